@@ -1,0 +1,28 @@
+"""Progress and warnings. They go to standard error, which leaves standard output to results."""
+
+import sys
+import time
+from collections.abc import Collection, Iterator
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+LOG_EVERY = 15  # seconds
+
+
+def say(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
+
+
+def progress(items: Collection[T], label: str) -> Iterator[T]:
+    """Yield the items under a bar on a terminal, or with an occasional line in a log."""
+    if sys.stderr.isatty():
+        yield from tqdm(items, label, leave=False, delay=1)
+        return
+    last = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - last > LOG_EVERY:
+            say(f"{label}: {done}/{len(items)}")
+            last = time.monotonic()
+        yield item

@@ -1,0 +1,1 @@
+"""Fetch a site's pages and media."""

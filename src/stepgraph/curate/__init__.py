@@ -1,0 +1,1 @@
+"""Filter, split, align and deduplicate procedures."""

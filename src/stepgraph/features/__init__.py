@@ -1,0 +1,1 @@
+"""Describe images with pretrained models."""

@@ -1,0 +1,87 @@
+"""Features of image files, through a cache that lets a stopped run resume."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from PIL import Image
+
+from stepgraph.features.settings import FeatureSettings
+from stepgraph.pretrained import OWLVIT, RESNET
+from stepgraph.storage import images
+from stepgraph.storage.files import cache_folder, digest, file_digest, write_bytes
+
+if TYPE_CHECKING:
+    from stepgraph.features.owlvit import OwlVit
+    from stepgraph.features.resnet import ResNet
+
+Arrays = dict[str, np.ndarray]
+
+
+class ImageFeatures(NamedTuple):
+    image_vector: np.ndarray  # (2048,)
+    boxes: np.ndarray  # (regions, 4)
+    scores: np.ndarray  # (regions,)
+    features: np.ndarray  # (regions, size)
+
+
+# A model takes seconds to import and load, which a run with a warm cache can skip.
+@cache
+def _resnet() -> "ResNet":
+    from stepgraph.features.resnet import ResNet
+
+    return ResNet()
+
+
+@cache
+def _owlvit() -> "OwlVit":
+    from stepgraph.features.owlvit import OwlVit
+
+    return OwlVit()
+
+
+@cache
+def _code_version(module: str) -> str:
+    sources = (Path(__file__).with_name(f"{module}.py"), Path(images.__file__))
+    libraries = ("torch", "torchvision", "transformers", "pillow")
+    return " ".join([*map(file_digest, sources), *map(version, libraries)])
+
+
+def _cached(path: Path | str, module: str, recipe: str, compute: Callable[[Image.Image], Arrays]) -> Arrays:
+    key = digest(f"{file_digest(path)} {recipe} {_code_version(module)}")
+    entry = cache_folder() / module / key[:2] / f"{key}.safetensors"
+    try:
+        return safetensors.numpy.load(entry.read_bytes())
+    except (OSError, safetensors.SafetensorError):
+        arrays = compute(images.open_image(path))
+        write_bytes(entry, safetensors.numpy.save(arrays))
+        return arrays
+
+
+def image_vector(path: Path | str) -> np.ndarray:
+    return _cached(path, "resnet", str(RESNET), lambda image: {"vector": _resnet().vector(image)})["vector"]
+
+
+def precision(settings: FeatureSettings) -> str:
+    """bfloat16 is faster than float32 on a processor that has it, and much slower on one that does not."""
+    if settings.precision != "auto":
+        return settings.precision
+    import torch
+
+    return "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
+
+
+def image_features(path: Path | str, settings: FeatureSettings) -> ImageFeatures:
+    top_k, bfloat16 = settings.top_k, precision(settings) == "bfloat16"
+    recipe = f"{OWLVIT} {top_k} {bfloat16}"
+    regions = _cached(path, "owlvit", recipe, lambda image: _owlvit().regions(image, top_k, bfloat16))
+    return ImageFeatures(image_vector(path), **regions)
+
+
+def name_vectors(names: Sequence[str]) -> np.ndarray:
+    """One row per name, whose dot product with a region's features is the detector's logit."""
+    return _owlvit().name_vectors(names)

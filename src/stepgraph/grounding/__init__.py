@@ -1,0 +1,1 @@
+"""Which objects each step names, and where they are in its photo."""

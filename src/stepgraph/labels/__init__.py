@@ -1,0 +1,1 @@
+"""Labels that stand apart from the text that they describe."""

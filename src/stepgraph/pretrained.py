@@ -1,0 +1,70 @@
+"""The pretrained models, each pinned to a revision."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.utils import logging as hub_logging
+
+from stepgraph.errors import StepgraphError
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    name: str
+    revision: str
+    files: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.revision}"
+
+    def folder(self) -> Path:
+        """Where its files are: under STEPGRAPH_WEIGHTS if that is set, or else in Hugging Face's cache."""
+        if root := os.environ.get("STEPGRAPH_WEIGHTS"):
+            folder = Path(root, self.name)
+            for file in self.files:
+                if not (folder / file).is_file():
+                    raise StepgraphError(f"{folder / file}: missing from STEPGRAPH_WEIGHTS")
+            return folder
+        paths = [self._download(file) for file in self.files]
+        return paths[0].parent
+
+    def _download(self, file: str) -> Path:
+        if isinstance(cached := try_to_load_from_cache(self.name, file, revision=self.revision), str):
+            return Path(cached)
+        hub_logging.set_verbosity_error()  # public models need no token, but the client asks for one
+        try:
+            return Path(hf_hub_download(self.name, file, revision=self.revision))
+        except Exception as error:  # the client's network errors have no common base
+            raise StepgraphError(
+                f"{self.name}: cannot download {file} ({type(error).__name__}); "
+                "without internet, put the model in a folder and set STEPGRAPH_WEIGHTS"
+            ) from error
+
+
+def quiet_transformers() -> None:
+    """Stop transformers from printing a bar and a report for every model that it loads."""
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+
+
+_TRANSFORMER = ("config.json", "model.safetensors", "special_tokens_map.json", "tokenizer_config.json")
+
+RESNET = Pretrained(
+    "timm/resnet50.a1_in1k",
+    "767268603ca0cb0bfe326fa87277f19c419566ef",
+    ("model.safetensors",),
+)
+OWLVIT = Pretrained(
+    "google/owlvit-base-patch32",
+    "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    (*_TRANSFORMER, "merges.txt", "preprocessor_config.json", "vocab.json"),
+)
+MINILM = Pretrained(
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    (*_TRANSFORMER, "tokenizer.json"),
+)

@@ -1,0 +1,199 @@
+"""The procedure record, which every stage reads and writes. See docs/formats.md.
+
+For `is_step`, `after`, `entities` and `boxes`, None means not labelled, and an empty list means
+labelled as none.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
+
+FORMAT_VERSION = 1
+MAX_STEPS = 500
+MAX_STEP_CHARACTERS = 10_000
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = get_args(Split)  # from the least to the most held out
+Origin = Literal["human", "model", "predicted"]
+Box = tuple[float, float, float, float]
+
+
+def _check_box(box: Box) -> Box:
+    x1, y1, x2, y2 = box
+    if not (0 <= x1 < x2 <= 1 and 0 <= y1 < y2 <= 1):
+        raise ValueError(f"{list(box)} is not x1, y1, x2, y2 as fractions of the image")
+    return box
+
+
+Index = Annotated[int, Field(ge=0)]
+Score = Annotated[float, Field(ge=0, le=1)]
+Strings = Annotated[list[str], BeforeValidator(lambda value: [] if value is None else value)]
+
+
+def _check_parallel(name: str, values: list[Any] | None, partner: str, partners: list[Any] | None) -> None:
+    if values is not None and len(values) != len(partners or []):
+        raise ValueError(f"`{name}` needs one value for each of `{partner}`")
+
+
+class Entity(BaseModel):
+    """A thing that a step names, and where it is in one of the step's images."""
+
+    start: Index
+    end: Index
+    text: str = ""
+    image: Index | None = None
+    boxes: list[Annotated[Box, AfterValidator(_check_box)]] | None = None
+    box_scores: list[Score] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_parallel("box_scores", self.box_scores, "boxes", self.boxes)
+        return self
+
+
+class Step(BaseModel):
+    text: str = Field(max_length=MAX_STEP_CHARACTERS)
+    section: str | None = None
+    images: Strings = []
+    image_licences: list[str | None] | None = None
+    videos: Strings = []
+    split_from: Index | None = None
+    is_step: bool | None = None
+    after: list[Index] | None = None
+    after_scores: list[Score] | None = None
+    entities: list[Entity] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_parallel("image_licences", self.image_licences, "images", self.images)
+        _check_parallel("after_scores", self.after_scores, "after", self.after)
+        seen = set()
+        for entity in self.entities or []:
+            span = f"span {entity.start}-{entity.end}"
+            covered = self.text[entity.start : entity.end]
+            if not entity.start < entity.end <= len(self.text):
+                raise ValueError(f"{span} is empty or outside the text's {len(self.text)} characters")
+            if entity.text and entity.text != covered:
+                raise ValueError(f"{span} covers {covered!r}, not {entity.text!r}")
+            if span in seen:
+                raise ValueError(f"{span} is listed twice")
+            if entity.boxes and (entity.image or 0) >= len(self.images):
+                raise ValueError(f"{span} has a box in an image that the step does not have")
+            entity.text = covered
+            seen.add(span)
+        return self
+
+    @property
+    def has_box_labels(self) -> bool:
+        """Whether the step has a photo, and each entity is labelled with its boxes or with none."""
+        if not self.images or self.entities is None:
+            return False
+        return all(entity.boxes is not None for entity in self.entities)
+
+    def keeping_images(self, indices: list[int]) -> Self:
+        """An unlabelled step with only some of its images."""
+        licences = self.image_licences and [self.image_licences[i] for i in indices]
+        images = [self.images[i] for i in indices]
+        return self.model_copy(update={"images": images, "image_licences": licences or None})
+
+
+class Origins(BaseModel):
+    """Where each layer of labels came from. None defers to the procedure's `labelled_by`."""
+
+    is_step: Origin | None = None
+    after: Origin | None = None
+    entities: Origin | None = None
+    boxes: Origin | None = None
+
+
+class Procedure(BaseModel):
+    format_version: int = FORMAT_VERSION
+    id: str = Field(min_length=1)
+    title: str | None = None
+    url: str | None = None
+    language: str | None = None
+    licence: str | None = None
+    corpus: str | None = None
+    site: str | None = None
+    fetched: str | None = None
+    ingredients: Strings = []
+    videos: Strings = []
+    sections: Literal["parts", "methods"] | None = None
+    split: Split | None = None
+    labelled_by: Literal["human", "model"] | None = None
+    labeller: str | None = None
+    confidence: Score | None = None
+    origins: Origins | None = None
+    steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
+
+    @field_validator("format_version")
+    @classmethod
+    def _known_version(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(f"this stepgraph reads version {FORMAT_VERSION}")
+        return version
+
+    @model_validator(mode="after")
+    def _edges_point_back(self) -> Self:
+        for j, step in enumerate(self.steps):
+            if any(i >= j for i in step.after or []):
+                raise ValueError(f"steps[{j}].after: {step.after} must name earlier steps, counted from 0")
+        return self
+
+    @property
+    def has_graph(self) -> bool:
+        """Whether every step's dependencies are labelled."""
+        return all(step.after is not None for step in self.steps)
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(value is not None for s in self.steps for value in (s.after, s.entities, s.is_step))
+
+    @property
+    def media(self) -> list[str]:
+        return [*self.videos, *(item for step in self.steps for item in (*step.images, *step.videos))]
+
+    def with_media(self, move: Callable[[str], str | None]) -> Self:
+        """A copy with each image and video where `move` puts it. None drops it."""
+
+        def moved(items: list[str]) -> list[str]:
+            return [place for place in map(move, items) if place is not None]
+
+        steps = []
+        for step in self.steps:
+            places = [move(image) for image in step.images]
+            kept = step.keeping_images([i for i, place in enumerate(places) if place is not None])
+            kept.images, kept.videos = [place for place in places if place is not None], moved(step.videos)
+            steps.append(kept)
+        return self.model_copy(update={"videos": moved(self.videos), "steps": steps})
+
+    def without_predictions(self) -> Self:
+        """A copy whose predicted layers are unlabelled: they are never trained on and never gold."""
+        predicted = {layer for layer, origin in self.origins or Origins() if origin == "predicted"}
+        copy = self.model_copy(deep=True)
+        for step in copy.steps:
+            if "is_step" in predicted:
+                step.is_step = None
+            if "after" in predicted:
+                step.after = step.after_scores = None
+            if "entities" in predicted:
+                step.entities = None
+            if "boxes" in predicted:
+                for entity in step.entities or []:
+                    entity.boxes = entity.box_scores = entity.image = None
+        for layer in predicted:
+            setattr(copy.origins, layer, None)
+        return copy
+
+    def without_labels(self, keep_spans: bool = False) -> Self:
+        """A copy that holds only what a model may see."""
+        steps = []
+        for step in self.steps:
+            spans = None
+            if keep_spans and step.entities is not None:
+                spans = [Entity(start=e.start, end=e.end, text=e.text) for e in step.entities]
+            blank = {"is_step": None, "after": None, "after_scores": None, "entities": spans}
+            steps.append(step.model_copy(update=blank))
+        credit = dict.fromkeys(["labelled_by", "labeller", "confidence", "origins"])
+        return self.model_copy(update={**credit, "steps": steps})

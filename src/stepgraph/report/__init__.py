@@ -1,0 +1,1 @@
+"""Summaries of a data set and its results."""

@@ -1,0 +1,1 @@
+"""Counts, F1 and intervals, shared by both tasks."""

@@ -1,0 +1,1 @@
+"""The synthetic starter data set: its text form, pictures and pages."""

@@ -1,0 +1,32 @@
+"""Where images and videos are. In memory a place is a URL or an absolute path; in a file, paths are relative."""
+
+import os
+import re
+from pathlib import Path
+
+from stepgraph.procedure import Procedure
+from stepgraph.storage.files import digest, write_bytes
+
+
+def is_url(place: str) -> bool:
+    return place.lower().startswith(("http://", "https://"))
+
+
+def absolute(procedure: Procedure, file: Path) -> Procedure:
+    """Resolve the media of a procedure that was read from `file`."""
+    folder = file.parent.resolve()
+    return procedure.with_media(lambda place: place if is_url(place) else os.path.normpath(folder / place))
+
+
+def relative(procedure: Procedure, file: Path) -> Procedure:
+    """Make media relative to the `file` about to be written, so that it holds no machine's path."""
+    folder = file.parent.resolve()
+    return procedure.with_media(lambda place: place if is_url(place) else os.path.relpath(place, folder))
+
+
+def store(content: bytes, name: str, folder: Path) -> Path:
+    """Save under a hash of the content, so that a table changes whenever one of its images does."""
+    suffix = re.search(r"\.[a-z0-9]{2,4}$", name.lower())
+    path = folder.resolve() / (digest(content)[:24] + (suffix[0] if suffix else ""))
+    write_bytes(path, content)
+    return path

@@ -1,0 +1,59 @@
+"""A trained model's folder: `model.json` and `weights.safetensors`. Nothing in it is pickled."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from stepgraph.errors import StepgraphError
+from stepgraph.storage.files import naming, read_text, write_bytes, write_text
+
+FORMAT_VERSION = 1
+
+
+class SavedModel(NamedTuple):
+    model: str
+    config: dict[str, Any]
+    weights: dict[str, np.ndarray]
+
+
+def write_stamped(content: dict[str, Any], path: Path) -> None:
+    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2) + "\n")
+
+
+def read_stamped(path: Path) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(read_text(path))
+        version = content["format_version"]
+    except (ValueError, KeyError, TypeError):
+        raise StepgraphError(f"{path}: damaged, or not written by stepgraph") from None
+    if version != FORMAT_VERSION:
+        raise StepgraphError(f"{path}: format version {version} needs a newer stepgraph")
+    return content
+
+
+def write_model(saved: SavedModel, folder: Path) -> None:
+    write_bytes(folder / "weights.safetensors", safetensors.numpy.save(saved.weights))
+    write_stamped({"model": saved.model, "config": saved.config}, folder / "model.json")
+
+
+def read_model(folder: Path) -> SavedModel:
+    card, path = read_stamped(folder / "model.json"), folder / "weights.safetensors"
+    try:
+        with naming(path):
+            return SavedModel(card["model"], card["config"], safetensors.numpy.load(path.read_bytes()))
+    except safetensors.SafetensorError:
+        raise StepgraphError(f"{path}: damaged; `dvc checkout --force` restores it") from None
+
+
+def write_choice(models: Path, task: str, method: str) -> None:
+    """Name the method of `task` that predictions use."""
+    write_stamped({"method": method}, models / f"{task}.json")
+
+
+def chosen_folder(models: Path, task: str) -> Path:
+    if not (path := models / f"{task}.json").is_file():
+        raise StepgraphError(f"{models}: no trained {task} model here; `make run` trains one")
+    return models / task / str(read_stamped(path)["method"])

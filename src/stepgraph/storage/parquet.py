@@ -1,0 +1,47 @@
+"""Parquet files stamped with what they hold and its format version."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stepgraph.errors import StepgraphError
+from stepgraph.storage.files import naming, replacing
+
+ROWS_PER_GROUP = 512
+
+
+def stamped(fields: Mapping[str, pa.DataType], kind: str, version: int) -> pa.Schema:
+    return pa.schema(fields, {"stepgraph_format": kind, "format_version": str(version)})
+
+
+def write_rows(rows: Iterable[Mapping[str, Any]], schema: pa.Schema, path: Path) -> None:
+    """Stream rows to a file, so that memory does not grow with the table."""
+    remaining = iter(rows)
+    with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
+        while group := list(islice(remaining, ROWS_PER_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+def open_table(path: Path, schema: pa.Schema) -> pq.ParquetFile:
+    """Open a file after checking that its stamp is the one in `schema`."""
+    with naming(path):
+        path.stat()  # pyarrow's own message for a missing file is long
+        try:
+            file = pq.ParquetFile(path)
+        except pa.ArrowInvalid:
+            raise StepgraphError(f"{path}: not a Parquet file, or cut short") from None
+    found, wanted = file.schema_arrow.metadata or {}, schema.metadata
+    if found.get(b"stepgraph_format") != wanted[b"stepgraph_format"]:
+        raise StepgraphError(f"{path}: not a stepgraph table of {wanted[b'stepgraph_format'].decode()}")
+    if (version := found.get(b"format_version", b"?")) != wanted[b"format_version"]:
+        raise StepgraphError(f"{path}: format version {version.decode()} needs a newer stepgraph")
+    return file
+
+
+def read_rows(path: Path, schema: pa.Schema) -> Iterator[dict[str, Any]]:
+    for batch in open_table(path, schema).iter_batches(ROWS_PER_GROUP):
+        yield from batch.to_pylist()

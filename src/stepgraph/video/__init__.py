@@ -1,0 +1,1 @@
+"""Sample videos and keep the frames that differ."""

@@ -1,0 +1,1 @@
+"""Which steps must be finished before which."""
