@@ -92,7 +92,7 @@ class Step(BaseModel):
         return all(entity.boxes is not None for entity in self.entities)
 
     def keeping_images(self, indices: list[int]) -> Self:
-        """An unlabelled step with only some of its images."""
+        """A copy with only some of its images. Boxes are not renumbered."""
         licences = self.image_licences and [self.image_licences[i] for i in indices]
         images = [self.images[i] for i in indices]
         return self.model_copy(update={"images": images, "image_licences": licences or None})
@@ -167,6 +167,11 @@ class Procedure(BaseModel):
             kept.images, kept.videos = [place for place in places if place is not None], moved(step.videos)
             steps.append(kept)
         return self.model_copy(update={"videos": moved(self.videos), "steps": steps})
+
+    def with_images(self, move: Callable[[str], str]) -> Self:
+        """A copy with each image where `move` puts it, and its videos as they were."""
+        steps = [step.model_copy(update={"images": list(map(move, step.images))}) for step in self.steps]
+        return self.model_copy(update={"steps": steps})
 
     def without_predictions(self) -> Self:
         """A copy whose predicted layers are unlabelled: they are never trained on and never gold."""

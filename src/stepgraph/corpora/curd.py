@@ -18,7 +18,9 @@ def read() -> Iterator[Procedure]:
         slug = PurePosixPath(name).name.partition(".rcp")[0].removesuffix(".xml")
         ingredients, steps = parse_recipe(SOURCE.file(name).read_bytes())
         title = slug.replace("-", " ")
-        yield Procedure(id=f"curd/{slug}", title=title, ingredients=ingredients, labelled_by="human", steps=steps)
+        yield Procedure(
+            id=f"curd/{slug}", title=title, ingredients=ingredients, labelled_by="human", steps=steps
+        )
 
 
 def parse_recipe(xml: bytes) -> tuple[list[str], list[Step]]:

@@ -13,7 +13,9 @@ from stepgraph.procedure import Procedure, Step
 from stepgraph.storage.files import read_text
 
 GNOME = Pinned("GNOME/recipes", "57e0d7a2384f235b2da2d4404903c36ba87688ea", PINS / "gnome-recipes.sha256")
-MICROBIT = Pinned("microsoft/pxt-microbit", "209a739c6bea82fcd711b0031b573713941dccaf", PINS / "microbit.sha256")
+MICROBIT = Pinned(
+    "microsoft/pxt-microbit", "209a739c6bea82fcd711b0031b573713941dccaf", PINS / "microbit.sha256"
+)
 LABELS = Path(__file__).with_name("open_photos.labels.jsonl")
 MICROBIT_TITLES = {
     "docs/projects/inchworm/make.md": "Cardboard inchworm",
@@ -48,11 +50,12 @@ def _project(name: str) -> Procedure:
 
 
 def gnome_steps(instructions: str, image: Callable[[int], str]) -> list[Step]:
-    """One step per paragraph. `[image:N]` counts in the recipe's list of images."""
-    steps = []
+    """One step per paragraph. `[image:N]` counts in the recipe's list of images; a repeat is not shown."""
+    steps, shown = [], set()
     for paragraph in _paragraphs(instructions.replace("\\n", "\n")):
         if text := _plain(paragraph):
-            numbers = re.findall(r"\[image:(\d+)\]", paragraph)
+            numbers = [n for n in re.findall(r"\[image:(\d+)\]", paragraph) if n not in shown]
+            shown.update(numbers)
             steps.append(Step(text=text, images=[image(int(number)) for number in numbers]))
     return steps
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from stepgraph.graph import Edge, after_lists, reduce
 from stepgraph.procedure import Step
 from stepgraph.words import Span
-from stepgraph.workflow.graph import Edge, after_lists, reduce
 
 _NO_SPACE_BEFORE = re.compile(r"[.,;:!?%)\]/\u2044]+|(n['\u2019]t|['\u2019](s|re|ll|ve|d|m))")
 _NO_SPACE_AFTER = frozenset("([/\u2044")

@@ -10,7 +10,9 @@ from stepgraph.corpora.projection import detokenise, link
 from stepgraph.procedure import Entity, Procedure, Split, Step
 from stepgraph.storage.files import read_text
 
-SOURCE = Pinned("interactive-cookbook/tagger-parser", "7ae16e82f6dcffd0bac23733da4555c9649cbf26", PINS / "r-fg.sha256")
+SOURCE = Pinned(
+    "interactive-cookbook/tagger-parser", "7ae16e82f6dcffd0bac23733da4555c9649cbf26", PINS / "r-fg.sha256"
+)
 SPLIT_OF_FILE: dict[str, Split] = {"train": "train", "dev": "validation", "test": "test"}
 
 # The corpus tags pronouns, places and the heat as foods or tools. A span that ends in one is no entity here.

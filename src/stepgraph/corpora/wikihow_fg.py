@@ -9,7 +9,9 @@ from stepgraph.corpora.projection import detokenise, link
 from stepgraph.procedure import Procedure, Step
 from stepgraph.storage.files import read_text
 
-SOURCE = Pinned("kskshr/wikiHow-FG-Corpus", "4716cea9795d3945e8fed29eb92c66f2f2db16d0", PINS / "wikihow-fg.sha256")
+SOURCE = Pinned(
+    "kskshr/wikiHow-FG-Corpus", "4716cea9795d3945e8fed29eb92c66f2f2db16d0", PINS / "wikihow-fg.sha256"
+)
 
 
 def read() -> Iterator[Procedure]:

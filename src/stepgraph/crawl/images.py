@@ -14,7 +14,7 @@ from stepgraph.storage.media import is_url, store
 
 
 def local_images(procedures: Sequence[Procedure], source: Path, downloads: Path) -> dict[str, str]:
-    """A readable file for each image. URLs are fetched into `downloads`; errors name `source` and the step."""
+    """A readable file for each image. URLs are fetched into `downloads`. Errors name `source`."""
     fetcher = Fetcher(FetchSettings())
     files: dict[str, str] = {}
     for procedure in progress(procedures, f"images of {source.name}"):

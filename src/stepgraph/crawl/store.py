@@ -34,4 +34,5 @@ def read_crawl(folder: Path) -> Iterator[Row]:
 
 
 def crawled_sites(folder: Path) -> list[Path]:
-    return sorted(table.parent for table in folder.glob(f"*/{TABLE}"))
+    """The folders SOURCE/HOST of a whole crawl."""
+    return sorted(table.parent for table in folder.glob(f"*/*/{TABLE}"))

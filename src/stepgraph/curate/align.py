@@ -31,7 +31,9 @@ def best_order(scores: np.ndarray, coverage_bonus: float) -> list[int]:
     return path[::-1]
 
 
-def share_out(images: Sequence[str], texts: Sequence[str], match: Matcher, settings: AlignSettings) -> list[int]:
+def share_out(
+    images: Sequence[str], texts: Sequence[str], match: Matcher, settings: AlignSettings
+) -> list[int]:
     """For each image, the position of its text."""
     if not images:
         return []
@@ -57,7 +59,9 @@ def align(
     for origin, members in groupby(steps, lambda step: step.split_from):
         group = list(members)
         if origin is not None:
-            group = [step.keeping_images(own) for step, own in zip(group, shared(group[0], group), strict=True)]
+            group = [
+                step.keeping_images(own) for step, own in zip(group, shared(group[0], group), strict=True)
+            ]
         aligned += group
 
     film = Step(text="", images=frames_of(procedure.videos))
@@ -67,4 +71,8 @@ def align(
 
 
 def _with_images(step: Step, images: list[str]) -> Step:
-    return step if step.images or not images else step.model_copy(update={"images": images, "image_licences": None})
+    return (
+        step
+        if step.images or not images
+        else step.model_copy(update={"images": images, "image_licences": None})
+    )

@@ -32,7 +32,9 @@ def hashed_split(id_: str) -> Split:
     return "train" if bucket < 7 else "validation" if bucket < 8 else "test"
 
 
-def join_labels(pages: Iterable[Procedure], labels: Mapping[str, Labels]) -> tuple[list[Procedure], dict[str, list[int]]]:
+def join_labels(
+    pages: Iterable[Procedure], labels: Mapping[str, Labels]
+) -> tuple[list[Procedure], dict[str, list[int]]]:
     """The pages with their labels, and for each document the positions of labels that found no place."""
     stale = {id_: list(range(len(item.steps))) for id_, item in labels.items()}
     joined = []

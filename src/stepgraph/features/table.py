@@ -55,7 +55,7 @@ def write_features(
     images = sorted(_images(procedures).items())
 
     def rows() -> Iterator[dict[str, Any]]:
-        for (id_, step, index), image in progress(images, f"features {path.stem}"):
+        for (id_, step, index), image in progress(images, f"features {path.parent.name}/{path.stem}"):
             found = image_features(image, settings)
             key = {"id": id_, "step": step, "image": index, "image_sha256": file_digest(image)}
             # Arrow takes a matrix only as a list of rows.

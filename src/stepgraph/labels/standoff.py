@@ -64,7 +64,9 @@ def detach(procedure: Procedure) -> Labels:
             hashes, label.entities = _image_hashes(step), []
             for e in step.entities:
                 image_hash = hashes[e.image or 0] if hashes and e.boxes is not None else None
-                label.entities.append(EntityLabel(start=e.start, end=e.end, boxes=e.boxes, image_hash=image_hash))
+                label.entities.append(
+                    EntityLabel(start=e.start, end=e.end, boxes=e.boxes, image_hash=image_hash)
+                )
         steps.append(label)
     return Labels(id=procedure.id, split=procedure.split, labelled_by=procedure.labelled_by, steps=steps)
 
@@ -97,7 +99,11 @@ def attach(procedure: Procedure, labels: Labels) -> Joined:
                 if entity.image_hash:
                     stale.add(number)
             step["entities"].append(fields)
-    document = procedure.model_dump() | {"split": labels.split, "labelled_by": labels.labelled_by, "steps": steps}
+    document = procedure.model_dump() | {
+        "split": labels.split,
+        "labelled_by": labels.labelled_by,
+        "steps": steps,
+    }
     return Joined(validate(Procedure, document, f"labels of {procedure.id}"), sorted(stale))
 
 

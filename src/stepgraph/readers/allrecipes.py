@@ -30,7 +30,9 @@ def _recipes(page: Page) -> Iterator[dict[str, Any]]:
             items = _listed(json.loads(script.get_text(), strict=False))
         except (ValueError, RecursionError):
             continue
-        yield from (item for item in items if isinstance(item, dict) and "Recipe" in _listed(item.get("@type")))
+        yield from (
+            item for item in items if isinstance(item, dict) and "Recipe" in _listed(item.get("@type"))
+        )
 
 
 def _steps(instructions: Any, page: Page, section: str | None = None) -> Iterator[dict[str, Any]]:

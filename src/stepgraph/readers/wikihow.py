@@ -18,7 +18,9 @@ def read(page: Page) -> dict[str, Any] | None:
         if heading and text_of(heading.select_one(".altblock")).startswith("Method"):
             kind = "methods"
         items = listing.find_all("li", recursive=False)
-        steps += [_step(item, page) | {"section": name or None} for item in items if item.select_one("div.step")]
+        steps += [
+            _step(item, page) | {"section": name or None} for item in items if item.select_one("div.step")
+        ]
     if not steps:
         return None
     ingredients = page.texts("#ingredients li, #thingsyoullneed li")

@@ -32,7 +32,11 @@ def _json_ld(page: Procedure, sections: Sections) -> dict[str, Any]:
     instructions: list[dict[str, Any]] = []
     for name, steps in sections:
         items = [
-            {"@type": "HowToStep", "text": s.text, "image": [{"@type": "ImageObject", "url": i} for i in s.images]}
+            {
+                "@type": "HowToStep",
+                "text": s.text,
+                "image": [{"@type": "ImageObject", "url": i} for i in s.images],
+            }
             for s in steps
         ]
         instructions += [{"@type": "HowToSection", "name": name, "itemListElement": items}] if name else items

@@ -1,4 +1,4 @@
-"""Where images and videos are. In memory a place is a URL or an absolute path; in a file, paths are relative."""
+"""Where images and videos are: a URL, or a path that is absolute in memory and relative in a file."""
 
 import os
 import re

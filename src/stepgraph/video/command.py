@@ -8,7 +8,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import StepgraphError, VideoError
 
 TIMEOUT_SECONDS = 600
 
@@ -27,7 +27,7 @@ def run_ffmpeg(output: Any, subject: Path) -> None:
     try:
         done = subprocess.run(command, capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
-        raise StepgraphError(f"{subject}: ffmpeg took over {TIMEOUT_SECONDS} seconds") from None
+        raise VideoError(f"{subject}: ffmpeg took over {TIMEOUT_SECONDS} seconds") from None
     if done.returncode:
         cause = re.sub(r"^\[.*?\] ", "", done.stderr.strip().partition("\n")[0])
-        raise StepgraphError(f"{subject}: ffmpeg failed: {cause or f'exit status {done.returncode}'}")
+        raise VideoError(f"{subject}: ffmpeg failed: {cause or f'exit status {done.returncode}'}")

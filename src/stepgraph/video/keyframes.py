@@ -9,7 +9,7 @@ import ffmpeg
 import numpy as np
 
 from stepgraph.console import progress
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import VideoError
 from stepgraph.features.extract import image_vector
 from stepgraph.storage.files import naming
 from stepgraph.storage.media import store
@@ -48,9 +48,9 @@ def sample_frames(video: Path, folder: Path, settings: KeyframeSettings) -> list
     run_ffmpeg(frames.output(str(folder / "%08d.jpg"), **options), video)
     paths = sorted(folder.glob("*.jpg"))
     if not paths:
-        raise StepgraphError(f"{video}: has no frames")
+        raise VideoError(f"{video}: has no frames")
     if len(paths) > settings.max_frames:
-        raise StepgraphError(f"{video}: gives over {settings.max_frames} frames; use a longer interval")
+        raise VideoError(f"{video}: gives over {settings.max_frames} frames; use a longer interval")
     return [Keyframe(round(number * settings.interval, 3), path) for number, path in enumerate(paths)]
 
 

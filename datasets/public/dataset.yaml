@@ -1,0 +1,18 @@
+description: >-
+  r-FG (Yamakata, Mori and Carroll), CURD (Tasse and Smith) and wikiHow-FG (Shirai, Kameko and Mori), all
+  labelled by people; the open photos, which are model-labelled; and the starter's training how-tos.
+
+starter_splits: [train]
+keep_text_only: true # let how-tos with no picture at all through the filter
+public_corpora: [r-fg, curd, wikihow-fg, open-photos]
+corpora: {} # your own, as NAME: FILE.jsonl
+regions: {proposer: owlvit, encoder: owlvit}
+
+workflow_methods:
+  chain: {model: chain}
+  trees: {model: trees}
+  m3: {model: m3}
+grounding_methods:
+  seqgmper: {model: seqgmper}
+
+predict_with: {workflow: null, grounding: null} # null takes the winner on validation

@@ -1,0 +1,19 @@
+description: >-
+  How-tos that this project wrote, drew and model-labelled. They are synthetic: these scores show that the
+  machinery works, and the `public` data set is the measure.
+
+starter_splits: [train, validation, test, unlabelled]
+keep_text_only: true # let how-tos with no picture at all through the filter
+public_corpora: []
+corpora: {}
+regions: {proposer: owlvit, encoder: owlvit}
+
+workflow_methods:
+  chain: {model: chain}
+  trees: {model: trees}
+  m3: {model: m3}
+grounding_methods:
+  seqgmper: {model: seqgmper}
+
+# The starter's validation split is too small and too synthetic to choose by. These win on `public`'s.
+predict_with: {workflow: trees, grounding: seqgmper}

@@ -1,0 +1,34 @@
+"""Fail when the starter's dvc.lock is behind the code or the params. It needs no data or models."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+MADE_BY_STAGES = ("data/", "models/", "reports/")  # absent or stale in a fresh clone, and no sign of an edit
+
+
+def reasons(status: dict[str, list[Any]]) -> Iterator[str]:
+    """The edits in what `dvc status --json` prints."""
+    for stage, changes in status.items():
+        for change in changes:
+            if isinstance(change, str):
+                yield f"{stage}: {change}"
+                continue
+            for path, state in change.get("changed deps", {}).items():
+                if not path.startswith(MADE_BY_STAGES):
+                    yield f"{stage}: {path}: {state}"
+
+
+def main() -> None:
+    command = [str(Path(sys.executable).with_name("dvc")), "status", "--json", "dvc.yaml"]
+    status = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    if found := list(reasons(status)):
+        sys.exit("\n".join(["dvc.lock is behind. Run `make run`, and commit the lock and reports.", *found]))
+    print("dvc.lock is up to date with the code and params.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""Ready datasets/NAME for `dvc repro`: python scripts/dataset.py NAME [CORPUS.jsonl].
+
+Each data set needs a dvc.yaml of its own to have a lock of its own. A link would break `dvc metrics diff`,
+so it is a copy of the root's with other `vars`.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+ROOT_VARS = "[params.yaml, datasets/starter/dataset.yaml, {name: starter, root: .}"
+
+
+def pipeline_of(name: str, root_pipeline: str) -> str:
+    own_vars = f"[../../params.yaml, dataset.yaml, {{name: {name}, root: ../..}}"
+    return "# Generated from the root dvc.yaml by `make run`. Edit that one.\n" + root_pipeline.replace(
+        ROOT_VARS, own_vars
+    )
+
+
+def add_corpus(definition: Path, corpus: Path) -> None:
+    """A new data set starts as `public`. An existing one keeps the user's edits."""
+    yaml = YAML()
+    yaml.width = 110
+    if definition.exists():
+        content = yaml.load(definition)
+    else:
+        content = yaml.load(Path("datasets/public/dataset.yaml"))
+        content["description"] = (
+            "The `public` data set, with your own labelled procedures as the corpus `own`."
+        )
+    content["corpora"]["own"] = str(corpus)
+    definition.parent.mkdir(exist_ok=True)
+    yaml.dump(content, definition)
+
+
+def main(name: str, corpus: str = "") -> None:
+    definition = Path("datasets", name, "dataset.yaml")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
+        sys.exit(f"error: DATASET={name}: use letters, digits, - and _")
+    if corpus:
+        if name in ("starter", "public"):
+            sys.exit(f"error: CORPUS cannot be added to `{name}`; use DATASET=own")
+        if not Path(corpus).expanduser().is_file():
+            sys.exit(f"error: {corpus}: no such file")
+        add_corpus(definition, Path(corpus))
+    if not definition.exists():
+        known = ", ".join(sorted(path.parent.name for path in Path("datasets").glob("*/dataset.yaml")))
+        sys.exit(
+            f"error: {definition}: no such data set; choose from {known}, or add CORPUS=FILE.jsonl to make it"
+        )
+    if name != "starter":
+        definition.with_name("dvc.yaml").write_text(pipeline_of(name, Path("dvc.yaml").read_text()))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

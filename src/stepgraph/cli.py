@@ -1,0 +1,180 @@
+"""The `stepgraph` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stepgraph.console import progress, say
+from stepgraph.errors import StepgraphError
+from stepgraph.features.settings import BackEnds, FeatureSettings
+from stepgraph.procedure import Procedure, Split
+from stepgraph.storage.files import naming
+from stepgraph.storage.jsonl import read_jsonl, to_line, write_jsonl
+from stepgraph.validation import validate
+from stepgraph.video.settings import KeyframeSettings
+
+app = typer.Typer(
+    help="Step dependency graphs and grounded entities from illustrated how-tos.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
+OnlySplit = Annotated[Split | None, typer.Option(help="Only this split.")]
+KEYFRAMES, FEATURES, BACK_ENDS = KeyframeSettings(), FeatureSettings(), BackEnds()
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+
+
+def _read(path: Path) -> list[Procedure]:
+    from stepgraph.storage.tables import read_table
+
+    procedures = read_table(path) if path.suffix == ".parquet" else read_jsonl(path)
+    if not procedures:
+        raise StepgraphError(f"{path}: holds no procedures")
+    return procedures
+
+
+def _each_file(paths: Iterable[Path], work: Callable[[Path], list[Procedure]], out: Path | None) -> None:
+    """A bad file is reported and sets the exit status, and the good files beside it still get done."""
+    failed, results = False, []
+    for path in paths:
+        try:
+            procedures = work(path)
+        except StepgraphError as error:
+            say(f"error: {error}")
+            failed = True
+            continue
+        if out:
+            results += procedures
+        else:
+            sys.stdout.buffer.writelines(f"{to_line(procedure)}\n".encode() for procedure in procedures)
+    if out and results:
+        write_jsonl(results, out)
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def predict(
+    inputs: Annotated[list[Path], typer.Argument(help="Procedures, as JSON Lines or a Parquet table.")],
+    models: Annotated[Path, typer.Option(help="A data set's trained models.")] = Path("models/starter"),
+    keep_spans: Annotated[bool, typer.Option("--keep-spans", help="Ground the input's own spans.")] = False,
+    format: Format = Format.jsonl,
+    out: Out = None,
+) -> None:
+    """Fill in each step's dependencies, entities and boxes."""
+    from stepgraph.crawl.images import local_images
+    from stepgraph.predict import Predictor
+
+    if out and any(out.resolve() == path.resolve() for path in inputs):
+        raise StepgraphError(f"{out}: is an input too, and predictions would replace its labels")
+    predictor = Predictor(models)
+
+    def work(path: Path) -> list[Procedure]:
+        procedures, results = _read(path), []
+        with tempfile.TemporaryDirectory() as downloads:
+            files = local_images(procedures, path, Path(downloads))
+            for procedure in progress(procedures, path.name):
+                result = predictor.predict(procedure.with_images(files.__getitem__), keep_spans)
+                for step, given in zip(result.steps, procedure.steps, strict=True):
+                    step.images = given.images  # a URL stays a URL
+                results.append(result)
+        return results
+
+    _each_file(inputs, work, out)
+
+
+@app.command()
+def parse(
+    files: Annotated[list[Path], typer.Argument(help="Saved pages.")],
+    url: Annotated[str | None, typer.Option(help="The page's address, if it does not state one.")] = None,
+    out: Out = None,
+) -> None:
+    """Read saved pages as procedures, with their steps as the page has them."""
+    from stepgraph.readers.parse import MAX_PAGE_BYTES, parse_page
+
+    def work(path: Path) -> list[Procedure]:
+        with naming(path), path.open("rb") as file:
+            return [parse_page(file.read(MAX_PAGE_BYTES + 1), str(path), url)]
+
+    _each_file(files, work, out)
+
+
+@app.command()
+def keyframes(
+    video: Path,
+    out: Annotated[Path, typer.Option(help="The folder for the frames.")],
+    interval: Annotated[float, typer.Option(help="Seconds between samples.")] = KEYFRAMES.interval,
+    max_similarity: Annotated[
+        float, typer.Option(help="Drop a frame whose cosine with the last one kept is higher.")
+    ] = KEYFRAMES.max_similarity,
+) -> None:
+    """Save a video's keyframes, and print the time and path of each."""
+    from stepgraph.video.keyframes import extract_keyframes
+
+    settings = validate(KeyframeSettings, {"interval": interval, "max_similarity": max_similarity}, "options")
+    for time, path in extract_keyframes(video, out, settings).kept:
+        print(json.dumps({"time": time, "path": str(path)}))
+
+
+@app.command()
+def features(
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="Procedures with images.")],
+    out: Annotated[Path, typer.Option(help="The Parquet file to write.")],
+    proposer: str = BACK_ENDS.proposer,
+    encoder: str = BACK_ENDS.encoder,
+    top_k: Annotated[int, typer.Option(help="Regions for each image.")] = FEATURES.top_k,
+) -> None:
+    """Write a table of image vectors and regions, with a row for each step and image."""
+    from stepgraph.crawl.images import local_images
+    from stepgraph.features.table import write_features
+
+    settings = validate(FeatureSettings, {"top_k": top_k}, "options")
+    back_ends = validate(BackEnds, {"proposer": proposer, "encoder": encoder}, "options")
+    procedures = _read(source)
+    with tempfile.TemporaryDirectory() as downloads:
+        files = local_images(procedures, source, Path(downloads))
+        write_features((p.with_images(files.__getitem__) for p in procedures), out, settings, back_ends)
+
+
+@app.command()
+def cat(
+    tables: Annotated[list[Path], typer.Argument(help="Procedures, as Parquet tables or JSON Lines.")],
+    corpus: Annotated[str | None, typer.Option(help="Only this corpus.")] = None,
+    split: OnlySplit = None,
+    out: Out = None,
+) -> None:
+    """Check procedures, and print them as JSON Lines."""
+    _each_file(tables, lambda path: _select(path, corpus, split), out)
+
+
+@app.command()
+def score(gold: Path, predicted: Path, split: OnlySplit = None) -> None:
+    """Score predictions against labels, with 95% intervals."""
+    from stepgraph.score import score_predictions
+
+    print(
+        json.dumps(score_predictions(_select(gold, None, split), _read(predicted), str(predicted)), indent=2)
+    )
+
+
+def _select(path: Path, corpus: str | None, split: Split | None) -> list[Procedure]:
+    chosen = [p for p in _read(path) if corpus in (None, p.corpus) and split in (None, p.split)]
+    if not chosen:
+        raise StepgraphError(f"{path}: has no procedure in {' '.join(filter(None, [corpus, split]))}")
+    return chosen
+
+
+def main() -> None:
+    try:
+        app()
+    except StepgraphError as error:
+        sys.exit(f"error: {error}")

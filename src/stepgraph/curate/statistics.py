@@ -1,0 +1,29 @@
+"""Counts that describe a set of procedures."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from stepgraph.graph import edges_of, reduce
+from stepgraph.procedure import Procedure
+
+
+def describe(procedures: Sequence[Procedure]) -> dict[str, int]:
+    steps = [step for procedure in procedures for step in procedure.steps]
+    entities = [entity for step in steps for entity in step.entities or []]
+    return {
+        "documents": len(procedures),
+        "steps": len(steps),
+        "edges": sum(len(reduce(edges_of(step.after for step in p.steps))) for p in procedures),
+        "images": sum(len(step.images) for step in steps),
+        "entities": len(entities),
+        "boxed_entities": sum(bool(entity.boxes) for entity in entities),
+    }
+
+
+def group_by(
+    procedures: Iterable[Procedure], key: Callable[[Procedure], str | None]
+) -> dict[str, list[Procedure]]:
+    groups = defaultdict(list)
+    for procedure in procedures:
+        groups[str(key(procedure))].append(procedure)
+    return groups

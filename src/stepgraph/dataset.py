@@ -1,0 +1,46 @@
+"""A data set's `dataset.yaml`: its sources, methods and back ends."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from stepgraph.features.settings import BackEnds
+from stepgraph.procedure import Split
+from stepgraph.validation import Settings
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # it goes into paths and commands
+PublicCorpus = Literal["r-fg", "curd", "wikihow-fg", "open-photos"]
+
+
+class Method(BaseModel):
+    """A model, and any settings that differ from its section of params.yaml."""
+
+    model_config = ConfigDict(extra="allow")
+    model: str
+
+
+class Choice(Settings):
+    workflow: str | None = None
+    grounding: str | None = None
+
+
+class Dataset(Settings):
+    description: str
+    starter_splits: list[Literal[Split, "unlabelled"]]
+    keep_text_only: bool
+    public_corpora: list[PublicCorpus]
+    corpora: dict[Name, str]
+    regions: BackEnds
+    workflow_methods: dict[Name, Method] = Field(min_length=1)
+    grounding_methods: dict[Name, Method] = Field(min_length=1)
+    predict_with: Choice
+
+    def methods(self, task: str) -> dict[str, Method]:
+        return {"workflow": self.workflow_methods, "grounding": self.grounding_methods}[task]
+
+    @model_validator(mode="after")
+    def _choices_exist(self) -> Self:
+        for task, method in self.predict_with:
+            if method is not None and method not in self.methods(task):
+                raise ValueError(f"predict_with.{task}: {method!r} is not among {task}_methods")
+        return self

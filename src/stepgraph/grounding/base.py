@@ -1,0 +1,43 @@
+"""What every grounding model offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+from stepgraph.features.table import Features
+from stepgraph.grounding.metrics import document_counts, selection_score
+from stepgraph.learning.data import Curve, TrainingData
+from stepgraph.procedure import Entity, Procedure
+from stepgraph.storage.models import SavedModel
+
+
+class Grounder(ABC):
+    @abstractmethod
+    def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
+        """Each step's entities, with boxes in its first image. Spans that a step already has are kept."""
+
+    def predict(self, procedure: Procedure, features: Features, keep_spans: bool = False) -> Procedure:
+        """A copy with `entities` replaced. The model sees no label but the spans under `keep_spans`."""
+        found = self.entities(procedure.without_labels(keep_spans), features)
+        steps = [
+            step.model_copy(update={"entities": own})
+            for step, own in zip(procedure.steps, found, strict=True)
+        ]
+        return procedure.model_copy(update={"steps": steps})
+
+
+class GroundingModel(Grounder):
+    @classmethod
+    @abstractmethod
+    def train(cls, data: TrainingData, features: Features, settings: Any) -> tuple[Self, Curve]: ...
+
+    @classmethod
+    @abstractmethod
+    def load(cls, saved: SavedModel) -> Self: ...
+
+    @abstractmethod
+    def save(self) -> SavedModel: ...
+
+    def validation_f1(self, data: TrainingData, features: Features) -> float:
+        return selection_score(
+            document_counts(gold, self.predict(gold, features)) for gold in data.validation
+        )

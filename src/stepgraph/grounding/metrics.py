@@ -1,0 +1,72 @@
+"""Scores for entities and their boxes."""
+
+from collections import Counter
+
+from stepgraph.features.table import Features
+from stepgraph.grounding.boxes import matches
+from stepgraph.procedure import Entity, Procedure, Step
+from stepgraph.scoring.counts import Counts, Rows, Scores, columns, count, measure_scores, pooled_f1
+from stepgraph.words import Span
+
+
+def has_entities(procedure: Procedure) -> bool:
+    return any(step.entities is not None for step in procedure.steps)
+
+
+def _by_span(step: Step) -> dict[Span, Entity]:
+    return {(entity.start, entity.end): entity for entity in step.entities or []}
+
+
+def same_region(gold: Entity, guess: Entity) -> bool:
+    """Only the first box counts, so guessing many wins nothing."""
+    if not gold.boxes or not guess.boxes:
+        return not gold.boxes and not guess.boxes
+    return (gold.image or 0) == (guess.image or 0) and bool(matches(guess.boxes[0], gold.boxes)[0])
+
+
+def document_counts(gold: Procedure, predicted: Procedure) -> Counts:
+    """Spans count on every labelled step; `gmper` and `boxed` only where there is a photo with box labels."""
+    totals: Counter[str] = Counter()
+    for step, guessed in zip(gold.steps, predicted.steps, strict=True):
+        truth, guess = _by_span(step), _by_span(guessed)
+        if step.entities is not None:
+            totals.update(count("span", truth.keys(), guess.keys()))
+        if step.has_box_labels:
+            right = {span for span in truth.keys() & guess.keys() if same_region(truth[span], guess[span])}
+            totals.update(count("gmper", truth.keys(), guess.keys(), right))
+            boxed = ({span for span, entity in side.items() if entity.boxes} for side in (truth, guess))
+            totals.update(count("boxed", next(boxed), next(boxed), right))
+    return dict(totals)
+
+
+def gold_span_counts(gold: Procedure, predicted: Procedure) -> Counts:
+    """For a prediction that was given the gold spans."""
+    counts = document_counts(gold, predicted).items()
+    return {name.replace("gmper", "gold_spans"): value for name, value in counts if name.startswith("gmper")}
+
+
+def candidate_counts(gold: Procedure, features: Features) -> Counts:
+    """How many boxed entities have a right box among the proposed ones: a ceiling for any model."""
+    steps = [step for step in gold.steps if step.has_box_labels]
+    found = [
+        bool(matches(features[step.images[entity.image or 0]].boxes, entity.boxes).any())
+        for step in steps
+        for entity in step.entities or []
+        if entity.boxes
+    ]
+    return {"candidate_hits": sum(found), "candidate_gold": len(found)} if steps else {}
+
+
+def selection_score(rows: Rows) -> float:
+    """The mean of span F1 and GMPER F1. Few documents have boxes, so GMPER F1 alone is too noisy."""
+    rows = list(rows)
+    return (pooled_f1(columns(rows, "span")) + pooled_f1(columns(rows, "gmper"))) / 2
+
+
+def summarise(rows: Rows) -> Scores:
+    rows = list(rows)
+    scores = measure_scores(rows, "span") | measure_scores(rows, "gmper", detailed=True)
+    scores |= measure_scores(rows, "boxed") | measure_scores(rows, "gold_spans")
+    if boxed := sum(row.get("candidate_gold", 0) for row in rows):
+        scores["candidate_recall"] = 100 * sum(row.get("candidate_hits", 0) for row in rows) / boxed
+    return scores

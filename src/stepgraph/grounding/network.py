@@ -1,0 +1,130 @@
+"""SeqGMPER (Ren et al. 2024, section 3). docs/models.md lists our departures."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
+
+from stepgraph.grounding.crf import TAGS, Crf, WordSpan
+
+HEADS = 4
+WINDOWS_PER_BATCH = 32
+
+
+class Text(NamedTuple):
+    """A step's word pieces, in windows that fit the encoder."""
+
+    windows: list[Tensor]
+    word_starts: Tensor  # each word's first piece, counted along the windows
+
+
+class Regions(NamedTuple):
+    boxes: Tensor
+    scores: Tensor
+    features: Tensor
+
+
+def fuse_sequence(steps: list[Tensor], enabled: bool) -> list[Tensor]:
+    """Sequential element attention (equations 2 and 3): join each element to its view of the step before."""
+    fused = []
+    for number, current in enumerate(steps):
+        context = torch.zeros_like(current)
+        if enabled and number:
+            previous = steps[number - 1][None, None]
+            context = F.scaled_dot_product_attention(current[None, None], previous, previous)[0, 0]
+        fused.append(torch.cat([context, current], -1))
+    return fused
+
+
+def detector_evidence(names: Tensor, regions: Regions) -> Tensor:
+    """What the detector already knows of each entity in each region, as (entities, regions, 8)."""
+    logits = names @ regions.features.T
+    behind_best = (logits - logits.amax(1, keepdim=True)).clamp(min=-6)
+    sides = regions.boxes[:, 2:] - regions.boxes[:, :2]
+    off_centre = ((regions.boxes[:, 2:] + regions.boxes[:, :2]) / 2 - 0.5).norm(dim=1)
+    objectness = regions.scores.logit(1e-4)
+    alone = [
+        objectness / 2 + 2,
+        (objectness - objectness.max()) / 2,
+        *sides.T,
+        sides.prod(1).sqrt(),
+        off_centre,
+    ]
+    return torch.stack([logits / 2 + 2, behind_best / 2, *(column.expand_as(logits) for column in alone)], -1)
+
+
+class SeqGmperNetwork(nn.Module):
+    EVIDENCE = 8
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        word_size: int,
+        region_size: int,
+        size: int,
+        dropout: float,
+        tsff: bool,
+        vsff: bool,
+    ) -> None:
+        super().__init__()
+        self.encoder, self.tsff, self.vsff = encoder, tsff, vsff
+        self.dropout = nn.Dropout(dropout)
+        self.lstm = nn.LSTM(2 * word_size, size, bidirectional=True)
+        self.emissions = nn.Linear(2 * size, TAGS)
+        self.crf = Crf()
+        self.region = nn.Sequential(
+            nn.LayerNorm(region_size), self.dropout, nn.Linear(region_size, size // 2)
+        )
+        self.entity = nn.Sequential(self.dropout, nn.Linear(2 * word_size, size), nn.LayerNorm(size))
+        self.groundable = nn.Linear(size, 1)
+        self.crossmodal = nn.MultiheadAttention(size, HEADS, dropout)
+        self.pointer = nn.Linear(size, size)
+        self.region_prior = nn.Linear(self.EVIDENCE, 1)
+        self.groundable_prior = nn.Linear(self.EVIDENCE, 1)
+        # Start as the detector alone, so that a few hundred labels only have to correct it.
+        for layer in (self.groundable, self.pointer, self.region_prior, self.groundable_prior):
+            nn.init.zeros_(layer.weight)
+            nn.init.zeros_(layer.bias)
+        with torch.no_grad():
+            self.region_prior.weight[0, :3] = torch.tensor([0.5, 2.0, 0.5])
+            self.region_prior.bias[0] = -1
+            self.groundable_prior.weight[0, 0] = 1.5
+
+    def words(self, steps: list[Text]) -> list[Tensor]:
+        """Each step's word features after textual sequential feature fusion (TSFF)."""
+        windows = [window for step in steps for window in step.windows]
+        states: list[Tensor] = []
+        for first in range(0, len(windows), WINDOWS_PER_BATCH):
+            batch = windows[first : first + WINDOWS_PER_BATCH]
+            mask = pad_sequence([torch.ones_like(window) for window in batch], batch_first=True)
+            hidden = self.encoder(pad_sequence(batch, batch_first=True), mask).last_hidden_state
+            states += [row[: len(window)] for row, window in zip(hidden, batch, strict=True)]
+        remaining = iter(states)
+        words = [torch.cat([next(remaining) for _ in step.windows])[step.word_starts] for step in steps]
+        return fuse_sequence(words, self.tsff)
+
+    def regions(self, images: list[Regions]) -> list[Tensor]:
+        """Each image's region features after visual sequential feature fusion (VSFF)."""
+        return fuse_sequence([self.region(image.features) for image in images], self.vsff)
+
+    def tag_scores(self, words: list[Tensor]) -> list[Tensor]:
+        """The LSTM of the LSTM-CRF (equation 4)."""
+        states = self.lstm(pack_sequence([self.dropout(own) for own in words], enforce_sorted=False))[0]
+        return unpack_sequence(states._replace(data=self.emissions(self.dropout(states.data))))
+
+    def ground(
+        self, words: Tensor, spans: list[WordSpan], names: Tensor, image: Regions, regions: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Logits that each entity is groundable (equation 5), and that it is in each region (6 and 7)."""
+        entities = self.entity(torch.stack([words[first:end].mean(0) for first, end in spans]))
+        evidence = detector_evidence(names, image)
+        attended = entities + self.crossmodal(entities, regions, regions, need_weights=False)[0]
+        in_region = (
+            self.pointer(attended) @ regions.T / regions.shape[1] + self.region_prior(evidence)[..., 0]
+        )
+        best = evidence[torch.arange(len(spans)), evidence[..., 0].argmax(1)]
+        groundable = self.groundable(entities) / math.sqrt(entities.shape[1]) + self.groundable_prior(best)
+        return groundable[:, 0], in_region

@@ -1,0 +1,1 @@
+"""What the two tasks share in training."""

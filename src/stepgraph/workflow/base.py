@@ -1,0 +1,58 @@
+"""What every workflow model offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from stepgraph.features.table import Features
+from stepgraph.graph import Edge, after_lists, reduce
+from stepgraph.learning.data import Curve, TrainingData
+from stepgraph.procedure import Procedure
+from stepgraph.storage.models import SavedModel
+from stepgraph.workflow.metrics import document_counts, selection_score
+from stepgraph.workflow.settings import DecodedSettings
+
+
+class WorkflowModel(ABC):
+    @classmethod
+    @abstractmethod
+    def train(cls, data: TrainingData, features: Features, settings: Any) -> tuple[Self, Curve]: ...
+
+    @classmethod
+    @abstractmethod
+    def load(cls, saved: SavedModel) -> Self: ...
+
+    @abstractmethod
+    def save(self) -> SavedModel: ...
+
+    @abstractmethod
+    def edges(self, procedure: Procedure, features: Features) -> dict[Edge, float]:
+        """The reduced graph of an unlabelled procedure, with each edge's score."""
+
+    def predict(self, procedure: Procedure, features: Features) -> Procedure:
+        """A copy with `after` replaced. The model sees no label."""
+        edges = self.edges(procedure.without_labels(), features)
+        steps = [
+            step.model_copy(update={"after": after, "after_scores": [round(edges[i, j], 3) for i in after]})
+            for j, (step, after) in enumerate(
+                zip(procedure.steps, after_lists(edges, len(procedure.steps)), strict=True)
+            )
+        ]
+        return procedure.model_copy(update={"steps": steps})
+
+    def validation_f1(self, data: TrainingData, features: Features) -> float:
+        return selection_score(
+            document_counts(gold, self.predict(gold, features)) for gold in data.validation
+        )
+
+
+def decode(probabilities: np.ndarray, settings: DecodedSettings) -> dict[Edge, float]:
+    """Edges from a matrix whose cell (i, j), for i < j, is the chance that j needs i."""
+    probabilities = np.triu(probabilities, 1)
+    edges = {(int(i), int(j)) for i, j in np.argwhere(probabilities > settings.threshold)}
+    # Nearly every step feeds a later one, so its likeliest consumer has a lower bar.
+    for i, row in enumerate(probabilities):
+        if row.max() > settings.consumer_threshold:
+            edges.add((i, int(row.argmax())))
+    return {edge: float(probabilities[edge]) for edge in reduce(edges)}

@@ -1,0 +1,39 @@
+"""Scores for dependency graphs. Both graphs are transitively reduced first."""
+
+from stepgraph.graph import Edge, edges_of, far, reduce
+from stepgraph.procedure import Procedure
+from stepgraph.scoring.counts import (
+    Counts,
+    Rows,
+    Scores,
+    columns,
+    count,
+    f1,
+    measure_scores,
+    pooled_f1,
+    precision_recall,
+    with_interval,
+)
+
+
+def reduced_edges(procedure: Procedure) -> set[Edge]:
+    return reduce(edges_of(step.after for step in procedure.steps))
+
+
+def document_counts(gold: Procedure, predicted: Procedure) -> Counts:
+    truth, guess = reduced_edges(gold), reduced_edges(predicted)
+    return count("edge", truth, guess) | count("far_edge", far(truth), far(guess))
+
+
+def selection_score(rows: Rows) -> float:
+    return pooled_f1(columns(rows, "edge"))
+
+
+def summarise(rows: Rows) -> Scores:
+    """MM-ReS's edge-level scores pool all edges, and its recipe-level scores average over documents."""
+    rows = list(rows)
+    scores = measure_scores(rows, "edge", detailed=True) | measure_scores(rows, "far_edge")
+    if len(counts := columns(rows, "edge")):
+        scores |= with_interval("recipe_f1", counts, lambda sample: float(f1(sample).mean()))
+        scores["recipe_precision"], scores["recipe_recall"] = precision_recall(counts).mean(0).tolist()
+    return scores

@@ -1,0 +1,89 @@
+"""What a stage is given. A stage called NAME writes to data/DATASET/NAME and reports/DATASET/NAME.json."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ruamel.yaml import YAML, YAMLError
+
+from stepgraph.dataset import Dataset
+from stepgraph.errors import StepgraphError
+from stepgraph.storage.files import read_text
+from stepgraph.storage.reports import write_json
+from stepgraph.validation import Settings, validate
+
+S = TypeVar("S", bound=Settings)
+PARAMS = Path("params.yaml")
+HOWTOS = Path("datasets/starter/howtos")
+
+
+def _read_yaml(path: Path) -> Any:
+    try:
+        return YAML(typ="safe").load(read_text(path))  # YAML 1.2, as DVC reads it: 2e-5 is a number
+    except YAMLError as error:
+        raise StepgraphError(f"{path}: {' '.join(str(error).split())}") from None
+
+
+@dataclass
+class Run:
+    name: str  # of the data set
+    key: str = ""  # the item of a `foreach` stage
+
+    @property
+    def data(self) -> Path:
+        return Path("data", self.name)
+
+    @property
+    def models(self) -> Path:
+        return Path("models", self.name)
+
+    @property
+    def reports(self) -> Path:
+        return Path("reports", self.name)
+
+    @property
+    def dataset_file(self) -> Path:
+        return Path("datasets", self.name, "dataset.yaml")
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return validate(Dataset, _read_yaml(self.dataset_file), str(self.dataset_file))
+
+    @cached_property
+    def all_params(self) -> dict[str, Any]:
+        return dict(_read_yaml(PARAMS) or {})
+
+    def params(self, section: str, kind: type[S]) -> S:
+        return validate(kind, self.all_params.get(section), f"{PARAMS}: {section}")
+
+    def method(self, task: str, key: str, kinds: Mapping[str, type[Settings]]) -> tuple[str, Settings]:
+        """A method's model, and its settings: those in params.yaml, under the method's own."""
+        method, where = self.dataset.methods(task)[key], f"{self.dataset_file}: {task}_methods.{key}"
+        if method.model not in kinds:
+            raise StepgraphError(f"{where}: unknown model {method.model!r}; choose from {', '.join(kinds)}")
+        kind, section = kinds[method.model], f"train_{task}"
+        given = dict(self.all_params.get(section) or {}).get(method.model)
+        shared = validate(kind, given, f"{PARAMS}: {section}.{method.model}")
+        return method.model, validate(kind, shared.model_dump() | (method.model_extra or {}), where)
+
+    def table(self, stage: str, name: str = "procedures") -> Path:
+        return self.data / stage / f"{name}.parquet"
+
+    def feature_tables(self, part: str) -> list[Path]:
+        return sorted((self.data / "features" / part).glob("*.parquet"))
+
+    def report(self, stage: str, metrics: Mapping[str, Any]) -> None:
+        write_json(metrics, self.reports / f"{stage}.json")
+
+
+def launch(stage: Callable[[Run], None]) -> None:
+    """Run `python -m stages.NAME DATASET [KEY]`."""
+    try:
+        stage(Run(*sys.argv[1:]))
+    except StepgraphError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,37 @@
+"""What the two training stages share."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from stages._run import Run
+from stepgraph.console import say
+from stepgraph.features.table import read_features
+from stepgraph.learning.data import training_data
+from stepgraph.learning.registry import Registry
+from stepgraph.procedure import Procedure
+from stepgraph.storage.models import write_model
+from stepgraph.storage.reports import write_csv
+from stepgraph.storage.tables import read_table
+from stepgraph.validation import Settings
+
+
+def train(
+    run: Run,
+    task: str,
+    models: Registry[Any],
+    kinds: Mapping[str, type[Settings]],
+    usable: Callable[[Procedure], bool],
+) -> Path:
+    """Train the method that `run.key` names, and return its folder."""
+    name, settings = run.method(task, run.key, kinds)
+    data = training_data(read_table(run.table("assemble", "labelled")), usable, task)
+    say(f"{run.key}: training on {len(data.train)} documents, validating on {len(data.validation)}")
+    features = read_features(data.train + data.validation, run.feature_tables("labelled"))
+    model, curve = models[name].train(data, features, settings)
+
+    folder = run.models / task / run.key
+    write_model(model.save(), folder)
+    rows = [{"round": number, "validation_f1": round(score, 1)} for number, score in curve]
+    write_csv(rows, run.reports / "curves" / f"{task}_{run.key}.csv", [])
+    return folder

@@ -1,0 +1,39 @@
+"""Join pages to their labels, add the labelled corpora, find duplicates and fix the splits."""
+
+from stages._run import Run, launch
+from stepgraph.console import say
+from stepgraph.curate.assemble import Duplicate, assemble, join_labels
+from stepgraph.curate.settings import AssembleSettings
+from stepgraph.curate.statistics import describe, group_by
+from stepgraph.labels.standoff import read_labels
+from stepgraph.storage.reports import write_csv
+from stepgraph.storage.tables import read_table, write_table
+
+
+def main(run: Run) -> None:
+    pages, stale = join_labels(
+        read_table(run.table("align")), read_labels(run.data / "render" / "labels.jsonl")
+    )
+    for id_, positions in stale.items():
+        say(f"warning: {id_}: the labels of steps {positions} are left out: those steps have changed or gone")
+    result = assemble(pages + read_table(run.table("corpora")), run.params("assemble", AssembleSettings))
+    write_table(result.labelled, run.table("assemble", "labelled"))
+    write_table(result.unlabelled, run.table("assemble", "unlabelled"))
+    write_csv([row._asdict() for row in result.duplicates], run.reports / "duplicates.csv", Duplicate._fields)
+
+    labelled = {
+        corpus: {split: describe(part) for split, part in group_by(own, lambda p: p.split).items()}
+        for corpus, own in group_by(result.labelled, lambda p: p.corpus).items()
+    }
+    counts = {
+        "labelled": labelled,
+        "unlabelled_documents": len(result.unlabelled),
+        "duplicate_groups": len({row.group for row in result.duplicates}),
+        "duplicates_dropped": sum(not row.kept for row in result.duplicates),
+        "stale_labels": sum(map(len, stale.values())),
+    }
+    run.report("assemble", counts)
+
+
+if __name__ == "__main__":
+    launch(main)

@@ -1,0 +1,44 @@
+"""Refuse bad settings first. DVC deletes a stage's outs before it runs, so failing later loses results."""
+
+from stages._run import HOWTOS, PARAMS, Run, launch
+from stepgraph.crawl.settings import CrawlSettings
+from stepgraph.curate.settings import AlignSettings, AssembleSettings, FilterSettings
+from stepgraph.errors import StepgraphError
+from stepgraph.features.settings import FeatureSettings
+from stepgraph.grounding import settings as grounding
+from stepgraph.starter.howto import read_howtos
+from stepgraph.storage.files import write_text
+from stepgraph.validation import Settings
+from stepgraph.video.settings import KeyframeSettings
+from stepgraph.workflow import settings as workflow
+
+SECTIONS: dict[str, type[Settings]] = {
+    "crawl": CrawlSettings,
+    "filter": FilterSettings,
+    "keyframes": KeyframeSettings,
+    "align": AlignSettings,
+    "assemble": AssembleSettings,
+    "features": FeatureSettings,
+}
+TASKS = {"workflow": workflow.SETTINGS, "grounding": grounding.SETTINGS}
+
+
+def main(run: Run) -> None:
+    if unknown := run.all_params.keys() - SECTIONS - {f"train_{task}" for task in TASKS}:
+        raise StepgraphError(f"{PARAMS}: {min(unknown)}: unknown section")
+    for section, kind in SECTIONS.items():
+        run.params(section, kind)
+    for task, kinds in TASKS.items():
+        for key in run.dataset.methods(task):
+            run.method(task, key, kinds)
+        if unknown := run.all_params[f"train_{task}"].keys() - kinds:
+            raise StepgraphError(
+                f"{PARAMS}: train_{task}.{min(unknown)}: unknown model; choose from {', '.join(kinds)}"
+            )
+    read_howtos(HOWTOS)
+    # Always the same bytes, so that passing again reruns nothing.
+    write_text(run.data / "inputs" / "check.txt", "ok\n")
+
+
+if __name__ == "__main__":
+    launch(main)

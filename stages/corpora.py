@@ -1,0 +1,30 @@
+"""Read the labelled corpora, public and the user's own, with a copy of their images."""
+
+from functools import cache
+from pathlib import Path
+
+from stages._run import Run, launch
+from stepgraph.corpora.own import read_own
+from stepgraph.corpora.public import read_corpus
+from stepgraph.curate.statistics import describe, group_by
+from stepgraph.storage.media import store
+from stepgraph.storage.tables import write_table
+
+
+def main(run: Run) -> None:
+    images = run.data / "corpora" / "images"
+    procedures = [procedure for name in run.dataset.public_corpora for procedure in read_corpus(name)]
+    for name, path in run.dataset.corpora.items():
+        procedures += read_own(name, Path(path).expanduser(), images)
+
+    @cache
+    def copy(image: str) -> str:
+        return str(store(Path(image).read_bytes(), image, images))
+
+    write_table((procedure.with_images(copy) for procedure in procedures), run.table("corpora"))
+    by_corpus = {name: describe(own) for name, own in group_by(procedures, lambda p: p.corpus).items()}
+    run.report("corpora", {"documents": len(procedures), "by_corpus": by_corpus})
+
+
+if __name__ == "__main__":
+    launch(main)

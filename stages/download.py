@@ -1,0 +1,18 @@
+"""Get the public corpora's files and check their checksums, before any stage that holds results runs."""
+
+from stages._run import Run, launch
+from stepgraph.console import progress
+from stepgraph.corpora.public import CORPORA
+from stepgraph.storage.files import write_text
+
+
+def main(run: Run) -> None:
+    sources = [source for name in run.dataset.public_corpora for source in CORPORA[name].sources]
+    for source in sources:
+        for name in progress(source.checksums, source.repository):
+            source.file(name)
+    write_text(run.data / "inputs" / "download.txt", "".join(f"{s.repository} {s.commit}\n" for s in sources))
+
+
+if __name__ == "__main__":
+    launch(main)

@@ -1,0 +1,21 @@
+"""Check a user's corpus and hash it. It may lie outside the repository, where DVC cannot watch it."""
+
+import tempfile
+from pathlib import Path
+
+from stages._run import Run, launch
+from stepgraph.corpora.own import read_own
+from stepgraph.storage.files import digest, file_digest, write_text
+
+
+def main(run: Run) -> None:
+    path = Path(run.dataset.corpora[run.key]).expanduser()
+    with tempfile.TemporaryDirectory() as downloads:
+        procedures = read_own(run.key, path, Path(downloads))
+        images = [image for procedure in procedures for step in procedure.steps for image in step.images]
+        fingerprint = digest(" ".join(map(file_digest, [str(path), *images])))
+    write_text(run.data / "inputs" / f"corpus-{run.key}.txt", fingerprint + "\n")
+
+
+if __name__ == "__main__":
+    launch(main)

@@ -1,0 +1,14 @@
+"""Train one workflow method."""
+
+from stages._run import Run, launch
+from stages._train import train
+from stepgraph.workflow.models import MODELS
+from stepgraph.workflow.settings import SETTINGS
+
+
+def main(run: Run) -> None:
+    train(run, "workflow", MODELS, SETTINGS, lambda procedure: procedure.has_graph)
+
+
+if __name__ == "__main__":
+    launch(main)
