@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from prefect import settings
 from prefect.events.worker import EventsWorker
@@ -20,7 +21,7 @@ def prefect_server() -> Iterator[None]:
         return
     # A database of its own, because stages that run side by side would lock a shared one.
     with tempfile.TemporaryDirectory() as home:
-        private = {
+        private: dict[Any, Any] = {
             settings.PREFECT_HOME: home,
             settings.PREFECT_SERVER_DATABASE_CONNECTION_URL: f"sqlite+aiosqlite:///{home}/prefect.db",
             settings.PREFECT_MEMO_STORE_PATH: f"{home}/memo.toml",

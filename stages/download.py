@@ -11,7 +11,8 @@ def main(run: Run) -> None:
     for source in sources:
         for name in progress(source.checksums, source.repository):
             source.file(name)
-    write_text(run.data / "inputs" / "download.txt", "".join(f"{s.repository} {s.commit}\n" for s in sources))
+    lines = ["repository commit", *(f"{source.repository} {source.commit}" for source in sources)]
+    write_text(run.data / "inputs" / "download.txt", "\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from stepgraph.grounding.baselines import ConstantBox, NoBox, ZeroShot
 from stepgraph.grounding.models import MODELS
 from stepgraph.learning.data import training_data
 from stepgraph.procedure import Procedure
+from stepgraph.scoring.counts import Counts
 from stepgraph.scoring.results import HELD_OUT, Results
 from stepgraph.storage.models import write_choice
 from stepgraph.storage.tables import read_table
@@ -20,20 +21,20 @@ def main(run: Run) -> None:
     features = read_features(documents, run.feature_tables("labelled"))
     results = Results(metrics.summarise)
 
-    def score(name: str, model: Grounder, predictions: list[Procedure]) -> None:
-        for gold, predicted in zip(documents, predictions, strict=True):
-            counts = metrics.document_counts(gold, predicted)
-            if any(step.has_box_labels for step in gold.steps):
-                counts |= metrics.gold_span_counts(gold, model.predict(gold, features, keep_spans=True))
-                counts |= metrics.candidate_counts(gold, features)
-            results.add(name, gold, counts)
+    def given_spans(model: Grounder, gold: Procedure) -> Counts:
+        predicted = model.predict(gold, features, keep_spans=True)
+        return metrics.gold_span_counts(gold, predicted) | metrics.candidate_counts(gold, features)
 
     predictions = {}
     for name in run.dataset.grounding_methods:
         model = MODELS.load(run.models / "grounding" / name)
-        predictions[name] = [model.predict(gold, features) for gold in progress(documents, name)]
-        score(name, model, predictions[name])
-    chosen = run.dataset.predict_with.grounding or results.best(predictions, metrics.selection_score)
+        for gold in progress(documents, name):
+            predictions[name, gold.id] = predicted = model.predict(gold, features)
+            counts = metrics.document_counts(gold, predicted)
+            results.add(name, gold, counts | given_spans(model, gold) if gold.has_box_labels else counts)
+    chosen = run.dataset.predict_with.grounding or results.best(
+        run.dataset.grounding_methods, metrics.selection_score
+    )
 
     # The baselines find no spans, so end to end they box those of the chosen method.
     data = training_data(labelled, metrics.has_entities, "grounding")
@@ -43,7 +44,10 @@ def main(run: Run) -> None:
         "zero_shot": ZeroShot.fit(data.validation, features),
     }
     for name, baseline in baselines.items():
-        score(name, baseline, [baseline.predict(p, features, keep_spans=True) for p in predictions[chosen]])
+        for gold in documents:
+            if gold.has_box_labels:
+                predicted = baseline.predict(predictions[chosen, gold.id], features, keep_spans=True)
+                results.add(name, gold, metrics.box_counts(gold, predicted) | given_spans(baseline, gold))
     results.write(run.reports, "grounding")
     write_choice(run.models, "grounding", chosen)
 

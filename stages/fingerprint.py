@@ -12,7 +12,7 @@ def main(run: Run) -> None:
     path = Path(run.dataset.corpora[run.key]).expanduser()
     with tempfile.TemporaryDirectory() as downloads:
         procedures = read_own(run.key, path, Path(downloads))
-        images = [image for procedure in procedures for step in procedure.steps for image in step.images]
+        images = [image for procedure in procedures for image in procedure.all_images]
         fingerprint = digest(" ".join(map(file_digest, [str(path), *images])))
     write_text(run.data / "inputs" / f"corpus-{run.key}.txt", fingerprint + "\n")
 

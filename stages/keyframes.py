@@ -12,7 +12,7 @@ from stepgraph.video.table import write_keyframes
 
 def main(run: Run) -> None:
     procedures = read_table(run.table("filter"))
-    videos = sorted({video for p in procedures for owner in (p, *p.steps) for video in owner.videos})
+    videos = sorted({video for procedure in procedures for video in procedure.all_videos})
     folder, settings = run.data / "keyframes" / "frames", run.params("keyframes", KeyframeSettings)
     with prefect_server():
         results = all_keyframes(list(map(Path, videos)), folder, settings)

@@ -24,6 +24,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
 OnlySplit = Annotated[Split | None, typer.Option(help="Only this split.")]

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 Edge = tuple[int, int]
 
 
@@ -38,10 +36,3 @@ def chain(steps: int) -> set[Edge]:
 def far(edges: Iterable[Edge]) -> set[Edge]:
     """The edges that skip a step."""
     return {(i, j) for i, j in edges if j - i > 1}
-
-
-def adjacency(edges: Iterable[Edge], steps: int) -> np.ndarray:
-    matrix = np.zeros((steps, steps), bool)
-    for edge in edges:
-        matrix[edge] = True
-    return matrix

@@ -26,9 +26,17 @@ def _check_box(box: Box) -> Box:
     return box
 
 
+def _check_place(place: str) -> str:
+    if not place or "\0" in place:
+        raise ValueError("a path or URL cannot be empty or hold a NUL")
+    return place
+
+
 Index = Annotated[int, Field(ge=0)]
 Score = Annotated[float, Field(ge=0, le=1)]
-Strings = Annotated[list[str], BeforeValidator(lambda value: [] if value is None else value)]
+Text = Annotated[str, Field(min_length=0)]  # any constraint makes pydantic refuse half of a surrogate pair
+_NULL_IS_EMPTY = BeforeValidator(lambda value: [] if value is None else value)
+Places = Annotated[list[Annotated[Text, AfterValidator(_check_place)]], _NULL_IS_EMPTY]
 
 
 def _check_parallel(name: str, values: list[Any] | None, partner: str, partners: list[Any] | None) -> None:
@@ -54,10 +62,10 @@ class Entity(BaseModel):
 
 class Step(BaseModel):
     text: str = Field(max_length=MAX_STEP_CHARACTERS)
-    section: str | None = None
-    images: Strings = []
-    image_licences: list[str | None] | None = None
-    videos: Strings = []
+    section: Text | None = None
+    images: Places = []
+    image_licences: list[Text | None] | None = None
+    videos: Places = []
     split_from: Index | None = None
     is_step: bool | None = None
     after: list[Index] | None = None
@@ -78,8 +86,8 @@ class Step(BaseModel):
                 raise ValueError(f"{span} covers {covered!r}, not {entity.text!r}")
             if span in seen:
                 raise ValueError(f"{span} is listed twice")
-            if entity.boxes and (entity.image or 0) >= len(self.images):
-                raise ValueError(f"{span} has a box in an image that the step does not have")
+            if (entity.boxes or entity.image) and (entity.image or 0) >= len(self.images):
+                raise ValueError(f"{span} is labelled in an image that the step does not have")
             entity.text = covered
             seen.add(span)
         return self
@@ -110,19 +118,19 @@ class Origins(BaseModel):
 class Procedure(BaseModel):
     format_version: int = FORMAT_VERSION
     id: str = Field(min_length=1)
-    title: str | None = None
-    url: str | None = None
-    language: str | None = None
-    licence: str | None = None
-    corpus: str | None = None
-    site: str | None = None
-    fetched: str | None = None
-    ingredients: Strings = []
-    videos: Strings = []
+    title: Text | None = None
+    url: Text | None = None
+    language: Text | None = None
+    licence: Text | None = None
+    corpus: Text | None = None
+    site: Text | None = None
+    fetched: Text | None = None
+    ingredients: Annotated[list[Text], _NULL_IS_EMPTY] = []
+    videos: Places = []
     sections: Literal["parts", "methods"] | None = None
     split: Split | None = None
     labelled_by: Literal["human", "model"] | None = None
-    labeller: str | None = None
+    labeller: Text | None = None
     confidence: Score | None = None
     origins: Origins | None = None
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
@@ -147,12 +155,24 @@ class Procedure(BaseModel):
         return all(step.after is not None for step in self.steps)
 
     @property
+    def has_box_labels(self) -> bool:
+        return any(step.has_box_labels for step in self.steps)
+
+    @property
     def is_labelled(self) -> bool:
         return any(value is not None for s in self.steps for value in (s.after, s.entities, s.is_step))
 
     @property
+    def all_images(self) -> list[str]:
+        return [image for step in self.steps for image in step.images]
+
+    @property
+    def all_videos(self) -> list[str]:
+        return [*self.videos, *(video for step in self.steps for video in step.videos)]
+
+    @property
     def media(self) -> list[str]:
-        return [*self.videos, *(item for step in self.steps for item in (*step.images, *step.videos))]
+        return self.all_images + self.all_videos
 
     def with_media(self, move: Callable[[str], str | None]) -> Self:
         """A copy with each image and video where `move` puts it. None drops it."""

@@ -35,7 +35,7 @@ class Crawler:
             procedure = parse_page(reply.content, url, url)
         except StepgraphError:
             return  # the `parse` stage counts it
-        images = {image for step in procedure.steps for image in step.images}
+        images = set(procedure.all_images)
         for medium in procedure.media:
             if medium not in self.seen:
                 self.seen.add(medium)

@@ -38,10 +38,11 @@ class _Rerouted(HTTPAdapter):
         super().__init__(max_retries=retry_policy(settings))
         self.address = address
 
-    def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:  # type: ignore[override]
+    def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:
         local = request.copy()
         local.url = f"{self.address}/{str(request.url).partition('://')[2]}"
-        return super().send(local, *args, **options | {"proxies": {}})
+        options["proxies"] = {}
+        return super().send(local, *args, **options)
 
 
 @contextmanager

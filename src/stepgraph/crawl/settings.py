@@ -8,9 +8,9 @@ from stepgraph.validation import Settings
 
 
 class FetchSettings(Settings):
-    timeout: float = Field(30, gt=0)
-    retries: int = Field(2, ge=0)
-    max_megabytes: float = Field(200, gt=0)
+    timeout: float = Field(default=30, gt=0)
+    retries: int = Field(default=2, ge=0)
+    max_megabytes: float = Field(default=200, gt=0)
 
 
 class CrawlSettings(FetchSettings):

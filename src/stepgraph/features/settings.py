@@ -8,7 +8,7 @@ from stepgraph.validation import Settings
 
 
 class FeatureSettings(Settings):
-    top_k: int = Field(50, ge=1, le=576)
+    top_k: int = Field(default=50, ge=1, le=576)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
 

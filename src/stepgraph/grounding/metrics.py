@@ -24,24 +24,37 @@ def same_region(gold: Entity, guess: Entity) -> bool:
     return (gold.image or 0) == (guess.image or 0) and bool(matches(guess.boxes[0], gold.boxes)[0])
 
 
-def document_counts(gold: Procedure, predicted: Procedure) -> Counts:
-    """Spans count on every labelled step; `gmper` and `boxed` only where there is a photo with box labels."""
+def _boxed(entities: dict[Span, Entity]) -> set[Span]:
+    return {span for span, entity in entities.items() if entity.boxes}
+
+
+def span_counts(gold: Procedure, predicted: Procedure) -> Counts:
     totals: Counter[str] = Counter()
     for step, guessed in zip(gold.steps, predicted.steps, strict=True):
-        truth, guess = _by_span(step), _by_span(guessed)
         if step.entities is not None:
-            totals.update(count("span", truth.keys(), guess.keys()))
+            totals.update(count("span", _by_span(step).keys(), _by_span(guessed).keys()))
+    return dict(totals)
+
+
+def box_counts(gold: Procedure, predicted: Procedure) -> Counts:
+    """On the steps that have a photo with box labels."""
+    totals: Counter[str] = Counter()
+    for step, guessed in zip(gold.steps, predicted.steps, strict=True):
         if step.has_box_labels:
+            truth, guess = _by_span(step), _by_span(guessed)
             right = {span for span in truth.keys() & guess.keys() if same_region(truth[span], guess[span])}
             totals.update(count("gmper", truth.keys(), guess.keys(), right))
-            boxed = ({span for span, entity in side.items() if entity.boxes} for side in (truth, guess))
-            totals.update(count("boxed", next(boxed), next(boxed), right))
+            totals.update(count("boxed", _boxed(truth), _boxed(guess), right))
     return dict(totals)
+
+
+def document_counts(gold: Procedure, predicted: Procedure) -> Counts:
+    return span_counts(gold, predicted) | box_counts(gold, predicted)
 
 
 def gold_span_counts(gold: Procedure, predicted: Procedure) -> Counts:
     """For a prediction that was given the gold spans."""
-    counts = document_counts(gold, predicted).items()
+    counts = box_counts(gold, predicted).items()
     return {name.replace("gmper", "gold_spans"): value for name, value in counts if name.startswith("gmper")}
 
 
@@ -54,7 +67,7 @@ def candidate_counts(gold: Procedure, features: Features) -> Counts:
         for entity in step.entities or []
         if entity.boxes
     ]
-    return {"candidate_hits": sum(found), "candidate_gold": len(found)} if steps else {}
+    return {"candidate_hits": sum(found), "candidate_gold": len(found)}
 
 
 def selection_score(rows: Rows) -> float:

@@ -59,7 +59,7 @@ def _markdown(table: pd.DataFrame) -> str:
 
 def _score_tables(path: Path, measures: Mapping[str, str]) -> dict[str, str]:
     """A table for each held-out split, test first."""
-    scores = pd.read_csv(path, dtype=str, keep_default_na=False).sort_values("corpus", kind="stable")
+    scores = pd.read_csv(path, dtype=str, keep_default_na=False)
     table = scores[["corpus", "documents", "method"]].copy()
     for measure, heading in measures.items():
         if measure in scores:

@@ -29,15 +29,15 @@ class Results:
 
     def write(self, folder: Path, task: str) -> None:
         """TASK.json has the metrics, TASK_scores.csv their intervals, and TASK_counts.csv each document."""
-        groups = defaultdict(list)
+        corpora, groups = defaultdict(set), defaultdict(list)
         for row in self.rows:
-            for corpus in (ALL, row["corpus"]):
-                groups[row["method"], row["split"], corpus].append(row)
+            corpora[row["split"]].add(row["corpus"])
+        for row in self.rows:
+            for corpus in {row["corpus"], ALL} if len(corpora[row["split"]]) > 1 else {row["corpus"]}:
+                groups[row["split"], corpus, row["method"]].append(row)
         metrics: dict[str, Any] = defaultdict(lambda: defaultdict(dict))
         table = []
-        for (method, split, corpus), rows in sorted(groups.items()):
-            if corpus == ALL and len({row["corpus"] for row in rows}) == 1:
-                continue
+        for (split, corpus, method), rows in sorted(groups.items(), key=lambda item: item[0][:2]):
             scores = rounded(self.summarise(rows))
             metrics[method][split][corpus] = {
                 k: v for k, v in scores.items() if not k.endswith(("_low", "_high"))

@@ -6,7 +6,7 @@ from stepgraph.validation import Settings
 
 
 class KeyframeSettings(Settings):
-    interval: float = Field(1.0, ge=0.01)
-    max_similarity: float = Field(0.85, ge=0, le=1)
-    max_side: int = Field(768, ge=32)
-    max_frames: int = Field(3600, ge=1)
+    interval: float = Field(default=1.0, ge=0.01)
+    max_similarity: float = Field(default=0.85, ge=0, le=1)
+    max_side: int = Field(default=768, ge=32)
+    max_frames: int = Field(default=3600, ge=1)

@@ -10,7 +10,7 @@ from stepgraph.graph import Edge, after_lists, reduce
 from stepgraph.learning.data import Curve, TrainingData
 from stepgraph.procedure import Procedure
 from stepgraph.storage.models import SavedModel
-from stepgraph.workflow.metrics import document_counts, selection_score
+from stepgraph.workflow.metrics import document_counts, reduced_edges, selection_score
 from stepgraph.workflow.settings import DecodedSettings
 
 
@@ -42,9 +42,21 @@ class WorkflowModel(ABC):
         return procedure.model_copy(update={"steps": steps})
 
     def validation_f1(self, data: TrainingData, features: Features) -> float:
-        return selection_score(
-            document_counts(gold, self.predict(gold, features)) for gold in data.validation
-        )
+        whole = [gold for gold in data.validation if gold.has_graph]
+        return selection_score(document_counts(gold, self.predict(gold, features)) for gold in whole)
+
+
+def has_edge_labels(procedure: Procedure) -> bool:
+    return any(step.after is not None for step in procedure.steps)
+
+
+def targets(procedure: Procedure) -> tuple[np.ndarray, np.ndarray]:
+    """Two matrices: whether (i, j) is an edge, and whether it is a pair i < j whose step j is labelled."""
+    steps = len(procedure.steps)
+    edges = np.zeros((steps, steps), bool)
+    for edge in reduced_edges(procedure):
+        edges[edge] = True
+    return edges, np.triu(np.ones_like(edges), 1) & [step.after is not None for step in procedure.steps]
 
 
 def decode(probabilities: np.ndarray, settings: DecodedSettings) -> dict[Edge, float]:

@@ -8,14 +8,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stepgraph.features.table import Features
-from stepgraph.graph import Edge, adjacency
+from stepgraph.graph import Edge
 from stepgraph.learning.data import Curve, TrainingData
 from stepgraph.learning.epochs import fit, load_weights, weights_of
 from stepgraph.learning.text import text_encoder, tokenizer
 from stepgraph.procedure import Procedure
 from stepgraph.storage.models import SavedModel
-from stepgraph.workflow.base import WorkflowModel, decode
-from stepgraph.workflow.metrics import reduced_edges
+from stepgraph.workflow.base import WorkflowModel, decode, targets
 from stepgraph.workflow.network import IMAGE_SIZE, M3Network
 from stepgraph.workflow.settings import M3Settings
 
@@ -42,10 +41,7 @@ class M3(WorkflowModel):
         word_vectors = text_encoder().get_parameter("embeddings.word_embeddings.weight").detach()
         torch.manual_seed(settings.seed)
         model = cls(settings, word_vectors)
-        examples = [
-            (_inputs(p, features), torch.from_numpy(adjacency(reduced_edges(p), len(p.steps))).float())
-            for p in data.train
-        ]
+        examples = [(_inputs(procedure, features), targets(procedure)) for procedure in data.train]
         optimiser = torch.optim.AdamW(model.network.parameters(), settings.learning_rate, fused=True)
 
         def validate() -> float:
@@ -55,10 +51,11 @@ class M3(WorkflowModel):
             model.network, optimiser, examples, model._loss, validate, settings.epochs, settings.seed
         )
 
-    def _loss(self, example: tuple[Inputs, Tensor]) -> Tensor:
-        inputs, target = example
-        losses = F.binary_cross_entropy_with_logits(self.network(*inputs), target, reduction="none")
-        return losses.triu(1).sum() / target.sum().clamp(min=1)
+    def _loss(self, example: tuple[Inputs, tuple[np.ndarray, np.ndarray]]) -> Tensor:
+        inputs, labels = example
+        edges, known = map(torch.from_numpy, labels)
+        losses = F.binary_cross_entropy_with_logits(self.network(*inputs), edges.float(), reduction="none")
+        return losses[known].sum() / edges.sum().clamp(min=1)
 
     @classmethod
     def load(cls, saved: SavedModel) -> Self:

@@ -7,13 +7,12 @@ import numpy as np
 
 from stepgraph.errors import StepgraphError
 from stepgraph.features.table import Features
-from stepgraph.graph import Edge, adjacency
+from stepgraph.graph import Edge
 from stepgraph.learning.data import Curve, TrainingData
 from stepgraph.learning.forest import Forest
 from stepgraph.procedure import Procedure
 from stepgraph.storage.models import SavedModel
-from stepgraph.workflow.base import WorkflowModel, decode
-from stepgraph.workflow.metrics import reduced_edges
+from stepgraph.workflow.base import WorkflowModel, decode, targets
 from stepgraph.workflow.pairs import pair_features
 from stepgraph.workflow.settings import TreeSettings
 
@@ -26,9 +25,9 @@ def _matrix(procedure: Procedure, names: list[str]) -> np.ndarray:
     return np.stack([columns[name] for name in names], 1, dtype=np.float32)
 
 
-def _targets(procedure: Procedure) -> np.ndarray:
-    steps = len(procedure.steps)
-    return adjacency(reduced_edges(procedure), steps)[np.triu_indices(steps, 1)]
+def _examples(procedure: Procedure, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    edges, known = targets(procedure)
+    return _matrix(procedure, names)[known[np.triu_indices(len(known), 1)]], edges[known]
 
 
 @dataclass
@@ -41,10 +40,10 @@ class Trees(WorkflowModel):
     def train(cls, data: TrainingData, features: Features, settings: TreeSettings) -> tuple[Self, Curve]:
         from sklearn.ensemble import GradientBoostingClassifier  # slow to import, and not needed to predict
 
-        targets = np.concatenate([_targets(procedure) for procedure in data.train])
-        if targets.all() or not targets.any():
-            raise StepgraphError("the training split needs pairs of steps with an edge, and pairs without")
         names = list(pair_features(data.train[0].steps))
+        rows, edges = map(np.concatenate, zip(*(_examples(p, names) for p in data.train), strict=True))
+        if edges.all() or not edges.any():
+            raise StepgraphError("the training split needs pairs of steps with an edge, and pairs without")
         booster = GradientBoostingClassifier(
             n_estimators=settings.trees,
             max_depth=settings.depth,
@@ -54,7 +53,7 @@ class Trees(WorkflowModel):
             subsample=0.7,
             max_features=0.15,
             min_samples_leaf=10,
-        ).fit(np.concatenate([_matrix(procedure, names) for procedure in data.train]), targets)
+        ).fit(rows, edges)
         model = cls(settings, names, Forest.from_booster(booster))
         sizes = sorted({max(1, settings.trees * (k + 1) // CURVE_POINTS) for k in range(CURVE_POINTS)})
         return model, [

@@ -1,0 +1,1 @@
+"""Measurements that compare alternatives in one run."""

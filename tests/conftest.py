@@ -1,0 +1,39 @@
+import os
+
+import pytest
+from helpers import ROOT
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests neither read the user's cache nor report to the user's Prefect server."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STEPGRAPH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect")))
+        patch.delenv("PREFECT_API_URL", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    """The folder of pinned corpora. Without one, tests on real data skip: none may contact GitHub."""
+    folder = os.environ.get("STEPGRAPH_MIRROR")
+    if not folder or not (ROOT / folder).is_dir():
+        pytest.skip("STEPGRAPH_MIRROR names no folder")
+    return (ROOT / folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def beside_mirror(mirror):
+    """Finds other real data, which may not be committed, by its path from the mirror's parent."""
+
+    def find(name):
+        if not (path := mirror.parent / name).exists():
+            pytest.skip(f"{name} is not beside the mirror")
+        return path
+
+    return find

@@ -1,0 +1,54 @@
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pytest
+from helpers import document, params
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from stepgraph.curate.align import align, best_order
+from stepgraph.curate.settings import AlignSettings
+from stepgraph.procedure import Step
+
+
+def by_name(images, texts):
+    """A stand-in for the detector: an image shows the text that its name starts with."""
+    return np.array([[10.0 * image.startswith(text) for text in texts] for image in images])
+
+
+def aligned(procedure, frames):
+    return align(procedure, frames, by_name, params(AlignSettings, "align")).steps
+
+
+@given(
+    arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=5), elements=st.floats(-5, 5)),
+    st.floats(0, 3),
+)
+def test_the_order_is_the_best_that_never_goes_back(scores, bonus):
+    def total(path):
+        return scores[range(len(scores)), path].sum() + bonus * len(set(path))
+
+    path = best_order(scores, bonus)
+    assert path == sorted(path)
+    every = combinations_with_replacement(range(scores.shape[1]), len(scores))
+    assert total(path) == pytest.approx(max(map(total, every)))
+
+
+def test_a_videos_frames_go_to_the_steps_that_have_no_image():
+    recipe = document("cut", "remark", Step(text="fry", images=["own"]), "serve", videos=["film"])
+    steps = aligned(recipe, {"film": ["cut1", "cut2", "fry1", "serve1"]})
+    assert [step.images for step in steps] == [["cut1", "cut2"], [], ["own"], ["serve1"]]
+
+
+def test_a_split_steps_images_are_shared_out_with_their_licences():
+    media = {"images": ["cut1", "fry1"], "image_licences": ["A", "B"], "split_from": 0}
+    steps = aligned(document(*(Step(text=text, **media) for text in ("cut", "wait", "fry"))), {})
+    assert [(s.images, s.image_licences) for s in steps] == [(["cut1"], ["A"]), ([], None), (["fry1"], ["B"])]
+
+
+def test_a_clip_stands_for_its_steps_image_unless_it_was_unreadable():
+    steps = aligned(
+        document(Step(text="a", videos=["clip"]), Step(text="b", videos=["bad"])), {"clip": ["x"]}
+    )
+    assert [step.images for step in steps] == [["x"], []]

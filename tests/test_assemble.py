@@ -1,0 +1,103 @@
+from collections import Counter
+
+import pytest
+from helpers import document, mention, params, picture, procedures
+from hypothesis import given
+
+from stepgraph.curate.assemble import assemble, hashed_split, join_labels
+from stepgraph.curate.settings import AssembleSettings
+from stepgraph.errors import StepgraphError
+from stepgraph.labels.standoff import attach, detach, read_labels, write_labels
+from stepgraph.procedure import Origins, Step
+
+SETTINGS = params(AssembleSettings, "assemble")
+SOUP = "Peel the carrots, slice the leeks, soften them in butter, add stock and simmer, then blend the soup"
+CARD = "Fold the card in half, punch a hole near the corner and thread the ribbon through"
+
+
+def labelled(text, id, split):
+    return document(Step(text=text, after=[]), id=id, split=split)
+
+
+def ids(procedures):
+    return [procedure.id for procedure in procedures]
+
+
+@given(procedure=procedures())
+def test_labels_return_to_their_steps(tmp_path_factory, procedure):
+    folder = tmp_path_factory.getbasetemp()
+    (folder / "image").write_bytes(b"x")
+    procedure = procedure.with_images(lambda _: str(folder / "image"))
+    write_labels([detach(procedure)], folder / "labels.jsonl")
+    assert attach(procedure.without_labels(), read_labels(folder / "labels.jsonl")[procedure.id]) == (
+        procedure,
+        [],
+    )
+
+
+def test_labels_follow_repeated_steps_past_a_new_one():
+    labels = detach(document(Step(text="Stir", after=[]), Step(text="Stir", after=[0])))
+    joined, stale = attach(document("New", "Stir", "Stir"), labels)
+    assert ([step.after for step in joined.steps], stale) == ([None, [], [1]], [])
+
+
+def test_a_label_whose_step_changed_is_reported_and_not_moved():
+    before = document(Step(text="Cut", after=[]), Step(text="Fry", after=[0]), Step(text="Eat", after=[1]))
+    labels = {"doc": detach(before), "gone": detach(document("x", id="gone"))}
+    (joined,), stale = join_labels([document("Slice", "Fry", "Eat")], labels)
+    assert [step.after for step in joined.steps] == [None, None, [1]]
+    assert stale == {"doc": [0, 1], "gone": [0]}
+
+
+def test_boxes_follow_their_image_and_leave_when_it_changes(tmp_path):
+    first, second = tmp_path / "a.png", tmp_path / "b.png"
+    picture(first), picture(second)
+    egg = mention("an egg", "egg", boxes=[(0, 0, 1, 1)])
+    labels = detach(document(Step(text="an egg", images=[str(first)], entities=[egg])))
+    moved, stale = attach(document(Step(text="an egg", images=[str(second), str(first)])), labels)
+    assert (moved.steps[0].entities[0].image, stale) == (1, [])
+    changed, stale = attach(document(Step(text="an egg", images=[str(second)])), labels)
+    assert (changed.steps[0].entities[0].boxes, stale) == (None, [0])
+
+
+def test_hashed_splits_are_fixed_and_in_proportion():
+    shares = Counter(hashed_split(f"doc-{n}") for n in range(5000))
+    assert [round(shares[split] / 500) for split in ("train", "validation", "test")] == [7, 1, 2]
+    assert [hashed_split(id_) for id_ in "abcdefgh"] == [
+        "test",
+        "train",
+        "test",
+        "train",
+        "train",
+        "validation",
+        "validation",
+        "test",
+    ]
+    assert all(hashed_split(f"{n}#method-2") == hashed_split(str(n)) for n in range(20))
+
+
+def test_of_duplicates_only_the_most_held_out_stay():
+    soups = [
+        labelled(SOUP, "a", "train"),
+        labelled(SOUP + " well", "b", "test"),
+        labelled(SOUP.upper(), "c", "test"),
+    ]
+    result = assemble([*soups, labelled(CARD, "d", "train")], SETTINGS)
+    assert ids(result.labelled) == ["b", "c", "d"]
+    assert [(row.id, row.kept) for row in result.duplicates] == [("a", False), ("b", True), ("c", True)]
+
+
+def test_an_unlabelled_duplicate_never_removes_a_labelled_document():
+    pages = [document(SOUP, id="b", split="test"), document(CARD, id="d", split="train")]
+    result = assemble([labelled(SOUP, "a", "train"), labelled(CARD, "c", "test"), *pages], SETTINGS)
+    assert (ids(result.labelled), ids(result.unlabelled)) == (["a", "c"], ["b"])
+
+
+def test_a_predicted_document_is_unlabelled():
+    result = assemble([document(Step(text=SOUP, after=[]), origins=Origins(after="predicted"))], SETTINGS)
+    assert (result.labelled, result.unlabelled[0].steps[0].after) == ([], None)
+
+
+def test_an_id_in_two_corpora_is_refused():
+    with pytest.raises(StepgraphError, match="'doc' is in both one and two"):
+        assemble([document(SOUP, corpus="one"), document(CARD, corpus="two")], SETTINGS)

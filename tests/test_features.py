@@ -1,0 +1,89 @@
+import shutil
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import torch
+from helpers import assert_one_error, cli, document, picture
+from PIL import Image
+
+from stepgraph.errors import StepgraphError
+from stepgraph.features.extract import image_features, name_vectors
+from stepgraph.features.matching import match_images
+from stepgraph.features.owlvit import OwlVit
+from stepgraph.features.settings import FeatureSettings
+from stepgraph.features.table import read_features
+from stepgraph.grounding.boxes import iou
+from stepgraph.pretrained import RESNET
+from stepgraph.procedure import Step
+from stepgraph.storage.jsonl import write_jsonl
+
+SETTINGS = FeatureSettings()
+
+
+def test_cached_regions_give_the_detectors_own_logit(tmp_path):
+    image, model = picture(tmp_path / "a.png").image, OwlVit()
+    text = model.tokenizer(["a photo of bowl"], padding="max_length", max_length=16, return_tensors="pt")
+    with torch.inference_mode():
+        logits = model.detector(**text, **model.processor(images=image, return_tensors="pt")).logits.flatten()
+    ours = model.regions(image, 576, bfloat16=False)["features"] @ model.name_vectors(["bowl"])[0]
+    assert np.abs(ours[:, None] - logits.numpy()).min(1).max() < 0.01
+    assert ours.max() == pytest.approx(logits.max().item(), abs=0.5)
+
+
+def test_a_name_finds_its_object_and_its_image(tmp_path):
+    drawn = picture(tmp_path / "a.png", "scissors=scissors red; bowl=bowl white")
+    picture(tmp_path / "b.png", "pan=pan black; egg=egg white in pan")
+    found = image_features(tmp_path / "a.png", SETTINGS)
+    best = found.boxes[(found.features @ name_vectors(["scissors"])[0]).argmax()]
+    assert iou(best, drawn.boxes["scissors"]) > 0.5
+    scores = match_images(
+        [str(tmp_path / "a.png"), str(tmp_path / "b.png")], ["An egg", "The scissors"], SETTINGS
+    )
+    assert scores.argmax(1).tolist() == [1, 0]
+
+
+def test_the_cache_changes_only_the_time(tmp_path, monkeypatch):
+    monkeypatch.setenv("STEPGRAPH_CACHE", str(tmp_path / "cache"))
+    picture(tmp_path / "a.png")
+    cold, warm = (image_features(tmp_path / "a.png", SETTINGS) for _ in range(2))
+    for entry in (tmp_path / "cache").rglob("*.safetensors"):
+        entry.write_bytes(b"cut short")
+    for again in (warm, image_features(tmp_path / "a.png", SETTINGS)):
+        assert all(map(np.array_equal, cold, again))
+    assert len(image_features(tmp_path / "a.png", FeatureSettings(top_k=3)).boxes) == 3
+    picture(tmp_path / "a.png", shot=1)
+    assert not np.array_equal(image_features(tmp_path / "a.png", SETTINGS).boxes, cold.boxes)
+
+
+def test_the_command_writes_a_row_for_each_step_and_image(tmp_path):
+    picture(tmp_path / "a.png")
+    Image.new("L", (1, 1)).save(tmp_path / "blank.png")
+    images = [str(tmp_path / "a.png"), str(tmp_path / "blank.png")]
+    procedure = document("No photo", Step(text="Two", images=images))
+    write_jsonl([procedure], tmp_path / "in.jsonl")
+    assert cli("features", "in.jsonl", "--out", "f.parquet", cwd=tmp_path).stderr == ""
+
+    table = pq.read_table(tmp_path / "f.parquet")
+    assert table.select(["step", "image"]).to_pydict() == {"step": [1, 1], "image": [0, 1]}
+    assert (table.schema.metadata[b"proposer"], table.schema.metadata[b"encoder"]) == (b"owlvit", b"owlvit")
+    assert table.schema.metadata[b"weights"].startswith(b"google/owlvit-base-patch32@")
+    for image, stored in read_features([procedure], [tmp_path / "f.parquet"]).items():
+        assert all(map(np.array_equal, stored, image_features(image, SETTINGS)))
+        assert len(stored.boxes) and (stored.boxes[:, :2] < stored.boxes[:, 2:]).all()
+        assert stored.boxes.min() >= 0 and stored.boxes.max() <= 1
+
+
+def test_an_unknown_back_end_is_refused():
+    assert_one_error(
+        cli("features", "a.jsonl", "--out", "f.parquet", "--proposer", "yolo"), "proposer", "'yolo'"
+    )
+
+
+def test_weights_can_come_from_a_folder(tmp_path, monkeypatch):
+    source = RESNET.folder()
+    monkeypatch.setenv("STEPGRAPH_WEIGHTS", str(tmp_path))
+    with pytest.raises(StepgraphError, match=r"model\.safetensors: missing from STEPGRAPH_WEIGHTS"):
+        RESNET.folder()
+    shutil.copytree(source, tmp_path / RESNET.name)
+    assert RESNET.folder() == tmp_path / RESNET.name

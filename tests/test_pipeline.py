@@ -1,0 +1,253 @@
+"""A small copy of the project, run through real DVC, Prefect, ffmpeg and the pretrained models."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from helpers import HOWTOS, ROOT, assert_one_error, cli, document, mention, picture, write_lines
+from ruamel.yaml import YAML
+
+from stepgraph.procedure import Step
+from stepgraph.storage.files import file_digest
+from stepgraph.storage.jsonl import read_jsonl, write_jsonl
+from stepgraph.storage.tables import read_table
+
+PROJECT = [
+    "src",
+    "stages",
+    "pipelines",
+    "scripts",
+    "datasets",
+    "dvc.yaml",
+    "params.yaml",
+    ".gitignore",
+    ".dvcignore",
+]
+KEPT_HOWTOS = [
+    "paper-pinwheel",
+    "stuffed-marrow",
+    "shakshuka-with-toast",
+    "cardboard-rocket",
+    "cinnamon-toast",
+    "brew-iced-tea",
+]
+BIN = Path(sys.executable).parent
+
+
+def run(folder, *command):
+    environment = os.environ | {
+        "DVC_NO_ANALYTICS": "1",
+        "DVC_SITE_CACHE_DIR": str(folder.parent / "dvc-site"),
+    }
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 1200}
+    return subprocess.run(command, cwd=folder, env=environment, **options)
+
+
+def repro(folder, *arguments):
+    """The stages that ran, in a run that must succeed without noise."""
+    result = run(folder, BIN / "dvc", "repro", *arguments)
+    assert result.returncode == 0, result.stdout
+    assert not re.search(r"(?i)traceback|warning|error", result.stdout), result.stdout
+    return [name.rpartition(":")[2] for name in re.findall(r"Running stage '(.+)':", result.stdout)]
+
+
+def failed_repro(folder, *arguments):
+    """Our one message, from a run that must fail and leave every result as it was."""
+    before = results(folder)
+    result = run(folder, BIN / "dvc", "repro", *arguments)
+    assert result.returncode != 0 and "Traceback" not in result.stdout
+    assert results(folder) == before
+    (message,) = re.findall(r"(?m)^error: .*", result.stdout)
+    return message
+
+
+def results(folder, name="*"):
+    files = (path for top in ("data", "models", "reports") for path in folder.glob(f"{top}/{name}/**/*"))
+    return {path: file_digest(path) for path in files if path.is_file() and path.parent.name != "inputs"}
+
+
+def edit_yaml(path, key, value):
+    section = content = YAML().load(path)
+    *parents, last = key.split(".")
+    for parent in parents:
+        section = section[parent]
+    section[last] = value
+    YAML().dump(content, path)
+
+
+@contextmanager
+def restoring(folder):
+    """Go back to the committed run afterwards, as a user would."""
+    try:
+        yield
+    finally:
+        run(folder, "git", "checkout", ".")
+        assert run(folder, BIN / "dvc", "checkout", "--force", "dvc.yaml").returncode == 0
+
+
+def metrics(folder, name):
+    return json.loads((folder / f"reports/{name}.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pipeline") / "my project"
+    folder.mkdir()
+    for name in PROJECT:
+        if (ROOT / name).is_dir():
+            shutil.copytree(
+                ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.txt", "dvc.*", "own")
+            )
+        else:
+            shutil.copy(ROOT / name, folder)
+    for slug in KEPT_HOWTOS:
+        shutil.copy(HOWTOS / f"{slug}.txt", folder / "datasets/starter/howtos")
+    (folder / ".dvc").mkdir()
+    for name in ("config", ".gitignore"):
+        shutil.copy(ROOT / ".dvc" / name, folder / ".dvc")
+    (folder / ".venv").symlink_to(BIN.parent)
+    for key, value in [
+        ("workflow.trees.trees", 20),
+        ("workflow.m3.epochs", 1),
+        ("grounding.seqgmper.epochs", 6),
+    ]:
+        edit_yaml(folder / "params.yaml", f"train_{key}", value)
+    run(folder, "git", "init")
+    repro(folder)
+    run(folder, "git", "add", ".")
+    assert (
+        run(
+            folder, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Run"
+        ).returncode
+        == 0
+    )
+    return folder
+
+
+def test_every_stage_does_its_work(project):
+    assert metrics(project, "starter/filter")["dropped"] == {"instructables": {"too_few_steps": 1}}
+    keyframes = metrics(project, "starter/keyframes")
+    assert keyframes["videos"] == 5 and 8 < keyframes["kept"] < keyframes["sampled"] / 2
+    assert metrics(project, "starter/assemble")["labelled"]["starter"]["train"]["documents"] == 2
+    assert metrics(project, "starter/workflow").keys() == {"chain", "trees", "m3"}
+    assert metrics(project, "starter/grounding").keys() == {"seqgmper", "no_box", "constant_box", "zero_shot"}
+    (tea,) = read_table(project / "data/starter/predict/procedures.parquet")
+    assert tea.has_graph and tea.origins.after == "predicted"
+    assert all(Path(step.images[0]).is_file() for step in tea.steps)
+    chain = metrics(project, "starter/workflow")["chain"]["test"]["starter"]["edge_f1"]
+    assert re.search(rf"\| chain +\| {chain} \(", (project / "reports/starter/report.md").read_text())
+    assert str(project.parent) not in (project / "dvc.lock").read_text()
+
+
+def test_a_second_run_does_nothing(project):
+    assert repro(project) == []
+
+
+def test_predict_agrees_with_the_metrics(project, tmp_path):
+    gold, predicted = tmp_path / "gold.jsonl", tmp_path / "predicted.jsonl"
+    cli("cat", "data/starter/assemble/labelled.parquet", "--split", "test", "--out", gold, cwd=project)
+    assert cli("predict", gold, "--out", predicted, cwd=project).stderr == ""
+    scores = json.loads(cli("score", gold, predicted).stdout)
+    reported = metrics(project, "starter/workflow")["trees"]["test"]["starter"]
+    reported |= metrics(project, "starter/grounding")["seqgmper"]["test"]["starter"]
+    for measure in ("edge_f1", "recipe_f1", "far_edge_f1", "span_f1", "gmper_f1"):
+        assert scores[measure] == reported[measure]
+    assert [p.media for p in read_jsonl(predicted)] == [p.media for p in read_jsonl(gold)]
+
+
+def test_predict_does_the_good_files_beside_a_bad_one(project, tmp_path):
+    good = write_lines(
+        tmp_path / "good.jsonl", {"id": "é", "steps": [{"text": " Boil water. "}, {"text": ""}]}
+    )
+    bad = write_lines(
+        tmp_path / "bad.jsonl", {"id": "b", "steps": [{"text": "Cut.", "images": ["gone.jpg"]}]}
+    )
+    result = cli("predict", bad, good, cwd=project)
+    assert_one_error(result, "bad.jsonl", "gone.jpg", "No such file")
+    record = json.loads(result.stdout)
+    assert (record["id"], [step["text"] for step in record["steps"]]) == ("é", [" Boil water. ", ""])
+    assert all("after" in step and "entities" in step for step in record["steps"])
+    assert_one_error(cli("predict", good, "--out", good, cwd=project), "is an input too")
+    assert_one_error(cli("predict", good, "--models", tmp_path), "no trained workflow model")
+
+
+def test_a_grounding_param_reruns_only_grounding_and_shows_in_the_diff(project):
+    with restoring(project):
+        edit_yaml(project / "params.yaml", "train_grounding.seqgmper.encoder_learning_rate", 0.001)
+        assert "train_grounding.seqgmper" in run(project, sys.executable, "scripts/check_lock.py").stdout
+        assert repro(project) == [
+            "check",
+            "train_grounding@seqgmper",
+            "evaluate_grounding",
+            "predict",
+            "report",
+        ]
+        diff = run(project, BIN / "dvc", "metrics", "diff").stdout
+        assert "seqgmper.test.starter" in diff and "workflow.json" not in diff
+
+
+@pytest.mark.parametrize(
+    ("file", "key", "value", "cause"),
+    [
+        ("params.yaml", "features.precision", "half", "features: precision: .*'bfloat16', not 'half'"),
+        ("params.yaml", "train_grounding.seqgmper.epoch", 2, "train_grounding.seqgmper: epoch: unknown key"),
+        ("datasets/starter/dataset.yaml", "workflow_methods.m3.model", "m9", "unknown model 'm9'"),
+    ],
+)
+def test_a_bad_setting_stops_the_run_before_any_result_is_lost(project, file, key, value, cause):
+    with restoring(project):
+        edit_yaml(project / file, key, value)
+        assert re.match(f"error: {file}: .*{cause}", failed_repro(project))
+
+
+def test_a_fresh_clone_passes_the_lock_check_until_its_code_changes(project, tmp_path):
+    run(tmp_path, "git", "clone", project, "clone")
+    assert run(tmp_path / "clone", sys.executable, "scripts/check_lock.py").returncode == 0
+    with (tmp_path / "clone/src/stepgraph/workflow/pairs.py").open("a") as file:
+        file.write("# An edit.\n")
+    result = run(tmp_path / "clone", sys.executable, "scripts/check_lock.py")
+    assert result.returncode == 1 and "train_workflow@trees" in result.stdout
+    assert "train_grounding" not in result.stdout
+
+
+def test_running_again_gives_the_same_bytes(project):
+    before = results(project)
+    repro(project, "--force", "--single-item", "render", "keyframes", "train_workflow", "train_grounding")
+    assert results(project) == before
+
+
+def test_a_users_corpus_is_a_data_set_of_its_own(project, tmp_path):
+    box = picture(tmp_path / "a.png").boxes["bowl"]
+    fill = Step(text="Fill a bowl.", images=[str(tmp_path / "a.png")], after=[])
+    fill.entities = [mention(fill.text, "bowl", boxes=[box])]
+    procedures = [
+        document(fill, Step(text="Stir.", after=[0]), id="mine", split="test"),
+        document("Eat.", id="new"),
+    ]
+    write_jsonl(procedures, corpus := tmp_path / "my corpus.jsonl")
+    assert run(project, sys.executable, "scripts/dataset.py", "own", corpus).returncode == 0
+    definition, pipeline = project / "datasets/own/dataset.yaml", "datasets/own/dvc.yaml"
+    edit_yaml(definition, "public_corpora", [])
+    edit_yaml(definition, "workflow_methods", {"few": {"model": "trees", "trees": 5}})
+    edit_yaml(definition, "grounding_methods.seqgmper.epochs", 1)
+
+    starter = results(project, "starter")
+    repro(project, pipeline)
+    assert metrics(project, "own/workflow")["chain"]["test"]["own"]["edge_f1"] == 100
+    assert [p.id for p in read_table(project / "data/own/predict/procedures.parquet")] == ["new"]
+    assert results(project, "starter") == starter
+    assert run(project, "git", "diff", "--exit-code").returncode == 0
+    assert repro(project, pipeline) == ["fingerprint@own"]
+
+    (tmp_path / "a.png").unlink()
+    assert re.search(
+        r"my corpus\.jsonl: mine, steps\[0\]: .*a\.png: No such file", failed_repro(project, pipeline)
+    )
+    corpus.write_text(corpus.read_text() + "{oops\n")
+    assert "my corpus.jsonl:3: not one JSON object" in failed_repro(project, pipeline)
