@@ -4,6 +4,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 PIPELINE := $(if $(filter starter,$(DATASET)),dvc.yaml,datasets/$(DATASET)/dvc.yaml)
 export CORPUS
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 .PHONY: run test lint setup lock
 

@@ -7,6 +7,7 @@ from prefect import flow
 from pipelines.tasks import retrying_task, runner
 from stepgraph.console import progress, say
 from stepgraph.errors import VideoError
+from stepgraph.storage.tables import read_table
 from stepgraph.video.keyframes import Keyframes, extract_keyframes
 from stepgraph.video.settings import KeyframeSettings
 
@@ -21,6 +22,8 @@ def video_keyframes(video: Path, out: Path, settings: KeyframeSettings) -> Keyfr
 
 
 @flow(name="keyframes", task_runner=runner(1))  # torch already uses every core
-def all_keyframes(videos: list[Path], out: Path, settings: KeyframeSettings) -> list[Keyframes | None]:
-    futures = [video_keyframes.submit(video, out, settings) for video in videos]
-    return [future.result() for future in progress(futures, "videos")]
+def all_keyframes(table: Path, out: Path, settings: KeyframeSettings) -> dict[str, Keyframes | None]:
+    """The keyframes of each video in a table of procedures, or None for one that cannot be read."""
+    videos = sorted({video for procedure in read_table(table) for video in procedure.all_videos})
+    futures = {video: video_keyframes.submit(Path(video), out, settings) for video in videos}
+    return {video: future.result() for video, future in progress(futures.items(), "videos")}

@@ -5,20 +5,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from prefect import settings
+from prefect import get_client, settings
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.server.api.server import SubprocessASGIServer
+
+from stepgraph.console import say
 
 STARTUP_SECONDS = 180  # Prefect's own 20 are too few on a busy machine
 
 
 @contextmanager
 def prefect_server() -> Iterator[None]:
-    """Use the server that the user has set up, or else a temporary one on loopback."""
-    if settings.PREFECT_API_URL.value():
-        yield
-        return
+    """Use the user's server if it answers, or else a temporary one on loopback."""
+    if address := settings.PREFECT_API_URL.value():
+        with get_client(sync_client=True) as client:
+            answers = client.api_healthcheck() is None
+        if answers:
+            yield
+            return
+        say(f"warning: the Prefect server at {address} does not answer")
+    say("starting a temporary Prefect server")
     # A database of its own, because stages that run side by side would lock a shared one.
     with tempfile.TemporaryDirectory() as home:
         private: dict[Any, Any] = {

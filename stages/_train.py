@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 from stages._run import Run
 from stepgraph.console import say
 from stepgraph.features.table import read_features
 from stepgraph.learning.data import training_data
-from stepgraph.learning.registry import Registry
+from stepgraph.learning.registry import M, Registry
 from stepgraph.procedure import Procedure
 from stepgraph.storage.models import write_model
 from stepgraph.storage.reports import write_csv
@@ -19,7 +18,7 @@ from stepgraph.validation import Settings
 def train(
     run: Run,
     task: str,
-    models: Registry[Any],
+    models: Registry[M],
     kinds: Mapping[str, type[Settings]],
     usable: Callable[[Procedure], bool],
 ) -> Path:

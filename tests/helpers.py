@@ -12,6 +12,7 @@ from stepgraph.starter.drawing.scene import parse_scene
 
 ROOT = Path(__file__).parent.parent
 HOWTOS = ROOT / "datasets/starter/howtos"
+TEXTS = st.text(min_size=1, max_size=20)
 
 
 def read_yaml(path):
@@ -63,14 +64,12 @@ def assert_one_error(result, *parts):
 
 
 @st.composite
-def procedures(draw, texts=None):
+def procedures(draw, texts=TEXTS):
     """Valid procedures, in which every layer may be labelled, labelled as none, or not labelled."""
     corner, side = st.floats(0, 0.5), st.floats(0.01, 0.5)
     box = st.builds(lambda x, y, w, h: (x, y, x + w, y + h), corner, corner, side, side)
     steps = []
-    for j, text in enumerate(
-        draw(st.lists(texts or st.text(min_size=1, max_size=20), min_size=1, max_size=6))
-    ):
+    for j, text in enumerate(draw(st.lists(texts, min_size=1, max_size=6))):
         images = draw(st.lists(st.sampled_from(["https://a.example/1.jpg", "/photos/2.png"]), max_size=2))
         boxes = st.none() | st.lists(box, max_size=2 if images else 0)
         starts = draw(st.none() | st.sets(st.integers(0, len(text) - 1), max_size=3))

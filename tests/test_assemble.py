@@ -49,6 +49,12 @@ def test_a_label_whose_step_changed_is_reported_and_not_moved():
     assert stale == {"doc": [0, 1], "gone": [0]}
 
 
+def test_a_labelled_page_is_the_same_on_any_date():
+    labels = {"doc": detach(labelled(SOUP, "doc", "train"))}
+    old, new = (join_labels([document(SOUP, fetched=date)], labels) for date in ("2026-01-01", "2026-02-01"))
+    assert old == new
+
+
 def test_boxes_follow_their_image_and_leave_when_it_changes(tmp_path):
     first, second = tmp_path / "a.png", tmp_path / "b.png"
     picture(first), picture(second)

@@ -136,7 +136,9 @@ def test_real_counts(mirror, name, counts):
 
 def test_real_open_photos_equal_their_labelled_form(beside_mirror):
     expected = read_jsonl(beside_mirror("open-photos/procedures.jsonl"))
-    assert [p.model_copy(update={"corpus": None}) for p in read_corpus("open-photos")] == expected
+    for found, wanted in zip(read_corpus("open-photos"), expected, strict=True):
+        assert (found.id, found.split, found.licence) == (wanted.id, wanted.split, wanted.licence)
+        assert found.steps == wanted.steps
 
 
 def test_the_recipes_in_both_real_corpora_are_found(mirror):

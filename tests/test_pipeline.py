@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import requests
 from helpers import HOWTOS, ROOT, assert_one_error, cli, document, mention, picture, write_lines
 from ruamel.yaml import YAML
 
@@ -130,6 +131,21 @@ def project(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def server_address(project):
+    from pipelines.server import prefect_server, settings  # Prefect reads the environment when imported
+
+    with prefect_server():
+        yield settings.PREFECT_API_URL.value()
+
+
+@pytest.fixture
+def server(server_address, monkeypatch):
+    """A running Prefect server, as a user may have. The first run has shown that none is needed."""
+    monkeypatch.setenv("PREFECT_API_URL", server_address)
+    return server_address
+
+
 def test_every_stage_does_its_work(project):
     assert metrics(project, "starter/filter")["dropped"] == {"instructables": {"too_few_steps": 1}}
     keyframes = metrics(project, "starter/keyframes")
@@ -216,25 +232,29 @@ def test_a_fresh_clone_passes_the_lock_check_until_its_code_changes(project, tmp
     assert "train_grounding" not in result.stdout
 
 
-def test_running_again_gives_the_same_bytes(project):
+def test_running_again_gives_the_same_bytes(project, server):
     before = results(project)
     repro(project, "--force", "--single-item", "render", "keyframes", "train_workflow", "train_grounding")
     assert results(project) == before
+    tasks = requests.post(f"{server}/task_runs/filter", timeout=30).json()
+    assert [task["state_type"] for task in tasks] == ["COMPLETED"] * 5  # one for each video
 
 
-def test_a_users_corpus_is_a_data_set_of_its_own(project, tmp_path):
+def test_a_users_corpus_is_a_data_set_of_its_own(project, server, tmp_path):
     box = picture(tmp_path / "a.png").boxes["bowl"]
     fill = Step(text="Fill a bowl.", images=[str(tmp_path / "a.png")], after=[])
     fill.entities = [mention(fill.text, "bowl", boxes=[box])]
     procedures = [
         document(fill, Step(text="Stir.", after=[0]), id="mine", split="test"),
+        document(Step(text="Peel a pear.", after=[], entities=[]), id="taught", split="train"),
         document("Eat.", id="new"),
     ]
     write_jsonl(procedures, corpus := tmp_path / "my corpus.jsonl")
     assert run(project, sys.executable, "scripts/dataset.py", "own", corpus).returncode == 0
     definition, pipeline = project / "datasets/own/dataset.yaml", "datasets/own/dvc.yaml"
     edit_yaml(definition, "public_corpora", [])
-    edit_yaml(definition, "workflow_methods", {"few": {"model": "trees", "trees": 5}})
+    edit_yaml(definition, "starter_splits", [])
+    edit_yaml(definition, "workflow_methods", {"plain": {"model": "chain"}})
     edit_yaml(definition, "grounding_methods.seqgmper.epochs", 1)
 
     starter = results(project, "starter")
@@ -250,4 +270,4 @@ def test_a_users_corpus_is_a_data_set_of_its_own(project, tmp_path):
         r"my corpus\.jsonl: mine, steps\[0\]: .*a\.png: No such file", failed_repro(project, pipeline)
     )
     corpus.write_text(corpus.read_text() + "{oops\n")
-    assert "my corpus.jsonl:3: not one JSON object" in failed_repro(project, pipeline)
+    assert "my corpus.jsonl:4: not one JSON object" in failed_repro(project, pipeline)

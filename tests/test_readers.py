@@ -18,7 +18,7 @@ WIKIHOW = """<h1>Make Tea</h1><div class="section steps">
 
 
 def json_ld(recipe):
-    return f'<script type="application/ld+json">{json.dumps(recipe)}</script>'.encode()
+    return f'<script type="application/ld+json"> <![CDATA[{json.dumps(recipe)};]]></script>'.encode()
 
 
 def test_wikihow_bullets_references_clips_and_methods():

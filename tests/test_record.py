@@ -130,6 +130,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+def test_writing_through_a_link_keeps_the_link(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "target")
+    write_jsonl([document("a")], tmp_path / "link")
+    assert (tmp_path / "link").is_symlink() and read_jsonl(tmp_path / "target") == [document("a")]
+
+
 def test_an_id_is_never_a_spreadsheet_formula(tmp_path):
     write_csv([{"id": "=A1", "hits": -1}], tmp_path / "a.csv", [])
     assert (tmp_path / "a.csv").read_text() == "id,hits\n'=A1,-1\n"

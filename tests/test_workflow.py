@@ -69,6 +69,14 @@ def test_a_word_is_handed_over_from_where_it_was_last_seen():
     assert columns["handed_foods"].tolist() == [1, 0, 0, 0, 1, 0]  # pairs 01, 02, 03, 12, 13, 23
 
 
+def test_spacing_and_the_spelling_of_accents_change_no_feature():
+    clean = pair_features(document("Purée the pâté.", "Sauté the pâté in a pan.").steps)
+    typed = pair_features(
+        document(" Pure\u0301e the pâté.", "Saute\u0301 the pa\u0302te\u0301 in\xa0a  pan.").steps
+    )
+    assert all(np.array_equal(clean[name], typed[name]) for name in clean)
+
+
 def test_trees_learn_that_baking_waits_for_the_oven(models):
     recipe = document(
         "Preheat the oven to 200C.",

@@ -1,11 +1,12 @@
 """Words of English how-tos."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 Span = tuple[int, int]
 
-_WORD = re.compile(r"[^\W_]+|\S")
+_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|\S")  # an accent may be a character of its own
 
 # Words that say nothing about which thing a step works on: grammar, amounts, times and degrees.
 STOP_WORDS = frozenset(
@@ -29,8 +30,13 @@ def word_spans(text: str) -> list[Span]:
     return [match.span() for match in _WORD.finditer(text)]
 
 
+def fold(text: str) -> str:
+    """Lower case, with one spelling for each accented letter."""
+    return unicodedata.normalize("NFC", text.lower())
+
+
 def content_words(text: str) -> list[str]:
-    words = (match[0] for match in _WORD.finditer(text.lower()))
+    words = (match[0] for match in _WORD.finditer(fold(text)))
     return [word for word in words if word.isalpha() and word not in STOP_WORDS]
 
 

@@ -1,6 +1,6 @@
 """Give keyframes and shared images to steps, in order. MM-ReS has people do this (section 3.3)."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -33,13 +33,13 @@ def best_order(scores: np.ndarray, coverage_bonus: float) -> list[int]:
 
 def share_out(
     images: Sequence[str], texts: Sequence[str], match: Matcher, settings: AlignSettings
-) -> list[int]:
+) -> np.ndarray:
     """For each image, the position of its text."""
     if not images:
-        return []
+        return np.zeros(0, int)
     image_places, text_places = ((np.arange(len(items)) + 0.5) / len(items) for items in (images, texts))
-    distance = np.abs(image_places[:, None] - text_places)
-    return best_order(match(images, texts) - settings.order_weight * distance, settings.coverage_bonus)
+    scores = match(images, texts) - settings.order_weight * np.abs(image_places[:, None] - text_places)
+    return np.array(best_order(scores, settings.coverage_bonus))
 
 
 def align(
@@ -50,29 +50,24 @@ def align(
     def frames_of(videos: list[str]) -> list[str]:
         return [frame for video in videos for frame in frames.get(video, [])]
 
-    def shared(source: Step, group: list[Step]) -> list[list[int]]:
-        places = share_out(source.images, [step.text for step in group], match, settings)
-        return [[i for i, place in enumerate(places) if place == k] for k in range(len(group))]
+    def shares(images: list[str], steps: list[Step]) -> Iterator[tuple[Step, list[int]]]:
+        places = share_out(images, [step.text for step in steps], match, settings)
+        return ((step, np.flatnonzero(places == k).tolist()) for k, step in enumerate(steps))
 
-    steps = [_with_images(step, frames_of(step.videos)) for step in procedure.steps]
-    aligned: list[Step] = []
-    for origin, members in groupby(steps, lambda step: step.split_from):
+    with_clips = (_if_bare(step, frames_of(step.videos)) for step in procedure.steps)
+    steps: list[Step] = []
+    for origin, members in groupby(with_clips, lambda step: step.split_from):
         group = list(members)
         if origin is not None:
-            group = [
-                step.keeping_images(own) for step, own in zip(group, shared(group[0], group), strict=True)
-            ]
-        aligned += group
+            group = [step.keeping_images(own) for step, own in shares(group[0].images, group)]
+        steps += group
 
-    film = Step(text="", images=frames_of(procedure.videos))
-    shots = [[film.images[i] for i in own] for own in shared(film, aligned)]
-    steps = [_with_images(step, own) for step, own in zip(aligned, shots, strict=True)]
+    film = frames_of(procedure.videos)
+    steps = [_if_bare(step, [film[i] for i in own]) for step, own in shares(film, steps)]
     return procedure.model_copy(update={"steps": steps})
 
 
-def _with_images(step: Step, images: list[str]) -> Step:
-    return (
-        step
-        if step.images or not images
-        else step.model_copy(update={"images": images, "image_licences": None})
-    )
+def _if_bare(step: Step, images: list[str]) -> Step:
+    if step.images:
+        return step
+    return step.model_copy(update={"images": images, "image_licences": None})

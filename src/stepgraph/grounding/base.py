@@ -1,13 +1,12 @@
 """What every grounding model offers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
 
 from stepgraph.features.table import Features
 from stepgraph.grounding.metrics import document_counts, selection_score
-from stepgraph.learning.data import Curve, TrainingData
+from stepgraph.learning.data import TrainingData
+from stepgraph.learning.model import Model
 from stepgraph.procedure import Entity, Procedure
-from stepgraph.storage.models import SavedModel
 
 
 class Grounder(ABC):
@@ -25,18 +24,7 @@ class Grounder(ABC):
         return procedure.model_copy(update={"steps": steps})
 
 
-class GroundingModel(Grounder):
-    @classmethod
-    @abstractmethod
-    def train(cls, data: TrainingData, features: Features, settings: Any) -> tuple[Self, Curve]: ...
-
-    @classmethod
-    @abstractmethod
-    def load(cls, saved: SavedModel) -> Self: ...
-
-    @abstractmethod
-    def save(self) -> SavedModel: ...
-
+class GroundingModel(Grounder, Model):
     def validation_f1(self, data: TrainingData, features: Features) -> float:
         return selection_score(
             document_counts(gold, self.predict(gold, features)) for gold in data.validation

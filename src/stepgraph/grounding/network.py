@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
+from torch.nn.utils.rnn import pad_sequence
 
 from stepgraph.grounding.crf import TAGS, Crf, WordSpan
 
@@ -112,8 +112,8 @@ class SeqGmperNetwork(nn.Module):
 
     def tag_scores(self, words: list[Tensor]) -> list[Tensor]:
         """The LSTM of the LSTM-CRF (equation 4)."""
-        states = self.lstm(pack_sequence([self.dropout(own) for own in words], enforce_sorted=False))[0]
-        return unpack_sequence(states._replace(data=self.emissions(self.dropout(states.data))))
+        # Step by step: packing would first pad every step to the longest.
+        return [self.emissions(self.dropout(self.lstm(self.dropout(own))[0])) for own in words]
 
     def ground(
         self, words: Tensor, spans: list[WordSpan], names: Tensor, image: Regions, regions: Tensor

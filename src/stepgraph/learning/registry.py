@@ -4,18 +4,13 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Generic, TypeVar
 
 from stepgraph.errors import StepgraphError
-from stepgraph.storage.models import SavedModel, read_model
+from stepgraph.learning.model import Model
+from stepgraph.storage.models import read_model
 
-
-class Loadable(Protocol):
-    @classmethod
-    def load(cls, saved: SavedModel) -> Self: ...
-
-
-M = TypeVar("M", bound=Loadable)
+M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,9 @@ def read(page: Page) -> dict[str, Any] | None:
 
 def _recipes(page: Page) -> Iterator[dict[str, Any]]:
     for script in page.soup.select('script[type="application/ld+json"]'):
+        content = script.get_text().strip().removeprefix("<![CDATA[").removesuffix("]]>").rstrip("; \n")
         try:
-            items = _listed(json.loads(script.get_text(), strict=False))
+            items = _listed(json.loads(content, strict=False))
         except (ValueError, RecursionError):
             continue
         yield from (

@@ -33,8 +33,9 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` on success, so that a failure leaves the old file whole."""
     with naming(path):
         if path.exists() and not path.is_file() and not path.is_dir():
-            yield path  # a device or pipe, such as /dev/stdout, must stay what it is
+            yield path  # a device or pipe must stay what it is
             return
+        path = path.resolve()  # and so must a link
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch = path.parent / f".{uuid.uuid4().hex}{path.suffix}"
         try:

@@ -1,31 +1,19 @@
 """What every workflow model offers."""
 
-from abc import ABC, abstractmethod
-from typing import Any, Self
+from abc import abstractmethod
 
 import numpy as np
 
 from stepgraph.features.table import Features
 from stepgraph.graph import Edge, after_lists, reduce
-from stepgraph.learning.data import Curve, TrainingData
+from stepgraph.learning.data import TrainingData
+from stepgraph.learning.model import Model
 from stepgraph.procedure import Procedure
-from stepgraph.storage.models import SavedModel
 from stepgraph.workflow.metrics import document_counts, reduced_edges, selection_score
 from stepgraph.workflow.settings import DecodedSettings
 
 
-class WorkflowModel(ABC):
-    @classmethod
-    @abstractmethod
-    def train(cls, data: TrainingData, features: Features, settings: Any) -> tuple[Self, Curve]: ...
-
-    @classmethod
-    @abstractmethod
-    def load(cls, saved: SavedModel) -> Self: ...
-
-    @abstractmethod
-    def save(self) -> SavedModel: ...
-
+class WorkflowModel(Model):
     @abstractmethod
     def edges(self, procedure: Procedure, features: Features) -> dict[Edge, float]:
         """The reduced graph of an unlabelled procedure, with each edge's score."""

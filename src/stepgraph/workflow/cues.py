@@ -2,7 +2,7 @@
 
 import re
 
-from stepgraph.words import content_words, stem
+from stepgraph.words import content_words, fold, stem
 
 # Verbs, by what they usually imply about the work before them.
 VERBS = {
@@ -90,7 +90,7 @@ def is_vessel(thing: str) -> bool:
 
 
 def step_cues(text: str) -> dict[str, float]:
-    text = text.lower().strip()
+    text = " ".join(fold(text).split())
     words = re.findall(r"[^\W\d]+", text)
     verbs = [
         (position, _CLASS_OF_VERB[word]) for position, word in enumerate(words) if word in _CLASS_OF_VERB

@@ -1,0 +1,46 @@
+"""Files stored by earlier releases must keep opening. Add to tests/formats, and never rewrite it."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from stepgraph.crawl.store import Row, read_crawl
+from stepgraph.errors import StepgraphError
+from stepgraph.features.table import read_features
+from stepgraph.labels.standoff import attach, read_labels
+from stepgraph.storage.jsonl import read_jsonl
+from stepgraph.storage.tables import read_table
+from stepgraph.video.table import read_keyframes
+from stepgraph.workflow.models import MODELS
+
+V1 = Path(__file__).resolve().parent / "formats/v1"
+(BREAD,) = read_jsonl(V1 / "procedures.jsonl")
+
+
+def test_procedures_and_labels():
+    (bowl,) = BREAD.steps[1].entities
+    assert (bowl.text, bowl.boxes, BREAD.steps[2].after) == ("bowl", [(0.25, 0.25, 0.75, 0.75)], [0, 1])
+    assert read_table(V1 / "procedures.parquet") == [BREAD]
+    assert attach(BREAD.without_labels(), read_labels(V1 / "labels.jsonl")["bread"]) == (BREAD, [])
+
+
+def test_crawl_keyframes_and_features():
+    assert list(read_crawl(V1)) == [
+        Row("https://a.example/bread", "page", "ok", "2026-12-25", body=b"<p>Bread")
+    ]
+    assert read_keyframes(V1 / "keyframes.parquet") == {str(V1 / "film.mp4"): [(2.0, V1 / "bowl.png")]}
+    (found,) = read_features([BREAD], [V1 / "features.parquet"]).values()
+    assert [array.shape for array in found] == [(2048,), (2, 4), (2,), (2, 513)]
+
+
+def test_a_model():
+    assert MODELS.load(V1 / "trees").edges(BREAD, {}) == pytest.approx(
+        {(0, 2): 0.319, (1, 2): 0.766}, abs=0.001
+    )
+
+
+def test_a_model_from_a_later_release_is_refused(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(StepgraphError, match="format version 2 needs a newer stepgraph"):
+        MODELS.load(tmp_path)
