@@ -1,23 +1,64 @@
 # Settings for every data set, with a section for each stage. What a data set holds, and which methods it
 # trains, is in datasets/NAME/dataset.yaml.
 
-crawl:
-  snapshot: "2026-12-25" # a new date crawls again
-  timeout: 30 # seconds
-  retries: 2
+crawl: # see docs/crawling.md
+  snapshot: "2026-12-25" # a new date fetches what is new or changed
+  contact: "" # an email address or URL, which goes into the user agent
+  sites:
+    # Set `permission` only if the site's owner has given it to you: all three forbid this use otherwise.
+    instructables:
+      permission: false
+      url: https://www.instructables.com
+      sitemaps: [/sitemap.xml]
+      topics: [cooking, food]
+    allrecipes:
+      permission: false
+      url: https://www.allrecipes.com
+      sitemaps: [/sitemap.xml]
+    wikihow:
+      permission: false
+      url: https://www.wikihow.com
+      categories: [Recipes, Crafts]
+      topics: [Recipes, Crafts] # for `sitemaps: [/sitemap_index.xml]`
+      delay: 3 # as its robots.txt asks
+  delay: 1 # seconds between requests to a host, or more if robots.txt says so
+  budget: 100000 # requests for each site in a run
+  timeout: 30 # seconds of silence
+  deadline: 600 # seconds for a whole reply
+  retries: 3
+  back_off: 1 # seconds before the first retry, doubling each time
+  max_wait: 900 # seconds; a host that asks for longer is left for a later run
+  give_up_after: 20 # URLs in a row that a host fails or refuses
+  ask_again: false # true asks again for refused URLs, for when a site has let you in
+  max_redirects: 5
+  max_depth: 5 # of sitemap indexes and subcategories
   max_megabytes: 200 # of one download
+  private_hosts: [] # HOST or HOST:PORT that pages may name, although its address is private
+  mirror: null # a server with a copy of the sites at /HOST/PATH, which then gets every request
 
 filter:
   language: en
-  min_steps: 7 # Instructables only
-  max_sentences: 3 # a longer step is split into its sentences
-  max_recipes: 5000 # AllRecipes only: those with the most steps stay
+  sites:
+    instructables:
+      skip_supplies: true # leave out opening steps that only list ingredients or tools
+      min_steps: 7
+      needs_step_images: true
+      max_sentences: 3 # a longer step is split into its sentences
+    allrecipes:
+      needs_video: true
+      max_documents: 5000 # those with the most steps stay
+    wikihow:
+      needs_step_images: true # a clip counts
+    other: {} # any of the rules above
 
 keyframes:
   interval: 1.0 # seconds between samples
-  max_similarity: 0.85 # a frame whose ResNet-50 cosine with the last one kept is higher is dropped
-  max_side: 768 # pixels
-  max_frames: 3600 # a video that gives more samples is refused
+  max_similarity: 0.85 # of a run of frames with a higher ResNet-50 cosine, the sharpest is kept
+  min_side: 100 # pixels; a smaller frame is dropped
+  min_brightness: 0.1 # from 0 to 1, of a frame's brightest hundredth
+  max_blur: 0.65 # from 0 to 1; sharp photos are near 0.4
+  max_side: 768 # pixels; a larger frame is scaled down
+  max_seconds: 3600 # a longer video is refused
 
 align:
   order_weight: 4.0 # how strongly an image is drawn to the step at its place in the text
@@ -25,6 +66,7 @@ align:
 
 assemble:
   duplicate_similarity: 0.5 # cosine of two documents' word pairs
+  duplicate_image_similarity: 0.97 # cosine of two images' ResNet-50 vectors
 
 features:
   top_k: 50 # regions for each image

@@ -1,32 +1,66 @@
-"""Crawl, with a task for each site."""
+"""Crawl, with a task for each site and each folder of saved pages."""
 
 import shutil
-import tempfile
+import threading
+from collections.abc import Mapping
 from pathlib import Path
 
 from prefect import flow
 
 from pipelines.tasks import retrying_task, runner
-from stepgraph.crawl.crawler import Crawler
-from stepgraph.crawl.loopback import folder_fetcher
+from stepgraph.crawl.crawler import crawl_site
+from stepgraph.crawl.exclusions import Exclusions
+from stepgraph.crawl.loopback import crawl_host
+from stepgraph.crawl.saved import crawl_saved
 from stepgraph.crawl.settings import CrawlSettings
+from stepgraph.crawl.sources import LiveSite
+
+# A thread cannot be killed, so after Ctrl-C the flow would wait for every site to finish.
+_stop = threading.Event()
 
 
 @retrying_task
-def crawl_site(sites: Path, host: str, out: Path, settings: CrawlSettings) -> None:
-    with folder_fetcher(sites, settings) as fetcher:
-        Crawler(fetcher, out / host, settings.snapshot.isoformat()).crawl(f"https://{host}/sitemap.xml")
+def starter_host(host: Path, out: Path, settings: CrawlSettings, excluded: Path) -> None:
+    crawl_host(host, out, settings, Exclusions.read(excluded), _stop)
 
 
-@flow(name="crawl", task_runner=runner(4))
-def crawl_folder(sites: Path, out: Path, settings: CrawlSettings) -> None:
-    """Crawl a folder with a subfolder for each host. `out` is replaced whole, and only on success."""
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent.parent) as scratch:
-        fresh = Path(scratch, out.name)
-        fresh.mkdir()
-        hosts = sorted(path.name for path in sites.iterdir() if path.is_dir())
-        for future in [crawl_site.submit(sites, host, fresh, settings) for host in hosts]:
+@retrying_task
+def live_site(name: str, out: Path, settings: CrawlSettings, excluded: Path) -> None:
+    crawl_site(LiveSite(name, settings.sites[name]), out, settings, Exclusions.read(excluded), _stop)
+
+
+@retrying_task
+def saved_folder(pages: Path, out: Path, settings: CrawlSettings, excluded: Path) -> None:
+    crawl_saved(pages, out, settings, Exclusions.read(excluded), _stop)
+
+
+@flow(name="crawl", task_runner=runner(8))
+def crawl_all(
+    starter: Path,
+    sites: list[str],
+    folders: Mapping[str, Path],
+    out: Path,
+    settings: CrawlSettings,
+    excluded: Path,
+) -> None:
+    """The starter and the folders are replaced whole. A site's crawl cannot be made again, and is updated."""
+    for stale in [out / "starter", *(old for old in out.glob("folders/*") if old.name not in folders)]:
+        shutil.rmtree(stale, ignore_errors=True)
+    out.mkdir(parents=True, exist_ok=True)
+    _stop.clear()
+    try:
+        futures = [
+            *(
+                starter_host.submit(h, out / "starter" / h.name, settings, excluded)
+                for h in starter.glob("*/")
+            ),
+            *(
+                saved_folder.submit(f, out / "folders" / name, settings, excluded)
+                for name, f in folders.items()
+            ),
+            *(live_site.submit(name, out / "sites" / name, settings, excluded) for name in sites),
+        ]
+        for future in futures:
             future.result()
-        shutil.rmtree(out, ignore_errors=True)
-        fresh.rename(out)
+    finally:
+        _stop.set()

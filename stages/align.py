@@ -1,13 +1,15 @@
 """Give keyframes, and the images of split steps, to steps."""
 
+from collections import Counter
 from functools import partial
 
 from stages._run import Run, launch
 from stepgraph.console import progress
-from stepgraph.curate.align import align
+from stepgraph.curate.align import align, candidate_images
 from stepgraph.curate.settings import AlignSettings
 from stepgraph.features.matching import match_images
 from stepgraph.features.settings import FeatureSettings
+from stepgraph.labels.standoff import read_labels
 from stepgraph.storage.tables import read_table, write_table
 from stepgraph.video.table import read_keyframes
 
@@ -17,11 +19,16 @@ def main(run: Run) -> None:
     match = partial(match_images, settings=run.params("features", FeatureSettings))
     keyframes = read_keyframes(run.table("keyframes", "keyframes"))
     frames = {video: [str(frame.path) for frame in own] for video, own in keyframes.items()}
-    aligned = [align(p, frames, match, settings) for p in progress(read_table(run.table("filter")), "align")]
+    procedures, labels = read_table(run.table("filter")), read_labels(run.data / "render" / "labels.jsonl")
+    aligned = [align(p, frames, match, settings, labels.get(p.id)) for p in progress(procedures, "align")]
     write_table(aligned, run.table("align"))
 
     steps = [step for procedure in aligned for step in procedure.steps]
-    run.report("align", {"steps": len(steps), "steps_with_images": sum(bool(step.images) for step in steps)})
+    offered = Counter[str]()
+    for procedure in procedures:
+        offered[procedure.source] += len(candidate_images(procedure, frames))
+    with_images = sum(bool(step.images) for step in steps)
+    run.report("align", {"steps": len(steps), "steps_with_images": with_images, "images_offered": offered})
 
 
 if __name__ == "__main__":

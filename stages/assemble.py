@@ -4,7 +4,8 @@ from stages._run import Run, launch
 from stepgraph.console import say
 from stepgraph.curate.assemble import Duplicate, assemble, join_labels
 from stepgraph.curate.settings import AssembleSettings
-from stepgraph.curate.statistics import describe, group_by
+from stepgraph.curate.statistics import describe, group_by, sizes
+from stepgraph.features.extract import image_vector
 from stepgraph.labels.standoff import read_labels
 from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import read_table, write_table
@@ -16,20 +17,32 @@ def main(run: Run) -> None:
     )
     for id_, positions in stale.items():
         say(f"warning: {id_}: the labels of steps {positions} are left out: those steps have changed or gone")
-    result = assemble(pages + read_table(run.table("corpora")), run.params("assemble", AssembleSettings))
+    settings = run.params("assemble", AssembleSettings)
+    result = assemble(pages + read_table(run.table("corpora")), settings, image_vector)
     write_table(result.labelled, run.table("assemble", "labelled"))
     write_table(result.unlabelled, run.table("assemble", "unlabelled"))
-    write_csv([row._asdict() for row in result.duplicates], run.reports / "duplicates.csv", Duplicate._fields)
+    for rows, path in [
+        (result.duplicates, run.reports / "duplicates.csv"),
+        (result.duplicate_images, run.data / "assemble" / "duplicate_images.csv"),
+    ]:
+        write_csv([row._asdict() for row in rows], path, Duplicate._fields)
 
     labelled = {
         corpus: {split: describe(part) for split, part in group_by(own, lambda p: p.split).items()}
         for corpus, own in group_by(result.labelled, lambda p: p.corpus).items()
     }
+    from_pages = {page.id for page in pages}
+    crawled = group_by(
+        (p for p in result.labelled + result.unlabelled if p.id in from_pages), lambda p: p.source
+    )
     counts = {
+        "crawled": {source: sizes(own) for source, own in crawled.items()},
         "labelled": labelled,
         "unlabelled_documents": len(result.unlabelled),
         "duplicate_groups": len({row.group for row in result.duplicates}),
         "duplicates_dropped": sum(not row.kept for row in result.duplicates),
+        "duplicate_image_groups": len({row.group for row in result.duplicate_images}),
+        "duplicate_images_dropped": sum(not row.kept for row in result.duplicate_images),
         "stale_labels": sum(map(len, stale.values())),
     }
     run.report("assemble", counts)

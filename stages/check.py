@@ -1,11 +1,15 @@
 """Refuse bad settings first. DVC deletes a stage's outs before it runs, so failing later loses results."""
 
 from stages._run import HOWTOS, PARAMS, Run, launch
+from stepgraph.console import say
+from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
 from stepgraph.crawl.settings import CrawlSettings
+from stepgraph.crawl.sources import live_sites
 from stepgraph.curate.settings import AlignSettings, AssembleSettings, FilterSettings
 from stepgraph.errors import StepgraphError
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.grounding import settings as grounding
+from stepgraph.readers.sites import OTHER, SITES
 from stepgraph.starter.howto import read_howtos
 from stepgraph.storage.files import write_text
 from stepgraph.validation import Settings
@@ -35,6 +39,16 @@ def main(run: Run) -> None:
             raise StepgraphError(
                 f"{PARAMS}: train_{task}.{min(unknown)}: unknown model; choose from {', '.join(kinds)}"
             )
+    if unknown := run.params("filter", FilterSettings).sites.keys() - SITES - {OTHER.name}:
+        known = ", ".join([*SITES, OTHER.name])
+        raise StepgraphError(f"{PARAMS}: filter.sites.{min(unknown)}: unknown site; choose from {known}")
+    sites = live_sites(run.dataset.sites, run.params("crawl", CrawlSettings))
+    if sites and not run.dataset.saved_pages and not any(source.settings.permission for source in sites):
+        say("\n".join(source.refusal for source in sites))
+        raise StepgraphError(
+            f"{PARAMS}: crawl.sites: you have stated no permission, so there is nothing to crawl"
+        )
+    Exclusions.read(EXCLUDED)
     read_howtos(HOWTOS)
     # Always the same bytes, so that passing again reruns nothing.
     write_text(run.data / "inputs" / "check.txt", "ok\n")

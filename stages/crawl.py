@@ -1,23 +1,38 @@
-"""Fetch every site's pages and media."""
+"""Fetch every source's pages and media."""
 
 from collections import Counter, defaultdict
+from pathlib import Path
 
-from pipelines.crawl import crawl_folder
+from pipelines.crawl import crawl_all
 from pipelines.server import prefect_server
 from stages._run import Run, launch
+from stepgraph.console import say
+from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
+from stepgraph.crawl.forget import purge
 from stepgraph.crawl.settings import CrawlSettings
-from stepgraph.crawl.store import crawled_sites, read_crawl
+from stepgraph.crawl.sources import live_sites
+from stepgraph.crawl.store import crawled_sources, read_crawl
 
 
 def main(run: Run) -> None:
+    settings, out = run.params("crawl", CrawlSettings), run.data / "crawl"
+    permitted = []
+    for source in live_sites(run.dataset.sites, settings):
+        if source.settings.permission:
+            permitted.append(source.name)
+        else:
+            say(source.refusal)
+    for folder in out.glob("sites/*/"):
+        if folder.name not in permitted:
+            purge(folder, Exclusions.read(EXCLUDED))
+    folders = {name: Path(place).expanduser() for name, place in run.dataset.saved_pages.items()}
     with prefect_server():
-        crawl_folder(
-            run.data / "render" / "sites", run.data / "crawl" / "starter", run.params("crawl", CrawlSettings)
-        )
-    statuses: dict[str, Counter[str]] = defaultdict(Counter)
-    for site in crawled_sites(run.data / "crawl"):
-        for row in read_crawl(site):
-            statuses[f"{row.kind}s"][row.status] += 1
+        crawl_all(run.data / "render" / "sites", permitted, folders, out, settings, EXCLUDED)
+
+    statuses: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for corpus, folder in crawled_sources(out, run.dataset.sites):
+        for row in read_crawl(folder, bodies=False):
+            statuses[corpus][row.kind][row.status] += 1
     run.report("crawl", statuses)
 
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from stages._run import Run, launch
-from stepgraph.curate.filter import filter_procedures
+from stepgraph.curate.filter import Drop, filter_procedures
 from stepgraph.curate.settings import FilterSettings
 from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import read_table, write_table
@@ -13,16 +13,14 @@ def main(run: Run) -> None:
     settings = run.params("filter", FilterSettings)
     kept, drops = filter_procedures(read_table(run.table("parse")), settings, run.dataset.keep_text_only)
     write_table(kept, run.table("filter"))
-    write_csv(
-        [drop._asdict() for drop in drops], run.data / "filter" / "dropped.csv", ["id", "site", "reason"]
-    )
+    write_csv([drop._asdict() for drop in drops], run.data / "filter" / "dropped.csv", Drop._fields)
 
     dropped: dict[str, Counter[str]] = defaultdict(Counter)
     for drop in drops:
-        dropped[drop.site][drop.reason] += 1
+        dropped[drop.source][drop.reason] += 1
     split = {(p.id, step.split_from) for p in kept for step in p.steps if step.split_from is not None}
     run.report(
-        "filter", {"kept": Counter(p.site for p in kept), "dropped": dropped, "steps_split": len(split)}
+        "filter", {"kept": Counter(p.source for p in kept), "dropped": dropped, "steps_split": len(split)}
     )
 
 

@@ -1,5 +1,7 @@
 """Take the keyframes of every video."""
 
+from collections import Counter
+
 from pipelines.keyframes import all_keyframes
 from pipelines.server import prefect_server
 from stages._run import Run, launch
@@ -21,6 +23,7 @@ def main(run: Run) -> None:
         "unreadable_videos": len(results) - len(read),
         "sampled": sum(result.sampled for result in read.values()),
         "kept": sum(len(result.kept) for result in read.values()),
+        "dropped": sum((result.dropped for result in read.values()), Counter[str]()),
     }
     run.report("keyframes", counts)
 

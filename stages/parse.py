@@ -1,24 +1,33 @@
 """Read the crawled pages as procedures."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from stages._run import Run, launch
 from stepgraph.crawl.procedures import parse_crawl
-from stepgraph.crawl.store import crawled_sites
+from stepgraph.crawl.store import crawled_sources
+from stepgraph.procedure import Procedure, source_name
+from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import write_table
 
 
 def main(run: Run) -> None:
-    procedures, without_steps = [], 0
-    for site in crawled_sites(run.data / "crawl"):
-        for procedure in parse_crawl(site):
-            if procedure:
-                procedures.append(procedure.model_copy(update={"corpus": site.parent.name}))
+    procedures: dict[str, Procedure] = {}
+    skipped = []
+    for corpus, folder in crawled_sources(run.data / "crawl", run.dataset.sites):
+        for url, site, found in parse_crawl(folder):
+            if isinstance(found, Procedure) and found.id not in procedures:
+                procedures[found.id] = found.model_copy(update={"corpus": corpus})
             else:
-                without_steps += 1
-    write_table(procedures, run.table("parse"))
+                reason = found if isinstance(found, str) else "same_page_again"
+                skipped.append({"url": url, "source": source_name(corpus, site), "reason": reason})
+    write_table(procedures.values(), run.table("parse"))
+    write_csv(skipped, run.data / "parse" / "skipped.csv", ["url", "source", "reason"])
+
+    reasons: dict[str, Counter[str]] = defaultdict(Counter)
+    for page in skipped:
+        reasons[page["source"]][page["reason"]] += 1
     run.report(
-        "parse", {"procedures": Counter(p.site for p in procedures), "pages_without_steps": without_steps}
+        "parse", {"procedures": Counter(p.source for p in procedures.values()), "without_procedure": reasons}
     )
 
 

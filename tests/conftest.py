@@ -3,6 +3,7 @@ import os
 import pytest
 from helpers import ROOT
 from hypothesis import settings
+from loopback import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -37,3 +38,16 @@ def beside_mirror(mirror):
         return path
 
     return find
+
+
+@pytest.fixture
+def site():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def elsewhere():
+    """A second loopback server, which no source names."""
+    with Server() as server:
+        yield server

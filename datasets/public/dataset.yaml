@@ -3,7 +3,9 @@ description: >-
   labelled by people; the open photos, which are model-labelled; and the starter's training how-tos.
 
 starter_splits: [train]
-keep_text_only: true # let how-tos with no picture at all through the filter
+sites: [] # to crawl; their settings are in params.yaml
+saved_pages: {} # folders, as NAME: FOLDER
+keep_text_only: [starter] # the sources whose how-tos may have no picture at all
 public_corpora: [r-fg, curd, wikihow-fg, open-photos]
 corpora: {} # your own, as NAME: FILE.jsonl
 regions: {proposer: owlvit, encoder: owlvit}

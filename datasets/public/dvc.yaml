@@ -4,21 +4,23 @@ vars: [../../params.yaml, dataset.yaml, {name: public, root: ../..},
        {python: 'env PATH="$PWD/.venv/bin:$PATH" PYTHONPATH=src python'}]
 
 stages:
-  # The first three stages refuse bad input while every earlier result is still in place.
+  # The stages down to `fingerprint_pages` refuse bad input while every earlier result is still in place.
   check:
     cmd: ${python} -m stages.check ${name}
     wdir: ${root}
     deps:
+      - datasets/excluded.txt
       - datasets/starter/howtos
       - stages/check.py
       - stages/_run.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/dataset.py
-      - src/stepgraph/crawl/settings.py
+      - src/stepgraph/crawl
       - src/stepgraph/curate/settings.py
       - src/stepgraph/features/settings.py
       - src/stepgraph/grounding/settings.py
+      - src/stepgraph/readers
       - src/stepgraph/starter
       - src/stepgraph/video/settings.py
       - src/stepgraph/workflow/settings.py
@@ -56,6 +58,15 @@ stages:
       outs:
         - data/${name}/inputs/corpus-${key}.txt
 
+  fingerprint_pages:
+    foreach: ${saved_pages}
+    do:
+      cmd: ${python} -m stages.fingerprint_pages ${name} ${key}
+      wdir: ${root}
+      always_changed: true
+      outs:
+        - data/${name}/inputs/pages-${key}.txt
+
   corpora:
     cmd: ${python} -m stages.corpora ${name}
     wdir: ${root}
@@ -67,6 +78,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/corpora
       - src/stepgraph/crawl
+      - src/stepgraph/curate/split.py
       - src/stepgraph/curate/statistics.py
       - src/stepgraph/graph.py
       - src/stepgraph/labels
@@ -89,7 +101,7 @@ stages:
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/labels
-      - src/stepgraph/readers/page.py
+      - src/stepgraph/readers
       - src/stepgraph/starter
       - src/stepgraph/video/command.py
     params:
@@ -101,7 +113,9 @@ stages:
     cmd: ${python} -m stages.crawl ${name}
     wdir: ${root}
     deps:
+      - data/${name}/inputs
       - data/${name}/render/sites
+      - datasets/excluded.txt
       - stages/crawl.py
       - stages/_run.py
       - pipelines
@@ -109,8 +123,10 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/crawl
       - src/stepgraph/readers
+      - src/stepgraph/video/command.py
     params:
       - crawl
+      - datasets/${name}/dataset.yaml: [sites, saved_pages]
     outs:
       - data/${name}/crawl: {persist: true} # a crawl cannot be made again
     metrics:
@@ -127,6 +143,8 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/crawl
       - src/stepgraph/readers
+    params:
+      - datasets/${name}/dataset.yaml: [sites]
     outs:
       - data/${name}/parse
     metrics:
@@ -142,6 +160,8 @@ stages:
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/curate
+      - src/stepgraph/graph.py
+      - src/stepgraph/words.py
     params:
       - filter
       - datasets/${name}/dataset.yaml: [keep_text_only]
@@ -176,12 +196,14 @@ stages:
     deps:
       - data/${name}/filter/procedures.parquet
       - data/${name}/keyframes
+      - data/${name}/render/labels.jsonl
       - stages/align.py
       - stages/_run.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/curate
       - src/stepgraph/features
+      - src/stepgraph/labels
       - src/stepgraph/pretrained.py
       - src/stepgraph/video
       - src/stepgraph/words.py
@@ -205,8 +227,10 @@ stages:
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/curate
+      - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/labels
+      - src/stepgraph/pretrained.py
       - src/stepgraph/words.py
     params:
       - assemble
@@ -354,6 +378,7 @@ stages:
       - stages/_run.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/curate/split.py
       - src/stepgraph/curate/statistics.py
       - src/stepgraph/features
       - src/stepgraph/graph.py

@@ -3,7 +3,9 @@ description: >-
   machinery works, and the `public` data set is the measure.
 
 starter_splits: [train, validation, test, unlabelled]
-keep_text_only: true # let how-tos with no picture at all through the filter
+sites: [] # to crawl; their settings are in params.yaml
+saved_pages: {} # folders, as NAME: FOLDER
+keep_text_only: [starter] # the sources whose how-tos may have no picture at all
 public_corpora: []
 corpora: {}
 regions: {proposer: owlvit, encoder: owlvit}

@@ -95,12 +95,18 @@ def predict(
 
 @app.command()
 def parse(
-    files: Annotated[list[Path], typer.Argument(help="Saved pages.")],
+    files: Annotated[list[Path], typer.Argument(help="Saved pages or API replies.")],
     url: Annotated[str | None, typer.Option(help="The page's address, if it does not state one.")] = None,
     out: Out = None,
 ) -> None:
     """Read saved pages as procedures, with their steps as the page has them."""
+    from stepgraph.readers.page import Page
     from stepgraph.readers.parse import MAX_PAGE_BYTES, parse_page
+
+    if url and "://" not in url:
+        url = f"https://{url}"
+    if url and not Page(b"").link(url):
+        raise StepgraphError(f"--url: {url!r} is not an http(s) URL")
 
     def work(path: Path) -> list[Procedure]:
         with naming(path), path.open("rb") as file:
@@ -110,19 +116,53 @@ def parse(
 
 
 @app.command()
+def forget(
+    url: Annotated[str, typer.Argument(help="A page, a medium, or the start of a URL followed by *.")],
+) -> None:
+    """Delete a URL from every crawl, and never fetch it again. Run it in the project's folder."""
+    from stepgraph.crawl.exclusions import EXCLUDED
+    from stepgraph.crawl.forget import forget_url
+
+    if not EXCLUDED.parent.is_dir():
+        raise StepgraphError(f"{EXCLUDED.parent}: no such folder; run this in the project's folder")
+    removed = forget_url(url, EXCLUDED, Path("data"))
+    print(f"{url} is listed in {EXCLUDED}. Commit that file.")
+    for name, count in removed.items():
+        print(f"Deleted {count} from the crawl of `{name}`. To rebuild without it: make run DATASET={name}")
+    print(
+        "DVC's cache and remote keep earlier runs: see docs/crawling.md."
+        if removed
+        else "No crawl here holds it."
+    )
+
+
+@app.command()
 def keyframes(
     video: Path,
     out: Annotated[Path, typer.Option(help="The folder for the frames.")],
     interval: Annotated[float, typer.Option(help="Seconds between samples.")] = KEYFRAMES.interval,
     max_similarity: Annotated[
-        float, typer.Option(help="Drop a frame whose cosine with the last one kept is higher.")
+        float, typer.Option(help="Of a run of frames with a higher cosine, keep the sharpest.")
     ] = KEYFRAMES.max_similarity,
+    min_side: Annotated[int, typer.Option(help="Drop frames with a shorter side.")] = KEYFRAMES.min_side,
+    max_blur: Annotated[float, typer.Option(help="1 keeps blurred frames.")] = KEYFRAMES.max_blur,
+    max_seconds: Annotated[float, typer.Option(help="Refuse a longer video.")] = KEYFRAMES.max_seconds,
 ) -> None:
     """Save a video's keyframes, and print the time and path of each."""
     from stepgraph.video.keyframes import extract_keyframes
 
-    settings = validate(KeyframeSettings, {"interval": interval, "max_similarity": max_similarity}, "options")
-    for time, path in extract_keyframes(video, out, settings).kept:
+    limits = {
+        "max_similarity": max_similarity,
+        "min_side": min_side,
+        "max_blur": max_blur,
+        "max_seconds": max_seconds,
+    }
+    settings = validate(KeyframeSettings, {"interval": interval, **limits}, "options")
+    found = extract_keyframes(video, out, settings)
+    if not found.kept:
+        causes = " or ".join(reason.replace("_", " ") for reason in found.dropped)
+        raise StepgraphError(f"{video}: every frame is {causes}")
+    for time, path in found.kept:
         print(json.dumps({"time": time, "path": str(path)}))
 
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -15,14 +15,15 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
-def progress(items: Collection[T], label: str) -> Iterator[T]:
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield the items under a bar on a terminal, or with an occasional line in a log."""
+    total = len(items) if isinstance(items, Sized) else total
     if sys.stderr.isatty():
-        yield from tqdm(items, label, leave=False, delay=1)
+        yield from tqdm(items, label, total, leave=False, delay=1)
         return
     last = time.monotonic()
     for done, item in enumerate(items):
         if time.monotonic() - last > LOG_EVERY:
-            say(f"{label}: {done}/{len(items)}")
+            say(f"{label}: {done}/{total}")
             last = time.monotonic()
         yield item

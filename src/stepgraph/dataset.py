@@ -27,7 +27,9 @@ class Choice(Settings):
 class Dataset(Settings):
     description: str
     starter_splits: list[Literal[Split, "unlabelled"]]
-    keep_text_only: bool
+    sites: list[Name] = []
+    saved_pages: dict[Name, str] = {}
+    keep_text_only: list[Name] = []
     public_corpora: list[PublicCorpus]
     corpora: dict[Name, str]
     regions: BackEnds

@@ -36,12 +36,18 @@ Index = Annotated[int, Field(ge=0)]
 Score = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, Field(min_length=0)]  # any constraint makes pydantic refuse half of a surrogate pair
 _NULL_IS_EMPTY = BeforeValidator(lambda value: [] if value is None else value)
+Texts = Annotated[list[Text], _NULL_IS_EMPTY]
 Places = Annotated[list[Annotated[Text, AfterValidator(_check_place)]], _NULL_IS_EMPTY]
 
 
 def _check_parallel(name: str, values: list[Any] | None, partner: str, partners: list[Any] | None) -> None:
     if values is not None and len(values) != len(partners or []):
         raise ValueError(f"`{name}` needs one value for each of `{partner}`")
+
+
+def source_name(corpus: str | None, site: str | None) -> str:
+    """What crawled pages are counted under: "wikihow" for that site, and "NAME/wikihow" for a folder."""
+    return "/".join(dict.fromkeys(filter(None, [corpus, site])))
 
 
 class Entity(BaseModel):
@@ -100,10 +106,18 @@ class Step(BaseModel):
         return all(entity.boxes is not None for entity in self.entities)
 
     def keeping_images(self, indices: list[int]) -> Self:
-        """A copy with only some of its images. Boxes are not renumbered."""
+        """A copy with only some of its images. An entity whose image has gone loses its box labels."""
+        entities = self.entities and [entity.model_copy() for entity in self.entities]
+        for entity in entities or []:
+            if entity.image and entity.image in indices:
+                entity.image = indices.index(entity.image)
+            elif self.images and (entity.image or 0) not in indices:
+                entity.image = entity.boxes = entity.box_scores = None
         licences = self.image_licences and [self.image_licences[i] for i in indices]
         images = [self.images[i] for i in indices]
-        return self.model_copy(update={"images": images, "image_licences": licences or None})
+        return self.model_copy(
+            update={"images": images, "image_licences": licences or None, "entities": entities}
+        )
 
 
 class Origins(BaseModel):
@@ -125,8 +139,11 @@ class Procedure(BaseModel):
     corpus: Text | None = None
     site: Text | None = None
     fetched: Text | None = None
-    ingredients: Annotated[list[Text], _NULL_IS_EMPTY] = []
+    topics: Texts = []
+    ingredients: Texts = []
+    things_needed: Texts = []
     videos: Places = []
+    embeds: Texts = []
     sections: Literal["parts", "methods"] | None = None
     split: Split | None = None
     labelled_by: Literal["human", "model"] | None = None
@@ -161,6 +178,10 @@ class Procedure(BaseModel):
     @property
     def is_labelled(self) -> bool:
         return any(value is not None for s in self.steps for value in (s.after, s.entities, s.is_step))
+
+    @property
+    def source(self) -> str:
+        return source_name(self.corpus, self.site)
 
     @property
     def all_images(self) -> list[str]:

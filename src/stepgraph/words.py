@@ -21,7 +21,7 @@ STOP_WORDS = frozenset(
     tbsp tsp tablespoon tablespoons teaspoon teaspoons degree degrees gas mark min mins minute minutes hour
     hours second seconds time times large small medium high low little half bit gently lightly evenly
     thoroughly occasionally constantly frequently completely slightly finely carefully gradually slowly
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 

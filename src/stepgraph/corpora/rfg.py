@@ -22,7 +22,7 @@ NOT_ENTITIES = frozenset(
     everything flavour flavours half heat high ingredients instructions it it's its itself low medium middle
     one order other others outside over place rest setting side sides some speed start surface temperature
     that them these they this those top tops transfer underside which
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 

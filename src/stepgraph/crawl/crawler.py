@@ -1,67 +1,95 @@
-"""Crawl one site: its sitemap, the pages listed there, and the media that their steps name."""
+"""Crawl one site: the pages that discovery finds, and the media that their steps name."""
 
+import threading
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from urllib.parse import urljoin, urlsplit
 
-from bs4 import BeautifulSoup
-from protego import Protego
-
-from stepgraph.console import progress
-from stepgraph.crawl.fetch import USER_AGENT, Fetcher, Reply
-from stepgraph.crawl.store import Row, write_crawl
+from stepgraph.console import progress, say
+from stepgraph.crawl import statuses
+from stepgraph.crawl.copies import Copies
+from stepgraph.crawl.discovery import Lead, discover
+from stepgraph.crawl.exclusions import Exclusions, excluded
+from stepgraph.crawl.journal import open_journal
+from stepgraph.crawl.manners import PoliteFetcher
+from stepgraph.crawl.procedures import described, media_of, read_copy
+from stepgraph.crawl.settings import CrawlSettings
+from stepgraph.crawl.sources import LiveSite
+from stepgraph.crawl.store import Row, read_crawl
 from stepgraph.errors import StepgraphError
-from stepgraph.readers.parse import parse_page
-from stepgraph.storage.images import open_image
-from stepgraph.storage.media import store
+from stepgraph.procedure import Procedure
+from stepgraph.readers.page import NoProcedure
 
 
-class Crawler:
-    def __init__(self, fetcher: Fetcher, folder: Path, snapshot: str) -> None:
-        self.fetcher, self.folder, self.snapshot = fetcher, folder.resolve(), snapshot
-        self.robots: dict[str, Protego] = {}
-        self.seen: set[str] = set()
+@contextmanager
+def open_copies(
+    folder: Path, settings: CrawlSettings, exclusions: Exclusions, stop: threading.Event | None
+) -> Iterator[Copies]:
+    with open_journal(folder) as journal:
+        exclusions.apply(journal)
+        fetcher = PoliteFetcher(settings, partial(journal.spend, settings.budget), stop or threading.Event())
+        with fetcher.session:
+            yield Copies(journal, fetcher, exclusions)
+        for url, status in fetcher.robots_statuses.items():
+            journal.put(Row(url, "robots", status))
 
-    def crawl(self, sitemap: str) -> None:
-        listing = BeautifulSoup(self.fetcher.require(sitemap), "xml")
-        urls = sorted({place.get_text(strip=True) for place in listing.select("url > loc")})
-        rows = (row for url in progress(urls, urlsplit(sitemap).netloc) for row in self._visit(url))
-        write_crawl(rows, self.folder)
 
-    def _visit(self, url: str) -> Iterator[Row]:
-        reply = self._get(url)
-        yield Row(url, "page", reply.status, self.snapshot, body=reply.content or None)
-        try:
-            procedure = parse_page(reply.content, url, url)
-        except StepgraphError:
-            return  # the `parse` stage counts it
-        images = set(procedure.all_images)
-        for medium in procedure.media:
-            if medium not in self.seen:
-                self.seen.add(medium)
-                yield self._download(medium, is_image=medium in images)
+def crawl_site(
+    source: LiveSite,
+    folder: Path,
+    settings: CrawlSettings,
+    exclusions: Exclusions,
+    stop: threading.Event | None = None,
+) -> None:
+    """Bring the crawl in `folder` up to `settings.snapshot`."""
+    if not source.settings.permission:
+        raise StepgraphError(source.refusal)
+    if source.settings.delay is not None:
+        settings = settings.model_copy(update={"delay": source.settings.delay})
+    with open_copies(folder, settings, exclusions, stop) as copies:
+        copies.fetcher.trust(source.home)
+        leads = discover(source, copies)
 
-    def _download(self, url: str, is_image: bool) -> Row:
-        reply = self._get(url)
-        row = Row(url, "image" if is_image else "video", reply.status, self.snapshot)
-        if reply.status != "ok":
-            return row
-        path = store(reply.content, urlsplit(url).path, self.folder / "media")
-        if is_image:
-            try:
-                open_image(path)
-            except StepgraphError:
-                return row._replace(status="not_an_image")
-        return row._replace(file=path.relative_to(self.folder).as_posix())
+        def urgency(url: str) -> tuple[bool, str, str]:
+            """On a small budget: first finish the pages that are held, then new ones, then the oldest."""
+            row = copies.row("page", url)
+            return copies.is_due(row, leads[url].lastmod), row.checked or "", url
 
-    def _get(self, url: str) -> Reply:
-        address = urljoin(url, "/robots.txt")
-        if address not in self.robots:
-            status, content = self.fetcher.get(address)
-            # As RFC 9309 has it: a missing file allows everything, and an unreachable one nothing.
-            known = status == "ok" or status.startswith("http_4")
-            rules = content.decode("utf-8-sig", "replace") if known else "User-agent: *\nDisallow: /"
-            self.robots[address] = Protego.parse(rules)
-        if not self.robots[address].can_fetch(url, USER_AGENT):
-            return Reply("robots_disallowed")
-        return self.fetcher.get(url)
+        for url in progress(sorted(leads, key=urgency), source.name):
+            if content := _visit(url, leads[url], source, copies):
+                _visit(content, leads[url], source, copies)
+    _warn_of_gaps(source, folder)
+
+
+def _visit(url: str, lead: Lead, source: LiveSite, copies: Copies) -> str | None:
+    """Update a page and its media. For an empty shell, return the address of its content."""
+    copies.fetcher.pause(0)
+    row = copies.row("page", url)
+    row = copies.update(row._replace(site=row.site or source.site.name), source.vet_page, lead.lastmod)
+    if (body := copies.journal.body(row)) is None:
+        return None
+    reading = read_copy(row, body)
+    row, found, content = described(row, reading), reading and reading.found, None
+    if copies.exclusions.covers_row(row):
+        row = excluded(row)
+    elif found and not (lead.chosen or source.wants(found.topics)):
+        row = row._replace(found="off_topic")
+    elif isinstance(found, NoProcedure) and found.kind == "empty_shell" and found.continued_at:
+        row, content = row._replace(found="continued"), found.continued_at
+    copies.journal.put(row)
+    if isinstance(found, Procedure) and row.found == "procedure":
+        for kind, medium in media_of(found):
+            copies.update(copies.row(kind, medium), may_have_changed=row.fetched == copies.snapshot)
+    return content
+
+
+def _warn_of_gaps(source: LiveSite, folder: Path) -> None:
+    counts = Counter(row.status for row in read_crawl(folder, bodies=False) if row.kind != "robots")
+    if refused := sum(counts[status] for status in statuses.REFUSED):
+        say(f"warning: {source.name}: {refused} requests were refused, which is final. {source.site.terms}")
+    left = {status: n for status, n in sorted(counts.items()) if status in statuses.UNSETTLED - {"excluded"}}
+    if left:
+        causes = ", ".join(f"{n} {status}" for status, n in left.items())
+        say(f"warning: {source.name}: URLs left for a later run: {causes}")

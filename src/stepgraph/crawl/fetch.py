@@ -1,59 +1,157 @@
-"""HTTP requests, with limits."""
+"""HTTP requests, with limits on time, bytes and redirects."""
 
+import threading
+import time
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import NamedTuple
+from urllib.parse import urljoin
 
 import requests
-from requests.adapters import HTTPAdapter
-from urllib3.util import Retry
+from requests.structures import CaseInsensitiveDict
+from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
+from urllib3.util import Retry, parse_url
 
+from stepgraph.crawl import statuses
 from stepgraph.crawl.settings import FetchSettings
+from stepgraph.crawl.transport import PrivateAddress, Transport, endpoint
 from stepgraph.errors import StepgraphError
+from stepgraph.storage.media import is_url
 
-USER_AGENT = f"stepgraph/{version('stepgraph')} (research crawler for how-to data sets)"
+AGENT = "stepgraph"
+Vet = Callable[[str], str | None]  # the status of a URL that must not be requested
+
+
+def any_url(url: str) -> None:
+    """Lets every URL pass."""
 
 
 class Reply(NamedTuple):
     status: str  # "ok", or why there is no content
     content: bytes = b""
+    headers: Mapping[str, str] = CaseInsensitiveDict()
+    url: str = ""  # after redirects
+
+    @property
+    def retry_after(self) -> float:
+        """The seconds for which a busy server asks to be left alone."""
+        try:
+            asked = self.headers.get("Retry-After", "0") if self.status in statuses.RETRIED else "0"
+            return Retry().parse_retry_after(asked)
+        except (InvalidHeader, ValueError, OverflowError):
+            return 0
 
 
-def retry_policy(settings: FetchSettings) -> Retry:
-    """Only passing faults are retried. A refusal, such as 401, 402 or 403, is final."""
-    return Retry(
-        settings.retries,
-        backoff_factor=0.5,
-        status_forcelist=(429, 500, 502, 503, 504),
-        raise_on_status=False,
-        retry_after_max=120,
-    )
+class _Session(requests.Session):
+    def get_redirect_target(self, response: requests.Response) -> None:
+        """Hide redirects from requests, which would read their bodies without a limit."""
 
 
 class Fetcher:
-    def __init__(self, settings: FetchSettings, adapter: HTTPAdapter | None = None) -> None:
+    def __init__(self, settings: FetchSettings, contact: str = "") -> None:
         self.settings = settings
-        self.session = requests.Session()
-        self.session.headers["User-Agent"] = USER_AGENT
-        adapter = adapter or HTTPAdapter(max_retries=retry_policy(settings))
+        self.transport = Transport(settings.mirror)
+        for host in settings.private_hosts:
+            self.trust(f"http://{host}")
+            self.trust(f"https://{host}")
+        self.session = _Session()
+        self.session.auth = lambda request: request  # or it would send the user's ~/.netrc
+        about = "; ".join(filter(None, ["research crawler for how-to data sets", contact]))
+        self.session.headers["User-Agent"] = f"{AGENT}/{version('stepgraph')} ({about})"
         for scheme in ("http://", "https://"):
-            self.session.mount(scheme, adapter)
+            self.session.mount(scheme, self.transport)
 
-    def get(self, url: str) -> Reply:
+    def trust(self, url: str) -> None:
+        """Allow a host and port that the user named, even at a private address."""
         try:
-            with self.session.get(url, timeout=self.settings.timeout, stream=True) as response:
-                if response.status_code != 200:
-                    return Reply(f"http_{response.status_code}")
-                content = bytearray()
-                for chunk in response.iter_content(1 << 16):
-                    content += chunk
-                    if len(content) > self.settings.max_megabytes * 1e6:
-                        return Reply("too_large")
-                return Reply("ok", bytes(content))
-        except (requests.RequestException, ValueError):
-            return Reply("unreachable")
+            self.transport.trusted.add(endpoint(url))
+        except ValueError as error:
+            raise StepgraphError(f"{url}: not a valid address ({error})") from None
 
     def require(self, url: str) -> bytes:
+        """The content at a URL that the user gave."""
+        self.trust(url)
         reply = self.get(url)
         if reply.status != "ok":
             raise StepgraphError(f"{url}: cannot be fetched ({reply.status})")
         return reply.content
+
+    def get(
+        self,
+        url: str,
+        max_bytes: float = float("inf"),
+        headers: Mapping[str, str] | None = None,
+        vet: Vet = any_url,
+    ) -> Reply:
+        """Each redirect is checked, paced and retried as a request of its own."""
+        max_bytes, location = min(max_bytes, self.settings.max_megabytes * 1e6), url
+        for _ in range(self.settings.max_redirects + 1):
+            try:
+                url = parse_url(urljoin(url, location))._replace(auth=None, fragment=None).url
+                if not (is_url(url) and endpoint(url)[0]):
+                    return Reply("not_http")
+            except ValueError:
+                return Reply("bad_url")
+            if refusal := vet(url):
+                return Reply(refusal, url=url)
+            reply = self._with_retries(url, max_bytes, headers or {})
+            if reply.status not in statuses.MOVED or "Location" not in reply.headers:
+                return reply._replace(url=url)
+            # http.client reads headers as Latin-1, and servers send UTF-8.
+            location = reply.headers["Location"].encode("latin-1").decode(errors="replace")
+        return Reply("too_many_redirects")
+
+    def _with_retries(self, url: str, max_bytes: float, headers: Mapping[str, str]) -> Reply:
+        for attempt in range(self.settings.retries):
+            reply = self._request(url, max_bytes, headers)
+            if reply.status not in statuses.RETRIED or reply.retry_after > self.settings.max_wait:
+                return reply
+            self.pause(
+                max(reply.retry_after, min(self.settings.back_off * 2**attempt, self.settings.max_wait))
+            )
+        return self._request(url, max_bytes, headers)
+
+    def pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def _request(self, url: str, max_bytes: float, headers: Mapping[str, str]) -> Reply:
+        # `timeout` bounds each silence. Only a deadline stops a server that sends a byte now and then.
+        late = threading.Event()
+
+        def hang_up() -> None:
+            late.set()
+            self.transport.hang_up()
+
+        deadline = threading.Timer(self.settings.deadline, hang_up)
+        deadline.start()
+        try:
+            reply = self._read(url, max_bytes, headers)
+        finally:
+            deadline.cancel()
+        return Reply("timed_out") if late.is_set() else reply
+
+    def _read(self, url: str, max_bytes: float, headers: Mapping[str, str]) -> Reply:
+        try:
+            with self.session.get(
+                url, headers=headers, timeout=self.settings.timeout, stream=True
+            ) as response:
+                if response.status_code != 200:
+                    return Reply(f"http_{response.status_code}", headers=response.headers)
+                if (response.raw.length_remaining or 0) > max_bytes:
+                    return Reply("too_large")
+                content = bytearray()
+                for chunk in response.raw.stream(1 << 16, decode_content=True):
+                    content += chunk
+                    if len(content) > max_bytes:
+                        return Reply("too_large")
+                return Reply("ok", bytes(content), response.headers)
+        except PrivateAddress:
+            return Reply("private_address")
+        except (requests.Timeout, ReadTimeoutError):
+            return Reply("timed_out")
+        except ValueError:
+            return Reply("bad_url")
+        except OSError:  # the base of requests' errors
+            return Reply("unreachable")
+        except HTTPError:
+            return Reply("cut_off")

@@ -1,4 +1,4 @@
-"""Serve a folder of sites on loopback, so that they are crawled by the code that crawls a live site."""
+"""Serve the starter's sites on loopback, so that they are crawled by the code that crawls a live site."""
 
 import threading
 from collections.abc import Iterator
@@ -8,11 +8,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from requests import PreparedRequest, Response
-from requests.adapters import HTTPAdapter
-
-from stepgraph.crawl.fetch import Fetcher, retry_policy
-from stepgraph.crawl.settings import FetchSettings
+from stepgraph.crawl.crawler import crawl_site
+from stepgraph.crawl.exclusions import Exclusions
+from stepgraph.crawl.settings import CrawlSettings, SiteSettings
+from stepgraph.crawl.sources import LiveSite
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):
@@ -31,24 +30,22 @@ def serve(folder: Path) -> Iterator[str]:
             server.shutdown()
 
 
-class _Rerouted(HTTPAdapter):
-    """Sends a request for HOST/PATH to ADDRESS/HOST/PATH. Stored URLs never hold the changing port."""
-
-    def __init__(self, address: str, settings: FetchSettings) -> None:
-        super().__init__(max_retries=retry_policy(settings))
-        self.address = address
-
-    def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:
-        local = request.copy()
-        local.url = f"{self.address}/{str(request.url).partition('://')[2]}"
-        options["proxies"] = {}
-        return super().send(local, *args, **options)
-
-
-@contextmanager
-def folder_fetcher(folder: Path, settings: FetchSettings) -> Iterator[Fetcher]:
-    """A fetcher whose whole web is `folder`, which has a subfolder for each host."""
-    with serve(folder) as address:
-        fetcher = Fetcher(settings, _Rerouted(address, settings))
-        with fetcher.session:
-            yield fetcher
+def crawl_host(
+    host: Path,
+    folder: Path,
+    settings: CrawlSettings,
+    exclusions: Exclusions,
+    stop: threading.Event | None = None,
+) -> None:
+    """Crawl a folder that is named after a host. Limits that are meant for live sites do not apply."""
+    source = LiveSite(
+        host.name, SiteSettings(permission=True, url=f"https://{host.name}", sitemaps=["/sitemap.xml"])
+    )
+    with serve(host.parent) as address:
+        crawl_site(
+            source,
+            folder,
+            CrawlSettings(snapshot=settings.snapshot, mirror=address, delay=0),
+            exclusions,
+            stop,
+        )

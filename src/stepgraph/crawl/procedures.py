@@ -1,22 +1,71 @@
-"""Read a raw crawl's pages as procedures whose media are the downloaded files."""
+"""Read a raw crawl's pages."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from stepgraph.crawl.store import read_crawl
+from stepgraph.console import progress
+from stepgraph.crawl.store import Kind, Row, read_crawl
 from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure
-from stepgraph.readers.parse import parse_page
+from stepgraph.readers.parse import Reading, read_page
+from stepgraph.readers.sites import OTHER, SITES
 
 
-def parse_crawl(site: Path) -> Iterator[Procedure | None]:
-    """One item per fetched page: its procedure, or None if it holds none."""
-    files = {row.url: str(site.resolve() / row.file) for row in read_crawl(site) if row.file}
-    for row in read_crawl(site):
-        if row.kind == "page" and row.status == "ok":
-            try:
-                procedure = parse_page(row.body or b"", row.url, row.url)
-            except StepgraphError:
-                yield None
-            else:
-                yield procedure.with_media(files.get).model_copy(update={"fetched": row.fetched})
+class Outcome(NamedTuple):
+    url: str
+    site: str
+    found: Procedure | str  # or why the page gives none
+
+
+def read_copy(row: Row, body: bytes) -> Reading | None:
+    """None for a page that is damaged or past a limit."""
+    try:
+        site = SITES.get(row.site or "", OTHER)
+        return read_page(body, OTHER.document_id(row.url), row.address, site, saved_at=row.url)
+    except StepgraphError:
+        return None
+
+
+def described(row: Row, reading: Reading | None) -> Row:
+    """The row with what its page turned out to be."""
+    if reading is None:
+        return row._replace(found="unreadable", document=None, media=None)
+    site, url, found = reading
+    if isinstance(found, Procedure):
+        return row._replace(site=site.name, found="procedure", document=found.id, media=found.media)
+    return row._replace(site=site.name, found=found.kind, document=url and site.document_id(url), media=None)
+
+
+def media_of(procedure: Procedure) -> list[tuple[Kind, str]]:
+    images: list[tuple[Kind, str]] = [("image", url) for url in procedure.all_images]
+    return images + [("video", url) for url in procedure.all_videos]
+
+
+def _pages(folder: Path, bodies: bool = True) -> Iterator[Row]:
+    """A shell is left out, because the row of its content speaks for it."""
+    return (row for row in read_crawl(folder, bodies) if row.kind == "page" and row.found != "continued")
+
+
+def parse_crawl(folder: Path) -> Iterator[Outcome]:
+    """What became of each page. A procedure's media are the downloaded files."""
+    root = folder.resolve()
+    files = {
+        (row.kind, row.url): str(root / row.file) for row in read_crawl(folder, bodies=False) if row.file
+    }
+    total = sum(1 for _ in _pages(folder, bodies=False))
+    for row in progress(_pages(folder), folder.name, total):
+        site = row.site or OTHER.name
+        if row.body is None:
+            yield Outcome(row.url, site, row.status)
+        elif row.found == "off_topic":
+            yield Outcome(row.url, site, row.found)
+        elif not (reading := read_copy(row, row.body)):
+            yield Outcome(row.url, site, "unreadable")
+        elif isinstance(procedure := reading.found, Procedure):
+            procedure.fetched = row.fetched
+            procedure.url = procedure.url and reading.site.page_url(procedure.url)
+            held = {url: files[kind, url] for kind, url in media_of(procedure) if (kind, url) in files}
+            yield Outcome(row.url, reading.site.name, procedure.with_media(held.get))
+        else:
+            yield Outcome(row.url, reading.site.name, procedure.kind)

@@ -1,6 +1,6 @@
-"""A site's raw crawl: `status.parquet`, with a row for every URL and the pages' bytes, beside `media/`."""
+"""A source's raw crawl: `status.parquet`, with a row for every URL and the pages' bytes, beside `media/`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,30 +9,49 @@ import pyarrow as pa
 from stepgraph.storage.parquet import read_rows, stamped, write_rows
 
 TABLE = "status.parquet"
+ROWS_PER_GROUP = 32  # a page can be megabytes
+
+Kind = Literal["robots", "sitemap", "listing", "page", "image", "video"]
+MEDIA: tuple[Kind, ...] = ("image", "video")
+
+
+class Row(NamedTuple):
+    url: str
+    kind: Kind
+    status: str  # of the last attempt. A copy from an earlier one may still be held
+    fetched: str | None = None  # the snapshot that the copy is from, if there is one
+    file: str | None = None  # a medium's copy, from the source's folder
+    body: bytes | None = None  # any other's copy
+    checked: str | None = None  # the last snapshot at which the URL was settled
+    address: str | None = None  # where the copy came from, after redirects
+    lastmod: str | None = None  # the sitemap's, when it was checked
+    etag: str | None = None
+    last_modified: str | None = None
+    site: str | None = None
+    found: str | None = None  # what a page is: "procedure", "off_topic", "unreadable" or another kind
+    document: str | None = None  # a procedure's id
+    media: list[str] | None = None  # the URLs that a procedure names
+
+
 SCHEMA = stamped(
-    {**dict.fromkeys(["url", "kind", "status", "fetched", "file"], pa.string()), "body": pa.large_binary()},
+    dict.fromkeys(Row._fields, pa.string()) | {"body": pa.large_binary(), "media": pa.list_(pa.string())},
     "crawl",
     1,
 )
 
 
-class Row(NamedTuple):
-    url: str
-    kind: Literal["page", "image", "video"]
-    status: str
-    fetched: str
-    file: str | None = None  # a medium's path, from the site's folder
-    body: bytes | None = None  # a page's content
-
-
 def write_crawl(rows: Iterable[Row], folder: Path) -> None:
-    write_rows((row._asdict() for row in rows), SCHEMA, folder / TABLE)
+    write_rows((row._asdict() for row in rows), SCHEMA, folder / TABLE, ROWS_PER_GROUP)
 
 
-def read_crawl(folder: Path) -> Iterator[Row]:
-    return (Row(**row) for row in read_rows(folder / TABLE, SCHEMA))
+def read_crawl(folder: Path, bodies: bool = True) -> Iterator[Row]:
+    schema = SCHEMA if bodies else SCHEMA.remove(SCHEMA.get_field_index("body"))
+    return (Row(**row) for row in read_rows(folder / TABLE, schema))
 
 
-def crawled_sites(folder: Path) -> list[Path]:
-    """The folders SOURCE/HOST of a whole crawl."""
-    return sorted(table.parent for table in folder.glob(f"*/*/{TABLE}"))
+def crawled_sources(crawl: Path, sites: Sequence[str]) -> list[tuple[str, Path]]:
+    """Each source's corpus and folder. A site that the data set no longer names is kept, but not used."""
+    sources = [("starter", folder) for folder in sorted(crawl.glob("starter/*"))]
+    sources += [(name, crawl / "sites" / name) for name in dict.fromkeys(sites)]
+    sources += [(folder.name, folder) for folder in sorted(crawl.glob("folders/*"))]
+    return [(corpus, folder) for corpus, folder in sources if (folder / TABLE).exists()]

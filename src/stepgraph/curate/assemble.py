@@ -1,20 +1,22 @@
 """Make one data set from crawled pages, their labels and labelled corpora."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from stepgraph.curate.duplicates import duplicate_groups
+from stepgraph.curate.duplicates import Embedder, Found, find_duplicates, image_vectors, text_vectors
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.errors import StepgraphError
 from stepgraph.labels.standoff import Labels, attach
-from stepgraph.procedure import SPLITS, Procedure, Split
+from stepgraph.procedure import Procedure, Split
 from stepgraph.storage.files import digest
 
 
 class Duplicate(NamedTuple):
     group: int
     id: str
+    image: str | None
     corpus: str | None
     split: Split | None
     kept: bool
@@ -24,6 +26,7 @@ class Assembled(NamedTuple):
     labelled: list[Procedure]
     unlabelled: list[Procedure]
     duplicates: list[Duplicate]
+    duplicate_images: list[Duplicate]
 
 
 def hashed_split(id_: str) -> Split:
@@ -46,7 +49,8 @@ def join_labels(
     return joined, {id_: positions for id_, positions in stale.items() if positions}
 
 
-def assemble(procedures: Iterable[Procedure], settings: AssembleSettings) -> Assembled:
+def assemble(procedures: Iterable[Procedure], settings: AssembleSettings, embed: Embedder) -> Assembled:
+    """Fix the splits, and leave no document or image in one split with a near-duplicate in another."""
     documents = sorted((procedure.without_predictions() for procedure in procedures), key=lambda p: p.id)
     for id_, count in Counter(document.id for document in documents).items():
         if count > 1:
@@ -55,23 +59,28 @@ def assemble(procedures: Iterable[Procedure], settings: AssembleSettings) -> Ass
     for document in documents:
         document.split = document.split or hashed_split(document.id)
 
-    labelled = [document for document in documents if document.is_labelled]
-    # Labelled documents are judged among themselves, so a crawl that adds no label cannot change them.
-    dropped = _less_held_out(duplicate_groups(labelled, settings.duplicate_similarity))
-    groups = duplicate_groups(documents, settings.duplicate_similarity)
-    dropped |= _less_held_out(groups) - {document.id for document in labelled}
+    texts = find_duplicates(text_vectors(documents), documents, settings.duplicate_similarity)
+    kept = [document for n, document in enumerate(documents) if n not in texts.leaving]
 
-    kept = [document for document in documents if document.id not in dropped]
+    uses = [(document, image) for document in kept for image in dict.fromkeys(document.all_images)]
+    owners, vectors = [document for document, _ in uses], image_vectors([image for _, image in uses], embed)
+    images = find_duplicates(vectors, owners, settings.duplicate_image_similarity)
+    for document, image in (uses[n] for n in images.leaving):
+        document.steps = [
+            step.keeping_images([i for i, own in enumerate(step.images) if own != image])
+            for step in document.steps
+        ]
     return Assembled(
         [document for document in kept if document.is_labelled],
         [document for document in kept if not document.is_labelled],
-        [Duplicate(n, d.id, d.corpus, d.split, d.id not in dropped) for n, g in enumerate(groups) for d in g],
+        _rows(texts, documents, [None] * len(documents)),
+        _rows(images, owners, [Path(image).name for _, image in uses]),
     )
 
 
-def _less_held_out(groups: list[list[Procedure]]) -> set[str]:
-    ids = set()
-    for group in groups:
-        most = max((member.split for member in group), key=SPLITS.index)
-        ids |= {member.id for member in group if member.split != most}
-    return ids
+def _rows(found: Found, owners: Sequence[Procedure], images: Sequence[str | None]) -> list[Duplicate]:
+    return [
+        Duplicate(number, owners[n].id, images[n], owners[n].corpus, owners[n].split, n not in found.leaving)
+        for number, group in enumerate(found.groups)
+        for n in group
+    ]

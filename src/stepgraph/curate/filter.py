@@ -1,51 +1,85 @@
 """The papers' rules for which crawled pages to keep (MM-ReS section 3.2, SeqGMPER section 4.1)."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
+from itertools import dropwhile
 from typing import NamedTuple
 
 import py3langid
 
 from stepgraph.curate.settings import FilterSettings
 from stepgraph.curate.split import split_long_steps, split_methods
-from stepgraph.procedure import MAX_STEPS, Procedure
+from stepgraph.curate.statistics import group_by
+from stepgraph.procedure import MAX_STEPS, Procedure, Step
+
+# "Gather Your Tools" heads a list of supplies. "Mix the Ingredients" has a word that neither set holds.
+_SUPPLIES = {"ingredient", "supplie", "supply", "material", "tool", "part", "equipment", "component", "need"}
+_SUPPLIES |= {"needed", "utensil", "requirement", "shopping", "bom"}
+_AROUND_SUPPLIES = frozenset(
+    """
+    a all and assemble bill collect first gather gathering get getting i item list ll necessary of our ready
+    required stuff the thing to together up used we what will you your
+    """.split()
+)
+LANGUAGE_SAMPLE = 5000  # characters
 
 
 class Drop(NamedTuple):
     id: str
-    site: str
+    source: str
     reason: str
 
 
+def _lists_supplies(step: Step) -> bool:
+    words = {word.removesuffix("s") for word in re.findall(r"[^\W\d]+", (step.section or "").lower())} - {""}
+    return bool(words & _SUPPLIES) and words <= _SUPPLIES | _AROUND_SUPPLIES
+
+
+def language_of(steps: list[Step]) -> str:
+    """From the text, because a page's `lang` and an API's `locale` are the site's, not the author's."""
+    return str(py3langid.classify(" ".join(step.text for step in steps)[:LANGUAGE_SAMPLE].lower())[0])
+
+
 def drop_reason(procedure: Procedure, settings: FilterSettings, keep_text_only: bool) -> str | None:
-    steps = procedure.steps
+    steps, rules = procedure.steps, settings.rules(procedure.site)
+    if any(step.text.strip() for step in steps) and language_of(steps) != settings.language:
+        return "other_language"
+    if len(steps) < rules.min_steps:
+        return "too_few_steps"
     if not all(step.text.strip() for step in steps):
         return "step_without_text"
-    if py3langid.classify(" ".join(step.text for step in steps))[0] != settings.language:
-        return "other_language"
-    if procedure.site == "instructables" and len(steps) < settings.min_steps:
-        return "too_few_steps"
     if keep_text_only and not procedure.media:
         return None
-    if procedure.site == "allrecipes":
-        return None if procedure.videos else "no_video"
-    return None if all(step.images or step.videos for step in steps) else "step_without_image"
+    if rules.needs_video and not procedure.all_videos:
+        return "no_video"
+    if rules.needs_step_images and not all(step.images or step.videos for step in steps):
+        return "step_without_image"
+    return None
 
 
 def filter_procedures(
-    pages: Iterable[Procedure], settings: FilterSettings, keep_text_only: bool
+    pages: Iterable[Procedure], settings: FilterSettings, keep_text_only: Collection[str] = ()
 ) -> tuple[list[Procedure], list[Drop]]:
+    """`keep_text_only` names the corpora whose procedures may have no picture or video at all."""
     kept, drops = [], []
     for procedure in (method for page in pages for method in split_methods(page)):
-        reason = drop_reason(procedure, settings, keep_text_only)
-        if not reason:
-            procedure = split_long_steps(procedure, settings.max_sentences)
+        rules = settings.rules(procedure.site)
+        if rules.skip_supplies:
+            procedure = procedure.model_copy(
+                update={"steps": list(dropwhile(_lists_supplies, procedure.steps))}
+            )
+        reason = drop_reason(procedure, settings, procedure.corpus in keep_text_only)
+        if not reason and rules.max_sentences:
+            procedure = split_long_steps(procedure, rules.max_sentences)
             reason = "too_many_steps" if len(procedure.steps) > MAX_STEPS else None
         if reason:
-            drops.append(Drop(procedure.id, str(procedure.site), reason))
+            drops.append(Drop(procedure.id, procedure.source, reason))
         else:
             kept.append(procedure.model_copy(update={"language": settings.language}))
 
-    recipes = sorted((p for p in kept if p.site == "allrecipes"), key=lambda p: (-len(p.steps), p.id))
-    outranked = {recipe.id for recipe in recipes[settings.max_recipes :]}
-    drops += [Drop(id_, "allrecipes", "outranked") for id_ in outranked]
-    return [procedure for procedure in kept if procedure.id not in outranked], sorted(drops)
+    for source, own in group_by(kept, lambda p: p.source).items():
+        if most := settings.rules(own[0].site).max_documents:
+            ranked = sorted(own, key=lambda p: (-len(p.steps), p.id))
+            drops += [Drop(procedure.id, source, "outranked") for procedure in ranked[most:]]
+    dropped = {drop.id for drop in drops}
+    return [procedure for procedure in kept if procedure.id not in dropped], sorted(drops)

@@ -18,6 +18,8 @@ _NEW_SENTENCE = re.compile(r"(?![CF]\b)[A-Z]")
 
 
 def sentences(text: str) -> list[str]:
+    if not re.search(r"[.!?。！？]\W*+\w", text):  # noqa: RUF001
+        return [text]  # most steps, and pysbd is slow
     joined: list[str] = []
     for piece in _SEGMENTER.segment(text):
         if joined and _continues(joined[-1], piece):

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from stepgraph.curate.split import sentences
 from stepgraph.graph import edges_of, reduce
 from stepgraph.procedure import Procedure
+from stepgraph.words import word_spans
 
 
 def describe(procedures: Sequence[Procedure]) -> dict[str, int]:
@@ -17,6 +19,21 @@ def describe(procedures: Sequence[Procedure]) -> dict[str, int]:
         "images": sum(len(step.images) for step in steps),
         "entities": len(entities),
         "boxed_entities": sum(bool(entity.boxes) for entity in entities),
+    }
+
+
+def sizes(procedures: Sequence[Procedure]) -> dict[str, int]:
+    """The totals behind MM-ReS's Table 2."""
+    steps = [step for procedure in procedures for step in procedure.steps]
+    working = [step for step in steps if step.is_step is not False]
+    return {
+        "procedures": len(procedures),
+        "steps": len(steps),
+        "working_steps": len(working),
+        "working_steps_with_images": sum(bool(step.images) for step in working),
+        "sentences": sum(len(sentences(step.text)) for step in steps),
+        "tokens": sum(len(word_spans(step.text)) for step in steps),
+        "images": sum(len(step.images) for step in steps),
     }
 
 

@@ -25,6 +25,7 @@ class EntityLabel(BaseModel):
 class StepLabel(BaseModel):
     text_hash: str
     occurrence: int = 0  # texts repeat
+    images: list[str] | None = None  # the hashes of the images that show the step
     is_step: bool | None = None
     after: list[int] | None = None  # positions among the document's labels
     entities: list[EntityLabel] | None = None
@@ -52,16 +53,33 @@ def _keys(steps: list[Step]) -> list[tuple[str, int]]:
     return keys
 
 
-def _image_hashes(step: Step) -> list[str]:
-    return [file_digest(image)[:HASH_LENGTH] for image in step.images]
+def _places(procedure: Procedure, labels: Labels) -> list[int | None]:
+    """The position of each label's step."""
+    index = {key: position for position, key in enumerate(_keys(procedure.steps))}
+    return [index.get((label.text_hash, label.occurrence)) for label in labels.steps]
+
+
+def _hashes(images: Iterable[str]) -> list[str]:
+    return [file_digest(image)[:HASH_LENGTH] for image in images]
+
+
+def labelled_images(procedure: Procedure, labels: Labels, candidates: list[str]) -> dict[int, list[str]]:
+    """For each step whose images are labelled and are all among the candidates, those images."""
+    by_hash = dict(zip(_hashes(candidates), candidates, strict=True))
+    return {
+        place: [by_hash[own] for own in label.images]
+        for label, place in zip(labels.steps, _places(procedure, labels), strict=True)
+        if place is not None and label.images is not None and by_hash.keys() >= set(label.images)
+    }
 
 
 def detach(procedure: Procedure) -> Labels:
     steps = []
     for step, (text_hash, occurrence) in zip(procedure.steps, _keys(procedure.steps), strict=True):
         label = StepLabel(text_hash=text_hash, occurrence=occurrence, is_step=step.is_step, after=step.after)
+        label.images = (hashes := _hashes(step.images)) or None  # a bare step may yet get keyframes
         if step.entities is not None:
-            hashes, label.entities = _image_hashes(step), []
+            label.entities = []
             for e in step.entities:
                 image_hash = hashes[e.image or 0] if hashes and e.boxes is not None else None
                 label.entities.append(
@@ -73,15 +91,16 @@ def detach(procedure: Procedure) -> Labels:
 
 def attach(procedure: Procedure, labels: Labels) -> Joined:
     """Put labels on their steps. One that no longer fits is reported, and never moved to another step."""
-    index = {key: position for position, key in enumerate(_keys(procedure.steps))}
-    places = [index.get((label.text_hash, label.occurrence)) for label in labels.steps]
+    places = _places(procedure, labels)
     steps = [step.model_dump() for step in procedure.steps]
     stale = set()
     for number, (label, place) in enumerate(zip(labels.steps, places, strict=True)):
         if place is None:
             stale.add(number)
             continue
-        step, hashes = steps[place], _image_hashes(procedure.steps[place])
+        step, hashes = steps[place], _hashes(procedure.steps[place].images)
+        if not set(label.images or []) <= set(hashes):
+            stale.add(number)
         step["is_step"] = label.is_step
         if label.after is not None:
             after = [earlier for i in label.after if (earlier := places[i]) is not None and earlier < place]

@@ -1,41 +1,63 @@
-"""A parsed page, and what all the sites' readers do with one."""
+"""A page on its way into a reader, and what comes out when it holds no procedure."""
 
-import copy
+import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from urllib.parse import unquote, urljoin, urlsplit
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+from urllib.parse import urljoin, urlsplit
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup
 
+from stepgraph.errors import StepgraphError
+from stepgraph.readers.markup import soup_of
 from stepgraph.storage.media import is_url
 
-_BLOCKS = ["br", "div", "h1", "h2", "h3", "h4", "li", "p", "td", "tr"]
-
-
-def document_id(url: str) -> str:
-    """A page's address without its scheme, query or `www.`."""
-    parts = urlsplit(url)
-    return parts.netloc.lower().removeprefix("www.") + unquote(parts.path).rstrip("/")
-
-
-def text_of(tag: Tag | None, without: str = "script, style, noscript") -> str:
-    """The text that a reader sees, on one line."""
-    if tag is None:
-        return ""
-    tag = copy.copy(tag)
-    for hidden in tag.select(without):
-        hidden.extract()
-    for block in tag.find_all(_BLOCKS):
-        block.insert_before(" ")
-        block.insert_after(" ")
-    return re.sub(r"\s+", " ", tag.get_text()).strip()
+Fields = dict[str, Any]  # of a procedure or a step, not yet validated
+Kind = Literal[
+    "listing",
+    "collection",
+    "empty_shell",
+    "intro_only",
+    "article_without_steps",
+    "missing_page",
+    "login_wall",
+    "api_error",
+    "unrecognised",
+]
+_VIDEO_FILE = re.compile(r"\.(mp4|m4v|mov|webm|mkv|ogv|avi|flv|mpe?g|wmv)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
+class NoProcedure:
+    kind: Kind
+    pages: list[str] = field(default_factory=list)  # that a listing or a collection names
+    listings: list[str] = field(default_factory=list)  # its subcategories
+    continued_at: str | None = None  # a listing's next page, or the API reply that fills a shell
+    topics: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Page:
-    soup: BeautifulSoup
-    url: str
+    content: bytes
+    url: str = ""  # what its links are relative to
+
+    @cached_property
+    def data(self) -> Fields:
+        """An API's reply. It is empty for HTML."""
+        if not re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\{", self.content):  # after any byte order mark
+            return {}
+        try:
+            return dict(json.loads(self.content, strict=False))
+        except RecursionError:
+            raise StepgraphError("the JSON is nested too deeply") from None
+        except ValueError as error:
+            raise StepgraphError(f"the JSON is damaged or cut short ({error})") from None
+
+    @cached_property
+    def soup(self) -> BeautifulSoup:
+        return soup_of("" if self.data else self.content)
 
     def links(self, references: Iterable[object]) -> list[str]:
         """Absolute URLs, each once. A page may name nothing else, least of all a local file."""
@@ -43,10 +65,39 @@ class Page:
         for reference in references:
             if isinstance(reference, str) and reference.strip():
                 try:
-                    urls.append(urljoin(self.url, reference.strip()))
+                    url = urljoin(self.url or "https:", reference.strip())
+                    if is_url(url) and urlsplit(url).hostname and url.isprintable():
+                        urls.append(url.replace(" ", "%20"))
                 except ValueError:
                     continue
-        return [url for url in dict.fromkeys(urls) if is_url(url)]
+        return list(dict.fromkeys(urls))
 
-    def texts(self, selector: str) -> list[str]:
-        return [text for tag in self.soup.select(selector) if (text := text_of(tag))]
+    def link(self, *references: object) -> str | None:
+        return next(iter(self.links(references)), None)
+
+    def values(self, selector: str, attribute: str = "content") -> list[str]:
+        return [str(tag[attribute]) for tag in self.soup.select(selector) if tag.get(attribute)]
+
+    @property
+    def site_name(self) -> str:
+        return " ".join(self.values('meta[property="og:site_name"]')).lower()
+
+
+def listed(value: Any) -> list[Any]:
+    """A JSON value that may be missing, one item, or a list of them."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def objects(value: Any) -> list[Fields]:
+    return [item for item in listed(value) if isinstance(item, dict)]
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """`value[a][b]`, or None where a reply has another shape."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def is_video_file(url: str) -> bool:
+    return bool(_VIDEO_FILE.search(urlsplit(url).path))

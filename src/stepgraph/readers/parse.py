@@ -1,37 +1,78 @@
-"""Choose a page's reader by its markup."""
+"""Choose a page's reader, and check what it finds."""
 
-import warnings
-
-from bs4 import BeautifulSoup, UnusualUsageWarning
+from typing import NamedTuple
 
 from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure
-from stepgraph.readers import allrecipes, instructables, wikihow
-from stepgraph.readers.page import Page, document_id, text_of
+from stepgraph.readers.markup import text_of
+from stepgraph.readers.page import Kind, NoProcedure, Page
+from stepgraph.readers.site import Site
+from stepgraph.readers.sites import OTHER, SITES, site_of
 from stepgraph.validation import validate
 
 MAX_PAGE_BYTES = 10_000_000
 
-# A reader returns the fields of the record that it finds, or None for a page that is not its own.
-READERS = {"instructables": instructables.read, "wikihow": wikihow.read, "allrecipes": allrecipes.read}
+CAUSES: dict[Kind, str] = {
+    "listing": "a listing of other pages",
+    "collection": "a collection of other projects",
+    "empty_shell": "an empty shell, which a browser fills in",
+    "intro_only": "an introduction only",
+    "article_without_steps": "an article without steps",
+    "missing_page": "a missing article",
+    "login_wall": "a login wall",
+    "api_error": "an API's error reply",
+    "unrecognised": "neither a known site's page nor a schema.org Recipe or HowTo",
+}
 
-warnings.filterwarnings("ignore", category=UnusualUsageWarning)  # a reply that is not HTML has no steps
+
+class Reading(NamedTuple):
+    site: Site
+    url: str | None  # the one given, or else the one that the page states
+    found: Procedure | NoProcedure
+
+
+def read_page(
+    content: bytes, name: str, url: str | None = None, site: Site = OTHER, saved_at: str = ""
+) -> Reading:
+    """Say what a page is. `name` is for messages, and is the id of a page with no address.
+
+    `site` reads markup that no site recognises. Without an address, links are relative to `saved_at`.
+    """
+    try:
+        return _read(Page(content, url or ""), name, site, saved_at)
+    except StepgraphError as error:
+        raise StepgraphError(f"{name}: {error}") from None
 
 
 def parse_page(content: bytes, name: str, url: str | None = None) -> Procedure:
-    """The page's procedure, with its steps as the page has them. `name` is for messages."""
-    if len(content) > MAX_PAGE_BYTES:
-        raise StepgraphError(f"{name}: the page is over {MAX_PAGE_BYTES:,} bytes")
-    soup = BeautifulSoup(content, "lxml")
-    url = url or _first_link(Page(soup, ""), "canonical")
-    page = Page(soup, url or "")
-    for site, read in READERS.items():
-        if fields := read(page):
-            fields["title"] = fields["title"] or text_of(soup.title) or None
-            source = {"id": document_id(url) if url else name, "url": url, "site": site}
-            return validate(Procedure, source | {"licence": _first_link(page, "license")} | fields, name)
-    raise StepgraphError(f"{name}: found no steps in the markup of {', '.join(READERS)}")
+    """The page's procedure, with its steps as the page has them."""
+    found = read_page(content, name, url).found
+    if isinstance(found, NoProcedure):
+        hint = f"; its content is at {found.continued_at}" if found.kind == "empty_shell" else ""
+        raise StepgraphError(
+            f"{name}: no steps: it is {CAUSES[found.kind]}{hint if found.continued_at else ''}"
+        )
+    return found
 
 
-def _first_link(page: Page, relation: str) -> str | None:
-    return next(iter(page.links(tag.get("href") for tag in page.soup.select(f"[rel~={relation}]"))), None)
+def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
+    if len(page.content) > MAX_PAGE_BYTES:
+        raise StepgraphError(f"the page is over {MAX_PAGE_BYTES:,} bytes")
+    stated = page.values("link[rel~=canonical]", "href") + page.values('meta[property="og:url"]')
+    url = page.url or page.link(*stated)
+    by_address = site_of(url or "") if site is OTHER else site
+    site = next((known for known in SITES.values() if known.recognises(page)), by_address)
+    page.url = url or (saved_at if saved_at and not page.data else site.home)
+
+    fields = site.read(page)
+    if isinstance(fields, NoProcedure):
+        return Reading(site, url, fields)
+    url = url or fields.get("url")
+    fields |= {
+        "id": site.document_id(url) if url else name,
+        "url": url,
+        "site": site.name,
+        "title": fields["title"] or text_of(page.soup.h1) or text_of(page.soup.title) or None,
+        "licence": fields.get("licence") or page.link(*page.values("[rel~=license]", "href")),
+    }
+    return Reading(site, url, validate(Procedure, fields, ""))

@@ -10,6 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stepgraph.procedure import SPLITS
+from stepgraph.report import crawled
 from stepgraph.storage.files import read_text
 
 STAGES = ("parse", "filter", "keyframes", "align", "assemble", "predict")
@@ -33,6 +34,7 @@ GROUNDING = {
 
 def summary(name: str, description: str, chosen: Mapping[str, str], reports: Path) -> str:
     metrics = {stage: json.loads(read_text(reports / f"{stage}.json")) for stage in STAGES}
+    sizes = metrics["assemble"]["crawled"]
     templates = Environment(
         loader=PackageLoader("stepgraph.report", "."),
         undefined=StrictUndefined,
@@ -46,7 +48,8 @@ def summary(name: str, description: str, chosen: Mapping[str, str], reports: Pat
         workflow=_score_tables(reports / "workflow_scores.csv", WORKFLOW),
         grounding=_score_tables(reports / "grounding_scores.csv", GROUNDING),
         labelled=_labelled_table(metrics["assemble"]["labelled"]),
-        funnel=_funnel_table(metrics["parse"]["procedures"], metrics["filter"]),
+        funnel=_markdown(crawled.funnel(metrics["parse"], metrics["filter"], sizes)),
+        statistics=sizes and _markdown(crawled.statistics(sizes, metrics["align"]["images_offered"])),
         **metrics,
     )
 
@@ -77,12 +80,3 @@ def _labelled_table(labelled: Mapping[str, Any]) -> str:
     ]
     columns = ["corpus", "split", "documents", "steps", "edges", "images", "entities", "boxed_entities"]
     return _markdown(pd.DataFrame(rows, columns=columns).rename(columns={"boxed_entities": "boxed"}))
-
-
-def _funnel_table(parsed: Mapping[str, int], filtered: Mapping[str, Any]) -> str:
-    dropped = (
-        pd.DataFrame(filtered["dropped"]).sort_index().rename(lambda r: f"dropped: {r.replace('_', ' ')}")
-    )
-    ends = pd.DataFrame([parsed, filtered["kept"]], index=["pages parsed", "procedures kept"])
-    funnel = pd.concat([ends[:1], dropped, ends[1:]]).fillna(0).astype(int)
-    return _markdown(funnel.reset_index(names=""))

@@ -1,5 +1,6 @@
 """Write a procedure in the markup of one of the three sites."""
 
+from html import escape
 from itertools import groupby
 from typing import Any
 
@@ -28,24 +29,30 @@ def sitemap_xml(urls: list[str]) -> str:
     return _templates.get_template("sitemap.xml").render(urls=urls)
 
 
+def _as_html(text: str) -> str:
+    """Readers take tags in JSON-LD for markup."""
+    return f"<p>{escape(text)}</p>" if "<" in text else text
+
+
 def _json_ld(page: Procedure, sections: Sections) -> dict[str, Any]:
     instructions: list[dict[str, Any]] = []
     for name, steps in sections:
         items = [
             {
                 "@type": "HowToStep",
-                "text": s.text,
+                "text": _as_html(s.text),
                 "image": [{"@type": "ImageObject", "url": i} for i in s.images],
             }
             for s in steps
         ]
-        instructions += [{"@type": "HowToSection", "name": name, "itemListElement": items}] if name else items
+        instructions += (
+            [{"@type": "HowToSection", "name": _as_html(name), "itemListElement": items}] if name else items
+        )
     return {
         "@context": "https://schema.org",
         "@type": ["Recipe"],
-        "name": page.title,
-        "publisher": {"@type": "Organization", "name": "Allrecipes-style starter page"},
-        "recipeIngredient": page.ingredients,
+        "name": _as_html(page.title or ""),
+        "recipeIngredient": list(map(_as_html, page.ingredients)),
         "recipeInstructions": instructions,
         "video": [{"@type": "VideoObject", "contentUrl": video} for video in page.videos],
     }

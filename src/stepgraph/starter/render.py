@@ -9,7 +9,7 @@ from pathlib import Path
 from stepgraph.console import progress
 from stepgraph.labels.standoff import Labels, detach
 from stepgraph.procedure import Entity, Procedure, Step
-from stepgraph.readers.page import document_id
+from stepgraph.readers.sites import OTHER
 from stepgraph.starter.drawing.picture import Picture, draw
 from stepgraph.starter.film import film
 from stepgraph.starter.howto import HowTo, Line
@@ -61,7 +61,7 @@ def _render(howto: HowTo, root: Path) -> Procedure:
 
     url = f"https://{host(howto)}/{howto.slug}/"
     procedure = Procedure(
-        id=document_id(url),
+        id=OTHER.document_id(url),
         url=url,
         ingredients=howto.ingredients,
         labelled_by="model",

@@ -18,11 +18,13 @@ def stamped(fields: Mapping[str, pa.DataType], kind: str, version: int) -> pa.Sc
     return pa.schema(fields, {"stepgraph_format": kind, "format_version": str(version)})
 
 
-def write_rows(rows: Iterable[Mapping[str, Any]], schema: pa.Schema, path: Path) -> None:
+def write_rows(
+    rows: Iterable[Mapping[str, Any]], schema: pa.Schema, path: Path, group_size: int = ROWS_PER_GROUP
+) -> None:
     """Stream rows to a file, so that memory does not grow with the table."""
     remaining = iter(rows)
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
-        while group := list(islice(remaining, ROWS_PER_GROUP)):
+        while group := list(islice(remaining, group_size)):
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
@@ -43,5 +45,7 @@ def open_table(path: Path, schema: pa.Schema) -> pq.ParquetFile:
 
 
 def read_rows(path: Path, schema: pa.Schema) -> Iterator[dict[str, Any]]:
-    for batch in open_table(path, schema).iter_batches(ROWS_PER_GROUP):
-        yield from batch.to_pylist()
+    """The columns of `schema`, a group at a time."""
+    file = open_table(path, schema)
+    for group in range(file.num_row_groups):
+        yield from file.read_row_group(group, schema.names).to_pylist()

@@ -35,8 +35,7 @@ STEP = {
 PROCEDURE = {
     "format_version": INDEX,
     **dict.fromkeys(["id", "title", "url", "language", "licence", "corpus", "site", "fetched"], TEXT),
-    "ingredients": pa.list_(TEXT),
-    "videos": pa.list_(TEXT),
+    **dict.fromkeys(["topics", "ingredients", "things_needed", "videos", "embeds"], pa.list_(TEXT)),
     **dict.fromkeys(["sections", "split", "labelled_by", "labeller"], TEXT),
     "confidence": NUMBER,
     "origins": pa.struct(dict.fromkeys(Origins.model_fields, TEXT)),

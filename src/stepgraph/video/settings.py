@@ -6,7 +6,10 @@ from stepgraph.validation import Settings
 
 
 class KeyframeSettings(Settings):
-    interval: float = Field(default=1.0, ge=0.01)
+    interval: float = Field(default=1.0, ge=0.01, le=86_400)
     max_similarity: float = Field(default=0.85, ge=0, le=1)
+    min_side: int = Field(default=100, ge=1)
+    min_brightness: float = Field(default=0.1, ge=0, le=1)
+    max_blur: float = Field(default=0.65, ge=0, le=1)
     max_side: int = Field(default=768, ge=32)
-    max_frames: int = Field(default=3600, ge=1)
+    max_seconds: float = Field(default=3600, gt=0)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from stepgraph.storage.parquet import read_rows, stamped, write_rows
-from stepgraph.video.keyframes import Keyframe
+from stepgraph.video.sampling import Keyframe
 
 SCHEMA = stamped({"video": pa.string(), "time": pa.float64(), "path": pa.string()}, "keyframes", 1)
 

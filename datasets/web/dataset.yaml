@@ -1,0 +1,19 @@
+description: >-
+  The labelled sources of `public`, and a crawl of Instructables, AllRecipes and wikiHow that the models label.
+
+starter_splits: [train]
+sites: [instructables, allrecipes, wikihow] # each is off until params.yaml states your permission
+saved_pages: {} # folders, as NAME: FOLDER
+keep_text_only: [starter] # the sources whose how-tos may have no picture at all
+public_corpora: [r-fg, curd, wikihow-fg, open-photos]
+corpora: {} # your own, as NAME: FILE.jsonl
+regions: {proposer: owlvit, encoder: owlvit}
+
+workflow_methods:
+  chain: {model: chain}
+  trees: {model: trees}
+  m3: {model: m3}
+grounding_methods:
+  seqgmper: {model: seqgmper}
+
+predict_with: {workflow: null, grounding: null} # null takes the winner on validation

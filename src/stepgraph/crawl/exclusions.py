@@ -1,0 +1,71 @@
+"""The pages and media that must not be crawled or kept."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+from stepgraph.crawl.journal import Journal
+from stepgraph.crawl.store import MEDIA, Row
+from stepgraph.errors import StepgraphError
+from stepgraph.readers.sites import OTHER, SITES, site_of
+from stepgraph.storage.files import read_text, write_text
+from stepgraph.storage.media import is_url
+
+EXCLUDED = Path("datasets/excluded.txt")
+
+
+def _key(url: str, where: str) -> str:
+    """The same for every spelling of a page's address."""
+    address = url if "://" in url else f"https://{url}"
+    try:
+        key = site_of(address).document_id(address)
+    except ValueError:
+        key = ""
+    if not is_url(address) or not any(mark in key.partition("/")[0] for mark in ".:") or "*" in key[:-1]:
+        raise StepgraphError(f"{where}: {url!r} is not an http(s) URL, or the start of one followed by *")
+    return key
+
+
+class Exclusions:
+    def __init__(self, keys: Iterable[str] = ()) -> None:
+        self.keys = set(keys)
+        self.starts = tuple(key[:-1] for key in self.keys if key.endswith("*"))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        lines = enumerate(read_text(path).splitlines() if path.exists() else [], 1)
+        entries = ((number, f" {line}".expandtabs().partition(" #")[0].strip()) for number, line in lines)
+        return cls(_key(entry, f"{path}:{number}") for number, entry in entries if entry)
+
+    def covers(self, url: str, site: str | None = None) -> bool:
+        if not self.keys:
+            return False
+        readers = (OTHER, site_of(url), SITES.get(site or "", OTHER))
+        return any(self._has(reader.document_id(url)) for reader in readers)
+
+    def covers_row(self, row: Row) -> bool:
+        """By the address that was asked for, the one that answered, or the one that the page states."""
+        addresses = filter(None, [row.url, row.address])
+        return self._has(row.document or "") or any(self.covers(url, row.site) for url in addresses)
+
+    def _has(self, key: str) -> bool:
+        return key in self.keys or f"{key}/".startswith(self.starts)
+
+    def apply(self, journal: Journal) -> int:
+        """Remove the copies that the list covers, and return how many there were."""
+        covered = [row for row in journal.rows("page", *MEDIA) if row.fetched and self.covers_row(row)]
+        for row in covered:
+            journal.put(excluded(row))
+        return len(covered)
+
+
+def excluded(row: Row) -> Row:
+    """What stays of a row: enough to know it again without a request."""
+    return Row(row.url, row.kind, "excluded", address=row.address, site=row.site, found=row.found, document=row.document)
+
+
+def add_exclusion(url: str, path: Path) -> Exclusions:
+    if _key(url := url.strip(), "URL") not in Exclusions.read(path).keys:
+        lines = read_text(path).splitlines() if path.exists() else []
+        write_text(path, "\n".join([*lines, url, ""]))
+    return Exclusions.read(path)

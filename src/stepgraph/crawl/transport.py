@@ -1,0 +1,102 @@
+"""The connections under requests. They keep out of private networks, whatever name leads there."""
+
+import socket
+from contextlib import suppress
+from ipaddress import IPv6Address, ip_address, ip_network
+from typing import Any
+from urllib.parse import urlsplit
+
+from requests import PreparedRequest, Response
+from requests.adapters import HTTPAdapter
+from requests.utils import select_proxy
+from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
+from urllib3.exceptions import ConnectTimeoutError
+
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+class PrivateAddress(Exception):
+    pass
+
+
+def is_public(address: str) -> bool:
+    found = ip_address(address)
+    if isinstance(found, IPv6Address):  # it may only wrap an IPv4 address
+        wrapped = ip_address(found.packed[-4:]) if found in _NAT64 else found.ipv4_mapped or found.sixtofour
+        found = wrapped or found
+    return found.is_global and not (found.is_multicast or found.is_reserved)
+
+
+def endpoint(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    return (parts.hostname or "").rstrip("."), parts.port or (443 if parts.scheme == "https" else 80)
+
+
+class Transport(HTTPAdapter):
+    """Reaches public addresses, and the private ones in `trusted`. One thread uses it at a time.
+
+    With a `mirror`, a request for HOST/PATH goes to MIRROR/HOST/PATH, and nowhere else.
+    """
+
+    def __init__(self, mirror: str | None) -> None:
+        super().__init__()
+        self.mirror = mirror and mirror.rstrip("/")
+        self.trusted = {endpoint(mirror)} if mirror else set()
+        self._socket: socket.socket | None = None
+        self._proxied = False
+
+    def hang_up(self) -> None:
+        """End the reply that is being read, from another thread."""
+        if self._socket:
+            with suppress(OSError):
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # not the TLS subclass's
+
+    def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:
+        url = str(request.url)
+        if self.mirror:
+            request = request.copy()
+            request.url = f"{self.mirror}/{url.partition('://')[2]}"
+        place = endpoint(str(request.url))
+        if self.mirror or (place in self.trusted and place[0] in ("localhost", "127.0.0.1", "::1")):
+            options["proxies"] = {}
+        self._proxied = bool(select_proxy(url, options.get("proxies") or {}))
+        if self._proxied:
+            with suppress(socket.gaierror):  # behind some proxies, only the proxy can look up names
+                self._addresses(*place)
+        return super().send(request, *args, **options)
+
+    def _addresses(self, host: str, port: int) -> list[str]:
+        addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+        if (host, port) not in self.trusted and not all(map(is_public, addresses)):
+            raise PrivateAddress
+        return addresses
+
+    def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*args, **options)
+        if "ConnectionCls" not in vars(pool):
+            pool.ConnectionCls = self._guarded(pool, self._proxied)
+        return pool
+
+    def _guarded(self, pool: HTTPConnectionPool | HTTPSConnectionPool, proxied: bool) -> type:
+        transport = self
+
+        class Connection(pool.ConnectionCls):  # type: ignore[name-defined, misc]
+            def _new_conn(self) -> Any:
+                """Connect to the very address that was checked: a second look-up could give another."""
+                name: str = self._dns_host  # type: ignore[has-type]
+                *others, last = [name] if proxied else transport._addresses(self.host.strip("[]"), self.port)
+                try:
+                    for address in others:
+                        self._dns_host = address
+                        with suppress(ConnectTimeoutError):  # the base of every failure to connect
+                            return super()._new_conn()
+                    self._dns_host = last
+                    return super()._new_conn()
+                finally:
+                    self._dns_host = name
+
+            def getresponse(self) -> Any:
+                transport._socket = self.sock
+                return super().getresponse()
+
+        return Connection

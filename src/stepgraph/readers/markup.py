@@ -1,0 +1,64 @@
+"""HTML, and the text that a reader sees in it."""
+
+import warnings
+from typing import Any
+
+from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
+from bs4.element import CData, NavigableString, PageElement
+
+from stepgraph.errors import StepgraphError
+
+MAX_DEPTH = 500
+UNSEEN = {"script", "style", "noscript", "template", "iframe", "video", "svg"}
+BLOCKS = {"blockquote", "br", "dd", "div", "dt", "figcaption", "hr", "li", "ol", "p", "pre", "td", "th", "ul"}
+BLOCKS |= {f"h{level}" for level in range(1, 7)}
+
+warnings.filterwarnings("ignore", category=UnusualUsageWarning)  # a reply that is not HTML has no steps
+
+
+class _ShallowSoup(BeautifulSoup):
+    def pushTag(self, tag: Tag) -> None:
+        # Stop while parsing: selectors take time in proportion to depth.
+        if len(self.tagStack) > MAX_DEPTH:
+            raise StepgraphError(f"the markup is nested over {MAX_DEPTH} deep")
+        super().pushTag(tag)
+
+
+def soup_of(markup: Any) -> BeautifulSoup:
+    """A page or a fragment. A value that is not markup, such as JSON's null, gives an empty one."""
+    if isinstance(markup, str):
+        markup = markup.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair
+    return _ShallowSoup(markup if isinstance(markup, str | bytes) else "", "lxml")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def lines_of(tag: Tag | None, without: str | None = None) -> list[str]:
+    """The text of each block, leaving out what the selector `without` finds."""
+    if tag is None:
+        return []
+    hidden = {id(found) for found in tag.select(without)} if without else set()
+    lines = [list[str]()]
+    waiting: list[PageElement | None] = [tag]  # None ends a line
+    while waiting:
+        node = waiting.pop()
+        if node is None:
+            lines.append([])
+        elif type(node) in (NavigableString, CData):
+            lines[-1].append(str(node))
+        elif isinstance(node, Tag) and node.name not in UNSEEN and id(node) not in hidden:
+            edge = [None] if node.name in BLOCKS else []
+            waiting += [*edge, *reversed(node.contents), *edge]
+    return [text for pieces in lines if (text := one_line("".join(pieces)))]
+
+
+def text_of(tag: Tag | None, without: str | None = None) -> str:
+    return " ".join(lines_of(tag, without))
+
+
+def list_items(tag: Tag | None) -> list[str]:
+    """The text of each `li`, apart from the lists inside it."""
+    items = tag.select("li") if tag else []
+    return [text for item in items if (text := text_of(item, "ul, ol, sup.reference"))]

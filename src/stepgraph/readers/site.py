@@ -1,0 +1,94 @@
+"""What stepgraph knows about a site. Each file in `sites/` has a subclass; this class reads any other."""
+
+import re
+from urllib.parse import parse_qsl, unquote, urlencode, urljoin, urlsplit
+
+from stepgraph.readers import schema_org
+from stepgraph.readers.markup import text_of
+from stepgraph.readers.page import Fields, NoProcedure, Page
+from stepgraph.readers.structured import json_ld, types_of
+
+_MISSING = re.compile(r"\b404\b|not found|no longer available|does(n.t| not) exist", re.IGNORECASE)
+_LOGIN = re.compile(r"\b(log|sign)[ -]?(in|on|up)\b|members only|subscribe to", re.IGNORECASE)
+_TRACKING = re.compile(r"utm_|fbclid$|gclid$")
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.lower().removeprefix("www.")
+
+
+class Site:
+    name = "other"
+    home = ""
+    sitemap = "/sitemap.xml"
+    terms = "Read its terms of use on crawling and machine learning."
+
+    def owns(self, url: str) -> bool:
+        return self.name in host_of(url).split(".")
+
+    def recognises(self, page: Page) -> bool:
+        """Whether the markup is this site's, wherever it was served from."""
+        return self.name in page.site_name
+
+    def page_url(self, url: str) -> str:
+        """The one address of the page that `url` stands for."""
+        parts = urlsplit(url)
+        query = [pair for pair in parse_qsl(parts.query, True) if not _TRACKING.match(pair[0])]
+        return parts._replace(query=urlencode(query), fragment="").geturl()
+
+    def document_id(self, url: str) -> str:
+        parts = urlsplit(self.page_url(url))
+        return host_of(url) + unquote(parts.path).rstrip("/") + (f"?{parts.query}" if parts.query else "")
+
+    def may_be_article(self, url: str) -> bool:
+        """False saves a request for a page that is known to hold no procedure."""
+        return True
+
+    def category_url(self, home: str, category: str) -> str:
+        return urljoin(home, category)
+
+    def subcategories(self, page: Page) -> list[str]:
+        return []
+
+    def read(self, page: Page) -> Fields | NoProcedure:
+        return schema_org.read(page) or self.without_steps(page)
+
+    def without_steps(self, page: Page) -> NoProcedure:
+        """What a page is, if it has no steps."""
+        if "error" in page.data:
+            return NoProcedure("api_error")
+        kinds = {kind for item in json_ld(page) for kind in types_of(item)}
+        members = schema_org.listed_pages(page)
+        if kinds & {"recipe", "howto"} and not members:
+            return NoProcedure("article_without_steps")
+        heading = f"{text_of(page.soup.title)} {text_of(page.soup.h1)}"
+        if _MISSING.search(heading):
+            return NoProcedure("missing_page")
+        main = page.soup.main or page.soup
+        links = page.links(link["href"] for link in main.select("a[href]:not(nav a, footer a)"))
+        # Many ordinary pages carry a hidden log-in form, and they have more links than a wall.
+        if _LOGIN.search(heading) or (main.select_one("input[type=password]") and len(links) < 10):
+            return NoProcedure("login_wall")
+        links = [url for url in members + links if host_of(url) == host_of(page.url)]
+        following = self._next_page(page, links)
+        articles = [url for url in dict.fromkeys(links) if self.may_be_article(url) and url != following]
+        if (
+            members
+            or "collectionpage" in kinds
+            or (articles and not any("article" in kind for kind in kinds))
+        ):
+            return NoProcedure("listing", articles, self.subcategories(page), following)
+        if page.soup.body and not text_of(page.soup.body):
+            return NoProcedure("empty_shell")
+        return NoProcedure(
+            "article_without_steps" if any("article" in kind for kind in kinds) else "unrecognised"
+        )
+
+    def _next_page(self, page: Page, links: list[str]) -> str | None:
+        def position(url: str) -> int:
+            number = re.search(r"[?&](?:page|pg|offset)=(\d{1,9})", url)
+            return int(number[1]) if number else 0
+
+        here = page.url.partition("?")[0]
+        later = [url for url in links if url.partition("?")[0] == here and position(url) > position(page.url)]
+        return page.link(*page.values("[rel~=next]", "href"), *sorted(later, key=position))

@@ -1,0 +1,101 @@
+"""A page's schema.org items, from JSON-LD and microdata, as dictionaries with lower-case keys."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from bs4 import Tag
+
+from stepgraph.errors import StepgraphError
+from stepgraph.readers.markup import text_of
+from stepgraph.readers.page import Fields, Page, listed
+
+MAX_DEPTH = 50
+_DECODER = json.JSONDecoder(strict=False)  # sites leave raw newlines in strings
+_WRAPPING = re.compile(r"(?:[\s;,\ufeff]|/\*|\*/|//|<!\[CDATA\[|\]\]>|<!--|-->)*+")
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|,\s*+(?=[}\]])', re.DOTALL)
+_HOLD_STEPS = {"recipeinstructions", "step", "steps", "itemlistelement"}
+
+
+def types_of(item: Fields) -> set[str]:
+    """Lower-case, so that Recipe, schema:Recipe and https://schema.org/Recipe are all the same."""
+    return {re.split("[/:#]", str(name))[-1].lower() for name in listed(item.get("@type", item.get("type")))}
+
+
+def json_ld(page: Page) -> list[Fields]:
+    """Every object, however nested, in the page's order."""
+    found: list[Fields] = []
+
+    def collect(value: Any, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise StepgraphError(f"the JSON-LD is nested over {MAX_DEPTH} deep")
+        if isinstance(value, list):
+            return [collect(item, depth + 1) for item in value]
+        if isinstance(value, dict):
+            item: Fields = {}
+            found.append(item)
+            item.update((key.lower(), collect(inner, depth + 1)) for key, inner in value.items())
+            return item
+        return value
+
+    for script in page.soup.select('script[type*="ld+json" i]'):
+        collect(list(_values(script.get_text())), 0)
+    return found
+
+
+def _values(script: str) -> Iterator[Any]:
+    """A script's JSON values, up to the first that cannot be read."""
+    text, position = _STRING_OR_LAST_COMMA.sub(r"\1", script), 0
+    while wrapping := _WRAPPING.match(text, position):
+        try:
+            value, position = _DECODER.raw_decode(text, wrapping.end())
+        except (ValueError, RecursionError):
+            return
+        yield value
+
+
+def microdata(page: Page) -> list[Fields]:
+    """The Recipe or HowTo that has instructions. Some pages give them no `itemscope`."""
+    first = page.soup.select_one(
+        '[itemprop~="recipeInstructions" i], [itemtype$="/HowTo"] [itemprop~="step"]'
+    )
+    if first is None:
+        return []
+    return [{"@type": "Recipe"} | _item(first.find_parent(itemscope=True) or page.soup, 0)]
+
+
+def _item(scope: Tag, depth: int) -> Fields:
+    if depth > MAX_DEPTH:
+        raise StepgraphError(f"the microdata is nested over {MAX_DEPTH} deep")
+    item: Fields = {"@type": str(scope["itemtype"]).split()} if scope.get("itemtype") else {}
+    waiting = list(reversed(scope.contents))
+    while waiting:
+        if not isinstance(tag := waiting.pop(), Tag):
+            continue
+        names = str(tag.get("itemprop", "")).lower().split()
+        if tag.has_attr("itemscope"):
+            value: Any = names and _item(tag, depth + 1)
+            if types_of(value or {}) & {"howtostep", "howtodirection"} and not value.keys() & _HOLD_STEPS:
+                value.setdefault("text", [text_of(tag)])
+        elif _HOLD_STEPS.intersection(names) and not tag.get("content"):
+            if tag.select_one(
+                "[itemprop~=recipeInstructions], [itemprop~=step], [itemprop~=itemListElement]"
+            ):
+                names = []  # a wrapper around the steps themselves
+            value = tag  # its markup says where each step ends
+        else:
+            value = names and _plain_value(tag)
+        for name in names:
+            item.setdefault(name, []).append(value)
+        if not tag.has_attr("itemscope") and not _HOLD_STEPS.intersection(names):
+            waiting += reversed(tag.contents)
+    return item
+
+
+def _plain_value(tag: Tag) -> Any:
+    if tag.name == "img":
+        return tag.get("data-src") or tag.get("src")
+    if tag.name == "link" or (tag.name == "a" and tag.get("itemprop") in ("url", "image", "license")):
+        return tag.get("href")
+    return tag.get("content") or tag.get("src") or text_of(tag)
