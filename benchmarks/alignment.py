@@ -1,44 +1,35 @@
-"""How many of the starter's keyframes go to the step that they were drawn for. Run `make run` first."""
+"""How many images `align` gives to the right step: python -m benchmarks.alignment FILE.jsonl SPLIT...
 
-from collections import defaultdict
+Each procedure's images are taken from their steps, and given back in order.
+"""
+
+import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from stages._run import HOWTOS, Run
-from stepgraph.curate.align import Matcher, share_out
+from stages._run import Run
+from stepgraph.console import progress
+from stepgraph.curate.align import share_out
 from stepgraph.curate.settings import AlignSettings
 from stepgraph.features.matching import match_images
 from stepgraph.features.settings import FeatureSettings
-from stepgraph.starter.howto import read_howto
-from stepgraph.starter.render import shot_lengths
-from stepgraph.storage.tables import read_table
-from stepgraph.video.table import read_keyframes
+from stepgraph.storage.jsonl import read_jsonl
 
 
-def main() -> None:
+def main(corpus: Path, splits: list[str]) -> None:
     run = Run("starter")
-    keyframes = read_keyframes(run.table("keyframes", "keyframes"))
-    matchers: dict[str, Matcher] = {
-        "order alone": lambda images, texts: np.zeros((len(images), len(texts))),
-        "order and detector": partial(match_images, settings=run.params("features", FeatureSettings)),
-    }
-    right: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for procedure in read_table(run.table("filter")):
-        for video in procedure.videos:
-            howto = read_howto(HOWTOS / f"{procedure.id.rpartition('/')[2]}.txt")
-            shots = [number for number, line in enumerate(howto.lines) for _ in line.scenes]
-            step_at_second = np.repeat(shots, shot_lengths(howto))
-            truth = [step_at_second[int(frame.time)] for frame in keyframes[video]]
-            images, texts = [str(frame.path) for frame in keyframes[video]], [s.text for s in procedure.steps]
-            part = "train" if howto.header.split == "train" else "other"
-            for name, match in matchers.items():
-                right[part, name] += list(
-                    np.equal(share_out(images, texts, match, run.params("align", AlignSettings)), truth)
-                )
-    for (part, name), marks in sorted(right.items()):
-        print(f"{part} videos, {name}: {sum(marks)} of {len(marks)} keyframes")
+    match = partial(match_images, settings=run.params("features", FeatureSettings))
+    truth, aligned, even = list[int](), list[int](), list[int]()
+    for procedure in progress([p for p in read_jsonl(corpus) if p.split in splits], "procedures"):
+        images, texts = procedure.all_images, [step.text for step in procedure.steps]
+        truth += [number for number, step in enumerate(procedure.steps) for _ in step.images]
+        aligned += share_out(images, texts, match, run.params("align", AlignSettings)).tolist()
+        even += [int((n + 0.5) / len(images) * len(texts)) for n in range(len(images))]
+    for name, places in {"even spacing": even, "align": aligned}.items():
+        print(f"{name}: {100 * np.equal(places, truth).mean():.1f}% of {len(truth)} images")
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]), sys.argv[2:])

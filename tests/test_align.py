@@ -9,6 +9,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from stepgraph.curate.align import align, best_order
 from stepgraph.curate.settings import AlignSettings
+from stepgraph.labels.standoff import attach, detach
 from stepgraph.procedure import Step
 
 
@@ -17,8 +18,8 @@ def by_name(images, texts):
     return np.array([[10.0 * image.startswith(text) for text in texts] for image in images])
 
 
-def aligned(procedure, frames):
-    return align(procedure, frames, by_name, params(AlignSettings, "align")).steps
+def aligned(procedure, frames, labels=None):
+    return align(procedure, frames, by_name, params(AlignSettings, "align"), labels).steps
 
 
 @given(
@@ -52,3 +53,25 @@ def test_a_clip_stands_for_its_steps_image_unless_it_was_unreadable():
         document(Step(text="a", videos=["clip"]), Step(text="b", videos=["bad"])), {"clip": ["x"]}
     )
     assert [step.images for step in steps] == [["x"], []]
+
+
+@pytest.mark.parametrize("source", ["film", "split step"])
+def test_labels_win_and_the_other_images_keep_their_order_around_them(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    pool, texts = ["cut1", "cut2", "cut3", "fry1", "eat1"], ["cut", "mix", "fry", "eat"]
+    for name in pool:
+        (tmp_path / name).write_text(name)
+    recipe = document(*texts, videos=["film"])
+    if source == "split step":
+        recipe = document(*(Step(text=text, images=pool, split_from=0) for text in texts))
+    labels = detach(document("cut", Step(text="mix", images=["cut2"]), "fry", "eat"))
+    labels.steps[3].images = []  # no picture
+    steps = aligned(recipe, {"film": pool}, labels)
+    assert [step.images for step in steps] in (
+        [["cut1"], ["cut2"], fry, []] for fry in (["fry1"], ["cut3", "fry1"])
+    )
+    assert attach(document(*steps), labels).stale == []
+
+    (tmp_path / "cut2").write_text("another frame")
+    steps = aligned(recipe, {"film": pool}, labels)
+    assert attach(document(*steps), labels).stale == [1]

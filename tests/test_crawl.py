@@ -53,7 +53,6 @@ def test_without_permission_nothing_is_requested(site, tmp_path, name):
     assert site.log == []
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_every_url_gets_a_status_and_only_good_media_reach_the_record(site, elsewhere, tmp_path):
     (tmp_path / "private.png").write_bytes(png(9))
     Image.new("1", (10_000, 9_000)).save(bomb := io.BytesIO(), "PNG")

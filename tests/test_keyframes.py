@@ -4,12 +4,14 @@ import subprocess
 import numpy as np
 import pytest
 from helpers import assert_one_error, cli, picture
-from PIL import Image
+from PIL import Image, ImageFilter
 
+from benchmarks.clips import join
 from stepgraph.errors import VideoError
 from stepgraph.starter.film import film
 from stepgraph.video.command import find_ffmpeg
-from stepgraph.video.keyframes import distinct, extract_keyframes, sample_frames
+from stepgraph.video.keyframes import extract_keyframes, similar_runs
+from stepgraph.video.sampling import sample_frames
 from stepgraph.video.settings import KeyframeSettings
 
 
@@ -37,7 +39,7 @@ def test_the_command_gives_one_keyframe_for_each_shot(tmp_path):
     film(list(zip(images, [3, 2, 3], strict=True)), tmp_path / "-my film: 100%.mp4")
     result = cli("keyframes", "--out", "out %d", "--", "-my film: 100%.mp4", cwd=tmp_path)
     frames = [json.loads(line) for line in result.stdout.splitlines()]
-    assert ([frame["time"] for frame in frames], result.stderr) == ([0, 3, 5], "")
+    assert (list(np.digitize([frame["time"] for frame in frames], [3, 5])), result.stderr) == ([0, 1, 2], "")
     assert sorted(frame["path"] for frame in frames) == sorted(map(str, (tmp_path / "out %d").iterdir()))
 
 
@@ -53,7 +55,7 @@ def test_times_are_right_at_a_variable_frame_rate(tmp_path):
     run_ffmpeg("-i", tmp_path / "%d.png", "-vf", times, "-c:v", "ffv1", tmp_path / "a.mkv")
     frames = sample(tmp_path / "a.mkv", tmp_path)
     channels = [int(np.argmax(Image.open(frame.path).getpixel((5, 5)))) for frame in frames]
-    assert ([frame.time for frame in frames], channels) == ([0, 1, 2, 3, 4], [0, 1, 1, 1, 2])
+    assert ([frame.time for frame in frames], channels) == ([0, 0.2, 3.6], [0, 1, 2])
 
 
 def test_frames_are_scaled_down_with_square_pixels(tmp_path):
@@ -62,8 +64,8 @@ def test_frames_are_scaled_down_with_square_pixels(tmp_path):
 
 
 def test_a_long_video_is_refused(tmp_path):
-    with pytest.raises(VideoError, match="over 2 frames"):
-        sample(red(tmp_path / "a.mp4", 5), tmp_path, max_frames=2)
+    with pytest.raises(VideoError, match="over 2 seconds"):
+        sample(red(tmp_path / "a.mp4", 5), tmp_path, max_seconds=2)
 
 
 def test_a_playlist_cannot_reach_another_file(tmp_path):
@@ -79,17 +81,72 @@ def test_a_file_that_is_no_video_gets_one_line(tmp_path):
 
 
 def test_a_slow_drift_is_caught():
-    angles = np.radians([0, 20, 40, 60, 80])  # cos 20 is 0.94, and cos 40 is 0.77
-    assert distinct(np.stack([np.cos(angles), np.sin(angles)], 1), 0.85) == [0, 2, 4]
+    angles = np.radians([0, 20, 40, 60, 80])  # neighbours have a cosine of 0.94
+    assert similar_runs(np.stack([np.cos(angles), np.sin(angles)], 1), 0.85) == [[0, 1, 2], [3, 4]]
 
 
-def test_real_clips_joined_give_a_keyframe_at_each_cut(beside_mirror, tmp_path):
+def test_a_video_that_does_not_state_its_length_is_still_limited(tmp_path):
+    video = red(tmp_path / "a.mkv", 5, "-live", 1)
+    with pytest.raises(VideoError, match="over 2 seconds"):
+        sample(video, tmp_path, max_seconds=2)
+
+
+def test_times_count_from_the_start_of_the_file_when_the_picture_comes_late(tmp_path):
+    sound, late = ["-f", "lavfi", "-i", "sine=d=3"], ["-itsoffset", 1.6, "-i", red(tmp_path / "a.mp4", 1)]
+    run_ffmpeg(*sound, *late, "-c:v", "copy", "-c:a", "pcm_s16le", tmp_path / "b.mkv")
+    assert [frame.time for frame in sample(tmp_path / "b.mkv", tmp_path)] == [1.6, 2]
+
+
+def test_times_go_on_when_the_size_changes_in_mid_stream(tmp_path):
+    parts = [red(tmp_path / "a.ts", 2), red(tmp_path / "b.ts", 2, "-s", "128x96")]
+    (tmp_path / "list.txt").write_text("".join(f"file {part.name}\n" for part in parts))
+    run_ffmpeg("-f", "concat", "-i", tmp_path / "list.txt", "-c", "copy", tmp_path / "c.ts")
+    assert [round(frame.time) for frame in sample(tmp_path / "c.ts", tmp_path)] == [0, 1, 2, 3]
+
+
+def test_a_rotated_video_is_turned_upright(tmp_path):
+    content = bytearray(red(tmp_path / "a.mp4", 0.5).read_bytes())
+    matrix = content.index(b"tkhd") + 44  # as a phone writes it; ffmpeg's options for this vary by version
+    content[matrix : matrix + 20] = np.array([0, 1 << 16, 0, -1 << 16, 0], ">i4").tobytes()
+    (tmp_path / "a.mp4").write_bytes(content)
+    assert [Image.open(frame.path).size for frame in sample(tmp_path / "a.mp4", tmp_path)] == [(48, 64)]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_truncated_video_gives_the_frames_that_it_has_and_a_warning(tmp_path, capsys, name):
+    run_ffmpeg("-f", "lavfi", "-i", "testsrc2=d=10:r=10", "-movflags", "faststart", video := tmp_path / name)
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    assert [frame.time for frame in sample(video, tmp_path)] in ([0, 1, 2, 3], [0, 1, 2, 3, 4])
+    assert f"{name}: damaged or cut short" in capsys.readouterr().err
+
+
+def test_a_file_with_only_sound_or_only_a_header_is_an_error(tmp_path):
+    run_ffmpeg("-f", "lavfi", "-i", "sine=d=1", tmp_path / "sound.mp4")
+    content = red(tmp_path / "a.mp4", 1, "-movflags", "faststart").read_bytes()
+    (tmp_path / "header.mp4").write_bytes(content[: content.index(b"mdat") + 8])
+    for name in ("sound.mp4", "header.mp4"):
+        with pytest.raises(VideoError, match=name):
+            sample_frames(tmp_path / name, tmp_path, KeyframeSettings())
+
+
+def test_black_and_blurred_frames_go_and_the_sharpest_of_a_run_stays(tmp_path):
+    sharp = picture(tmp_path / "a.png").image
+    soft, blurred = (sharp.filter(ImageFilter.GaussianBlur(radius)) for radius in (0.8, 8))
+    smeared = sharp.filter(ImageFilter.BoxBlur((20, 0)))
+    shots = [Image.new("RGB", sharp.size), blurred, smeared, soft, sharp, soft]
+    film([(image, 1) for image in shots], tmp_path / "a.mp4")
+    kept, dropped = extract_keyframes(tmp_path / "a.mp4", tmp_path, KeyframeSettings())
+    assert ([frame.time for frame in kept], dropped) == ([4], {"black": 1, "blurred": 2, "similar": 2})
+
+
+def test_a_plain_frame_is_not_blurred_but_a_small_one_is_dropped(tmp_path):
+    video = red(tmp_path / "a.mp4", 1)
+    assert len(extract_keyframes(video, tmp_path, KeyframeSettings(min_side=48)).kept) == 1
+    assert_one_error(cli("keyframes", video, "--out", tmp_path), "a.mp4: every frame is low resolution")
+
+
+def test_real_clips_joined_give_every_scene_in_a_few_frames(beside_mirror, tmp_path):
     clips = sorted(beside_mirror("clips").glob("*.mp4"))
-    same = "".join(f"[{n}:v]fps=10,scale=480:360,setsar=1,trim=end=4[v{n}];" for n in range(len(clips)))
-    joined = same + "".join(f"[v{n}]" for n in range(len(clips))) + f"concat=n={len(clips)}"
-    run_ffmpeg(
-        *(part for clip in clips for part in ("-i", clip)), "-filter_complex", joined, tmp_path / "a.mp4"
-    )
-    kept, sampled = extract_keyframes(tmp_path / "a.mp4", tmp_path, KeyframeSettings())
-    assert {frame.time for frame in kept} >= {0, 4, 8, 12, 16}
-    assert len(kept) < 0.7 * sampled
+    join(clips, [5] * 5, tmp_path / "a.mp4")
+    kept = extract_keyframes(tmp_path / "a.mp4", tmp_path, KeyframeSettings()).kept
+    assert {frame.time // 5 for frame in kept} == {0, 1, 2, 3, 4} and len(kept) <= 12

@@ -3,10 +3,10 @@ from collections import Counter
 import pytest
 from helpers import HOWTOS, graph, params
 
-from stepgraph.crawl.crawler import Crawler
-from stepgraph.crawl.loopback import folder_fetcher
+from stepgraph.crawl.exclusions import Exclusions
+from stepgraph.crawl.loopback import crawl_host
 from stepgraph.crawl.procedures import parse_crawl
-from stepgraph.crawl.settings import FetchSettings
+from stepgraph.crawl.settings import CrawlSettings
 from stepgraph.curate.assemble import join_labels
 from stepgraph.curate.filter import filter_procedures
 from stepgraph.curate.settings import FilterSettings
@@ -24,10 +24,11 @@ HEADER = "title: Tea\nsite: wikihow\nsplit: train\nmedia: stills\n"
 def crawl(howtos, folder):
     labels = render_sites(howtos, folder / "sites")
     pages = []
-    with folder_fetcher(folder / "sites", FetchSettings()) as fetcher:
-        for site in sorted((folder / "sites").iterdir()):
-            Crawler(fetcher, folder / site.name, "2026-01-01").crawl(f"https://{site.name}/sitemap.xml")
-            pages += parse_crawl(folder / site.name)
+    for host in sorted((folder / "sites").iterdir()):
+        crawl_host(host, folder / host.name, CrawlSettings(snapshot="2026-01-01"), Exclusions())
+        pages += [
+            found.model_copy(update={"corpus": "starter"}) for _, _, found in parse_crawl(folder / host.name)
+        ]
     return pages, {item.id: item for item in labels}
 
 
@@ -45,7 +46,7 @@ def test_the_starter_has_branches_remarks_and_media_in_every_split():
 
 def test_every_labelled_howto_comes_through_crawl_and_filter_with_its_labels(tmp_path):
     pages, labels = crawl(ALL, tmp_path)
-    kept, drops = filter_procedures(pages, params(FilterSettings, "filter"), keep_text_only=True)
+    kept, drops = filter_procedures(pages, params(FilterSettings, "filter"), ["starter"])
     joined, stale = join_labels(kept, labels)
     by_slug = {procedure.id.split("/")[1]: procedure for procedure in joined}
     assert stale == {}

@@ -61,7 +61,15 @@ class Exclusions:
 
 def excluded(row: Row) -> Row:
     """What stays of a row: enough to know it again without a request."""
-    return Row(row.url, row.kind, "excluded", address=row.address, site=row.site, found=row.found, document=row.document)
+    return Row(
+        row.url,
+        row.kind,
+        "excluded",
+        address=row.address,
+        site=row.site,
+        found=row.found,
+        document=row.document,
+    )
 
 
 def add_exclusion(url: str, path: Path) -> Exclusions:

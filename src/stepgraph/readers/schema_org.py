@@ -8,7 +8,7 @@ from bs4 import Tag
 from stepgraph.errors import StepgraphError
 from stepgraph.readers.page import Fields, Page, dig, is_video_file, listed, objects
 from stepgraph.readers.prose import all_steps, one_step, plain
-from stepgraph.readers.structured import MAX_DEPTH, json_ld, microdata, types_of
+from stepgraph.readers.structured import MAX_DEPTH, STEP_KEYS, json_ld, microdata, types_of
 
 _PARTS_OF_A_STEP = {"howtodirection", "howtotip"}
 
@@ -33,6 +33,10 @@ def listed_pages(page: Page) -> list[str]:
     return page.links(m.get("url") or dig(m, "item", "url") or m.get("item") for m in members)
 
 
+def _inside(item: Fields) -> Any:
+    return next(filter(None, map(item.get, STEP_KEYS)), None)
+
+
 class _Reader:
     def __init__(self, page: Page, described: dict[str, Fields]) -> None:
         self.page, self.described = page, described
@@ -41,8 +45,7 @@ class _Reader:
 
     def procedure(self, item: Fields) -> Fields | None:
         videos = self._videos(item)
-        instructions = item.get("recipeinstructions") or item.get("step") or item.get("steps")
-        if not (steps := [step for step in self._steps(instructions, None, 0) if step["text"]]):
+        if not (steps := [step for step in self._steps(_inside(item), None, 0) if step["text"]]):
             return None
         licences = self._urls(item.get("license"))
         return {
@@ -85,7 +88,7 @@ class _Reader:
 
     def _section_or_step(self, item: Fields, section: str | None, depth: int) -> Iterator[Fields]:
         name, kinds = plain(item.get("name")), types_of(item)
-        inside = list(self._items(item.get("itemlistelement") or item.get("steps") or item.get("item")))
+        inside = list(self._items(_inside(item) or item.get("item")))
         parts = [part for part in objects(inside) if types_of(part) & _PARTS_OF_A_STEP]
         if "howtosection" in kinds or (inside and not ("howtostep" in kinds and (parts or item.get("text")))):
             yield from self._steps(inside or item.get("text"), name.rstrip(":") or section, depth + 1)

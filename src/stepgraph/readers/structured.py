@@ -15,7 +15,8 @@ MAX_DEPTH = 50
 _DECODER = json.JSONDecoder(strict=False)  # sites leave raw newlines in strings
 _WRAPPING = re.compile(r"(?:[\s;,\ufeff]|/\*|\*/|//|<!\[CDATA\[|\]\]>|<!--|-->)*+")
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|,\s*+(?=[}\]])', re.DOTALL)
-_HOLD_STEPS = {"recipeinstructions", "step", "steps", "itemlistelement"}
+STEP_KEYS = ("recipeinstructions", "step", "steps", "itemlistelement")
+_STEP_PROPERTIES = ", ".join(f'[itemprop~="{key}" i]' for key in STEP_KEYS)
 
 
 def types_of(item: Fields) -> set[str]:
@@ -74,22 +75,19 @@ def _item(scope: Tag, depth: int) -> Fields:
         if not isinstance(tag := waiting.pop(), Tag):
             continue
         names = str(tag.get("itemprop", "")).lower().split()
-        if tag.has_attr("itemscope"):
-            value: Any = names and _item(tag, depth + 1)
-            if types_of(value or {}) & {"howtostep", "howtodirection"} and not value.keys() & _HOLD_STEPS:
+        holds_steps = any(name in STEP_KEYS for name in names) and not tag.get("content")
+        value: Any
+        if tag.has_attr("itemscope") or (holds_steps and tag.select_one(_STEP_PROPERTIES)):
+            value = names and _item(tag, depth + 1)
+            if holds_steps and not value.keys() & {*STEP_KEYS, "item"}:
                 value.setdefault("text", [text_of(tag)])
-        elif _HOLD_STEPS.intersection(names) and not tag.get("content"):
-            if tag.select_one(
-                "[itemprop~=recipeInstructions], [itemprop~=step], [itemprop~=itemListElement]"
-            ):
-                names = []  # a wrapper around the steps themselves
+        elif holds_steps:
             value = tag  # its markup says where each step ends
         else:
             value = names and _plain_value(tag)
+            waiting += reversed(tag.contents)
         for name in names:
             item.setdefault(name, []).append(value)
-        if not tag.has_attr("itemscope") and not _HOLD_STEPS.intersection(names):
-            waiting += reversed(tag.contents)
     return item
 
 

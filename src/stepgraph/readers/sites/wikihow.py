@@ -130,7 +130,9 @@ def _read_reply(page: Page, parsed: object) -> Fields | NoProcedure:
     """`action=parse` gives bare lists under headings, and does not say whether they are methods or parts."""
     soup = soup_of(dig(parsed, "text", "*") or dig(parsed, "text"))
     blocks = list(_under_headings(soup.select_one(".mw-parser-output") or soup.body or soup))
-    lists = [(title, heading, block) for title, heading, block in blocks if block.name == "ol"]
+    lists = [
+        (title, heading, block) for title, heading, block in blocks if block.css.match("ol:not(.references)")
+    ]
     steps_title = "steps" if any(title == "steps" for title, _, _ in blocks) else lists and lists[0][0]
     sections = [
         _Section(h, ol.find_all("li", recursive=False)) for title, h, ol in lists if title == steps_title
@@ -164,8 +166,7 @@ def _under_headings(root: Tag) -> Iterator[tuple[str, Tag | None, Tag]]:
             title, subheading = _heading_text(heading).lower(), None
         elif heading.name == "h3":
             subheading = heading
-        else:
-            yield title, subheading, block
+        yield title, subheading, block
 
 
 def _heading_text(heading: Tag | None) -> str:

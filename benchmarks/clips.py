@@ -1,0 +1,81 @@
+"""Keyframes and alignment on real clips: python -m benchmarks.clips FOLDER.
+
+FOLDER has `clips.jsonl`, with a `clip` and its `step` on each line. The clips are joined in random orders,
+whole for the keyframes; then trimmed to unequal lengths, with two more steps that have no clip.
+"""
+
+import json
+import random
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import ffmpeg
+import numpy as np
+
+from stages._run import Run
+from stepgraph.curate.align import share_out
+from stepgraph.curate.settings import AlignSettings
+from stepgraph.features.matching import match_images
+from stepgraph.features.settings import FeatureSettings
+from stepgraph.video.command import run_ffmpeg
+from stepgraph.video.keyframes import extract_keyframes
+from stepgraph.video.settings import KeyframeSettings
+
+TRIALS = 20
+UNFILMED = [
+    "Preheat the oven to 180 degrees",
+    "Let it rest for ten minutes",
+    "Wash your hands",
+    "Season with salt and pepper",
+    "Bring a pot of water to the boil",
+    "Serve at once",
+]
+
+
+def join(clips: Sequence[Path], seconds: Sequence[float], video: Path) -> None:
+    parts = [
+        ffmpeg.input(str(clip)).video.filter("fps", 10).filter("setsar", 1).trim(end=length)
+        for clip, length in zip(clips, seconds, strict=True)
+    ]
+    run_ffmpeg(ffmpeg.concat(*parts).output(str(video), preset="veryfast", crf=18), video)
+
+
+def main(folder: Path, seed: int = 0) -> None:
+    run, chance = Run("starter"), random.Random(seed)
+    match = partial(match_images, settings=run.params("features", FeatureSettings))
+    clips = [json.loads(line) for line in (folder / "clips.jsonl").read_text().splitlines()]
+    sizes, scenes, matched = [], [], Counter[int]()
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def keyframes(seconds: Sequence[float]) -> tuple[list[str], np.ndarray]:
+            """Each one's path and clip."""
+            join([folder / own["clip"] for own in clips], seconds, video := Path(scratch, "joined.mp4"))
+            kept = extract_keyframes(video, Path(scratch), run.params("keyframes", KeyframeSettings)).kept
+            return [str(frame.path) for frame in kept], np.digitize(
+                [f.time for f in kept], np.cumsum(seconds)
+            )
+
+        for _ in range(TRIALS):
+            chance.shuffle(clips)
+            paths, sources = keyframes([5] * len(clips))
+            sizes.append(len(paths))
+            scenes.append(len(set(sources)))
+
+            paths, sources = keyframes([chance.randint(3, 10) / 2 for _ in clips])
+            texts = [own["step"] for own in clips]
+            for text in chance.sample(UNFILMED, 2):
+                texts.insert(chance.randint(0, len(texts)), text)
+            places = share_out(paths, texts, match, run.params("align", AlignSettings))
+            right = {c for c, j in zip(sources, places, strict=True) if texts[j] == clips[c]["step"]}
+            matched[len(right)] += 1
+    print(f"whole: {min(sizes)} to {max(sizes)} keyframes, from {min(scenes)} or more scenes")
+    for steps, trials in sorted(matched.items()):
+        print(f"trimmed: {steps} steps got a frame of their own clip in {trials} of {TRIALS} trials")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
