@@ -61,12 +61,11 @@ keyframes:
   max_seconds: 3600 # a longer video is refused
 
 align:
-  order_weight: 4.0 # how strongly an image is drawn to the step at its place in the text
-  coverage_bonus: 1.0 # for each step that gets an image
+  coverage_bonus: 3.0 # log-odds for each step that gets an image
 
 assemble:
   duplicate_similarity: 0.5 # cosine of two documents' word pairs
-  duplicate_image_similarity: 0.97 # cosine of two images' ResNet-50 vectors
+  duplicate_image_similarity: 0.93 # cosine of two images' ResNet-50 vectors
 
 features:
   top_k: 50 # regions for each image

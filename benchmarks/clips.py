@@ -25,7 +25,7 @@ from stepgraph.video.command import run_ffmpeg
 from stepgraph.video.keyframes import extract_keyframes
 from stepgraph.video.settings import KeyframeSettings
 
-TRIALS = 20
+TRIALS = 40
 UNFILMED = [
     "Preheat the oven to 180 degrees",
     "Let it rest for ten minutes",
@@ -33,6 +33,15 @@ UNFILMED = [
     "Season with salt and pepper",
     "Bring a pot of water to the boil",
     "Serve at once",
+    "Refrigerate for one hour",
+    "Bake for 20 minutes",
+    "Let cool before serving",
+    "Boil the pasta",
+    "Toast the bread",
+    "Microwave for 30 seconds",
+    "Grease a baking tray",
+    "Squeeze in the lemon juice",
+    "Drain the rice",
 ]
 
 
@@ -41,7 +50,7 @@ def join(clips: Sequence[Path], seconds: Sequence[float], video: Path) -> None:
         ffmpeg.input(str(clip)).video.filter("fps", 10).filter("setsar", 1).trim(end=length)
         for clip, length in zip(clips, seconds, strict=True)
     ]
-    run_ffmpeg(ffmpeg.concat(*parts).output(str(video), preset="veryfast", crf=18), video)
+    run_ffmpeg(ffmpeg.concat(*parts).output(str(video), preset="ultrafast", qp=0), video)
 
 
 def main(folder: Path, seed: int = 0) -> None:

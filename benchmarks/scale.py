@@ -24,7 +24,7 @@ import numpy as np
 from PIL import Image
 from ruamel.yaml import YAML
 
-from pipelines.server import prefect_server, settings
+from pipelines.server import prefect_server
 from stages._run import HOWTOS, Run
 from stepgraph.crawl.loopback import serve
 from stepgraph.procedure import Procedure, Step
@@ -112,8 +112,8 @@ def measure(documents: int) -> float:
 
 
 def main(small: int = 1000, large: int = 10_000) -> None:
-    with prefect_server():
-        os.environ["PREFECT_API_URL"] = settings.PREFECT_API_URL.value()
+    with prefect_server() as address:
+        os.environ["PREFECT_API_URL"] = address
         first, second = measure(small), measure(large)
     print(f"{large / small:g} times the documents took {second / first:.1f} times as long")
 

@@ -16,13 +16,13 @@ STARTUP_SECONDS = 180  # Prefect's own 20 are too few on a busy machine
 
 
 @contextmanager
-def prefect_server() -> Iterator[None]:
-    """Use the user's server if it answers, or else a temporary one on loopback."""
+def prefect_server() -> Iterator[str]:
+    """Use the user's server if it answers, or else a temporary one on loopback. Yields its address."""
     if address := settings.PREFECT_API_URL.value():
         with get_client(sync_client=True) as client:
             answers = client.api_healthcheck() is None
         if answers:
-            yield
+            yield address
             return
         say(f"warning: the Prefect server at {address} does not answer")
     say("starting a temporary Prefect server")
@@ -39,7 +39,7 @@ def prefect_server() -> Iterator[None]:
             with settings.temporary_settings(private):
                 server.start(STARTUP_SECONDS)
             with settings.temporary_settings({settings.PREFECT_API_URL: server.api_url}):
-                yield
+                yield server.api_url
         finally:
             # Left to the end of the process, these would call a server that has gone, and print tracebacks.
             APILogWorker.drain_all()

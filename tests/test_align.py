@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from stepgraph.curate.align import align, best_order
+from stepgraph.curate.align import align
+from stepgraph.curate.ordering import best_order, chances
 from stepgraph.curate.settings import AlignSettings
 from stepgraph.labels.standoff import attach, detach
 from stepgraph.procedure import Step
@@ -26,14 +27,17 @@ def aligned(procedure, frames, labels=None):
     arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=5), elements=st.floats(-5, 5)),
     st.floats(0, 3),
 )
-def test_the_order_is_the_best_that_never_goes_back(scores, bonus):
-    def total(path):
-        return scores[range(len(scores)), path].sum() + bonus * len(set(path))
-
-    path = best_order(scores, bonus)
+def test_orders_and_their_chances_agree_with_trying_every_order(scores, bonus):
+    items = range(len(scores))
+    every = list(combinations_with_replacement(range(scores.shape[1]), len(scores)))
+    path = best_order(scores)
     assert path == sorted(path)
-    every = combinations_with_replacement(range(scores.shape[1]), len(scores))
-    assert total(path) == pytest.approx(max(map(total, every)))
+    assert scores[items, path].sum() == pytest.approx(max(scores[items, own].sum() for own in every))
+
+    odds = np.zeros_like(scores)
+    for own in every:
+        odds[items, own] += np.exp(scores[items, own].sum() + bonus * len(set(own)))
+    assert chances(scores, bonus) == pytest.approx(odds / odds.sum(1, keepdims=True))
 
 
 def test_a_videos_frames_go_to_the_steps_that_have_no_image():

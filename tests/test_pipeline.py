@@ -137,10 +137,10 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server_address(project):
-    from pipelines.server import prefect_server, settings  # Prefect reads the environment when imported
+    from pipelines.server import prefect_server  # Prefect reads the environment when imported
 
-    with prefect_server():
-        yield settings.PREFECT_API_URL.value()
+    with prefect_server() as address:
+        yield address
 
 
 @pytest.fixture

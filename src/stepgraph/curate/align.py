@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from stepgraph.curate.ordering import best_order, chances
 from stepgraph.curate.settings import AlignSettings
 from stepgraph.labels.standoff import Labels, labelled_images
 from stepgraph.procedure import Procedure
@@ -12,25 +13,6 @@ from stepgraph.procedure import Procedure
 # Scores of shape (images, texts): how well each image shows each text.
 Matcher = Callable[[Sequence[str], Sequence[str]], np.ndarray]
 _LABEL_WEIGHT = 1e6  # more than any matcher gives
-
-
-def best_order(scores: np.ndarray, coverage_bonus: float) -> list[int]:
-    """Each image's step, never going back, with the highest total. Each step that is used earns the bonus."""
-    images, steps = scores.shape
-    totals = scores[0].copy()
-    sources = np.zeros((images, steps), int)
-    for image in range(1, images):
-        previous, best_earlier = totals.copy(), 0
-        for step in range(steps):
-            moves_on = step > 0 and previous[best_earlier] + coverage_bonus > previous[step]
-            sources[image, step] = source = best_earlier if moves_on else step
-            totals[step] = scores[image, step] + previous[source] + coverage_bonus * moves_on
-            if previous[step] > previous[best_earlier]:
-                best_earlier = step
-    path = [int(totals.argmax())]
-    for image in range(images - 1, 0, -1):
-        path.append(int(sources[image, path[-1]]))
-    return path[::-1]
 
 
 def share_out(
@@ -43,11 +25,11 @@ def share_out(
     """For each image, the position of its text. `known` has the images that labels give to each text."""
     if not images or len(texts) == 1:
         return np.zeros(len(images), int)
-    image_places, text_places = ((np.arange(len(items)) + 0.5) / len(items) for items in (images, texts))
-    scores = match(images, texts) - settings.order_weight * np.abs(image_places[:, None] - text_places)
+    scores = match(images, texts).astype(float)
     for position, own in enumerate(known):
         scores[[image in own for image in images], position] += _LABEL_WEIGHT
-    return np.array(best_order(scores, settings.coverage_bonus))
+    # The order with the most images expected to be right does better than the single likeliest order.
+    return np.array(best_order(chances(scores, settings.coverage_bonus)))
 
 
 def candidate_images(procedure: Procedure, frames: Mapping[str, list[str]]) -> list[str]:

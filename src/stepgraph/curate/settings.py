@@ -23,7 +23,6 @@ class FilterSettings(Settings):
 
 
 class AlignSettings(Settings):
-    order_weight: float = Field(ge=0)
     coverage_bonus: float = Field(ge=0)
 
 

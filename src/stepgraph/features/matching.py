@@ -8,17 +8,28 @@ from stepgraph.features.extract import image_features, name_vectors
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.words import content_words
 
+# Beside a text's best-seen word: the word that has gained most since the image before, and the whole text.
+GAIN, WHOLE = 0.5, 0.3
+
 
 def match_images(images: Sequence[str], texts: Sequence[str], settings: FeatureSettings) -> np.ndarray:
-    """Scores of shape (images, texts): how much more of a text's words an image shows than the others do."""
+    """Log-odds of shape (images, texts). The images are in order, and are compared with one another."""
     words = [set(content_words(text)) for text in texts]
     vocabulary = sorted(set().union(*words))
-    if not vocabulary:
-        return np.zeros((len(images), len(texts)))
-    names = name_vectors(vocabulary)
+    names = name_vectors([*texts, *vocabulary])
     logits = np.array([(image_features(image, settings).features @ names.T).max(0) for image in images])
-    # Some words are seen everywhere, and some images excite every word. Neither says which goes with which.
-    logits -= logits.mean(0)
-    logits -= logits.mean(1, keepdims=True)
-    uses = np.array([[word in own for own in words] for word in vocabulary])
-    return np.asarray(logits @ uses / np.sqrt(np.maximum(uses.sum(0), 1)))
+    scores = WHOLE * _centred(logits[:, : len(texts)])
+    if vocabulary:
+        seen = _centred(logits[:, len(texts) :])
+        gained = np.diff(seen, axis=0, prepend=0)
+        for position, own in enumerate(words):
+            # The best word and not the sum, because most of a step's words name nothing that can be seen.
+            columns = [word in own for word in vocabulary]
+            scores[:, position] += seen[:, columns].max(1, initial=-1)
+            scores[:, position] += GAIN * gained[:, columns].max(1, initial=0)
+    return scores
+
+
+def _centred(logits: np.ndarray) -> np.ndarray:
+    """Some names are seen everywhere, and some images excite every name. Neither tells them apart."""
+    return np.asarray(logits - logits.mean(0) - logits.mean(1, keepdims=True) + logits.mean())

@@ -1,0 +1,32 @@
+"""Give each item of a sequence a place, never going back."""
+
+import numpy as np
+
+
+def chances(scores: np.ndarray, coverage_bonus: float) -> np.ndarray:
+    """The chance of each (item, place), over all orders that never go back.
+
+    An order's log-odds are the sum of its scores, and the bonus for each place that it uses.
+    """
+
+    def arriving(rows: np.ndarray) -> np.ndarray:
+        totals = np.zeros_like(rows)
+        for item in range(1, len(rows)):
+            staying = totals[item - 1] + rows[item - 1]
+            moving = np.append(-np.inf, np.logaddexp.accumulate(staying)[:-1]) + coverage_bonus
+            totals[item] = np.logaddexp(staying, moving)
+        return totals
+
+    totals = arriving(scores) + scores + arriving(scores[::-1, ::-1])[::-1, ::-1]
+    return np.asarray(np.exp(totals - np.logaddexp.reduce(totals, 1, keepdims=True)))
+
+
+def best_order(scores: np.ndarray) -> list[int]:
+    """Each item's place, with the highest total."""
+    totals = scores.copy()
+    for item in range(1, len(scores)):
+        totals[item] += np.maximum.accumulate(totals[item - 1])
+    path = [scores.shape[1] - 1]
+    for row in totals[::-1]:
+        path.append(int(row[: path[-1] + 1].argmax()))
+    return path[:0:-1]
