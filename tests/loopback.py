@@ -61,7 +61,7 @@ class _Handler(BaseHTTPRequestHandler):
         (status(reply) if isinstance(reply, int) else reply)(self)
 
     def handle(self):
-        with contextlib.suppress(ConnectionError):  # the crawler hangs up on purpose
+        with contextlib.suppress(OSError):  # the crawler hangs up on purpose
             super().handle()
 
     def log_message(self, *_):
@@ -71,8 +71,10 @@ class _Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     """`replies` maps a path to its content, a status or a function. `faults` has replies to give first."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.replies, self.faults, self.log = {}, {}, []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -8,13 +8,18 @@ from stepgraph.corpora.pinned import Pinned
 from stepgraph.corpora.projection import detokenise
 from stepgraph.corpora.public import CORPORA, read_corpus
 from stepgraph.crawl.loopback import serve
-from stepgraph.curate.duplicates import duplicate_groups
+from stepgraph.curate.duplicates import find_duplicates, text_vectors
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe
 from stepgraph.dataset import PublicCorpus
 from stepgraph.errors import StepgraphError
 from stepgraph.storage.files import digest, write_text
 from stepgraph.storage.jsonl import read_jsonl
+
+
+def duplicate_groups(procedures, similarity):
+    groups = find_duplicates(text_vectors(procedures), procedures, similarity).groups
+    return [[procedures[n] for n in group] for group in groups]
 
 
 def test_a_data_set_may_name_every_corpus():

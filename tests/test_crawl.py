@@ -201,6 +201,9 @@ def test_an_instructables_shell_is_filled_from_the_api_if_it_is_on_topic(site, t
 
     crawl(site, tmp_path, "instructables", {"topics": []})
     assert site.asked() == ["/robots.txt", api + "Lamp", "/no"]
+    site.replies["/Pie/"] = 410
+    assert api + "Pie" not in crawl(site, tmp_path, "instructables", snapshot=LATER)
+    assert list((tmp_path / "media").iterdir()) == []
 
 
 def test_a_wikihow_category_is_walked_through_its_pages_and_subcategories(site, tmp_path):
@@ -266,6 +269,19 @@ def test_a_refresh_fetches_only_what_is_new_or_changed(site, tmp_path):
         "/new",
     ]
     assert len(list((tmp_path / "media").iterdir())) == 4
+
+
+def test_with_a_mirror_every_request_goes_there_and_urls_stay_as_they_are(site, tmp_path, capsys):
+    site.replies |= {
+        "/blog.example/pie": status(301, Location="/blog.example/pie/"),
+        "/blog.example/pie/": recipe("Cut.", "https://cdn.example/a.png"),
+        "/cdn.example/a.png": png(),
+    }
+    wanted = {"url": "https://blog.example", "urls": ["/pie"]}
+    found = crawl(site, tmp_path / "a", site=wanted, mirror=site.url)
+    assert found == {"https://blog.example/pie": "ok", "https://cdn.example/a.png": "ok"}
+    crawl(site, tmp_path / "b", site=wanted | {"urls": ["https://other.example/pie"]}, mirror=site.url)
+    assert capsys.readouterr().err == "warning: blog: found no procedure; its pages: 1 off_site\n"
 
 
 def test_last_modified_makes_a_request_conditional(site, tmp_path):

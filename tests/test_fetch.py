@@ -1,13 +1,16 @@
 """Limits and guards, against loopback servers of our own."""
 
 import gzip
+import shutil
 import socket
+import ssl
+import subprocess
 from email.utils import formatdate
 from time import time
 
 import pytest
 from helpers import document
-from loopback import CUT, DRIP, DRIPPED_HEADER, ENDLESS, HANG_UP, SILENT, raw, status
+from loopback import CUT, DRIP, DRIPPED_HEADER, ENDLESS, HANG_UP, SILENT, Server, raw, status
 from websites import png
 
 from stepgraph.crawl.fetch import Fetcher, Reply
@@ -110,6 +113,23 @@ def test_a_proxy_is_used_and_is_no_way_round_the_guard(site, elsewhere, monkeypa
     site.replies[f"http://{address}/a"] = b"relayed"
     assert Fetcher(FetchSettings()).get(f"http://{address}/a").status == "private_address"
     assert Fetcher(FetchSettings(private_hosts=[address])).get(f"http://{address}/a").content == b"relayed"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_https_checks_the_certificate_against_the_name_and_keeps_the_deadline(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    options = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    subprocess.run(
+        ["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    with Server(context) as site:
+        site.replies |= {"/a": b"sealed", "/slow": DRIP}
+        site.url = f"https://localhost:{site.server_port}"
+        assert (get(site).content, get(site, "/slow", deadline=0.3).status) == (b"sealed", "timed_out")
+        site.url = f"https://127.0.0.1:{site.server_port}"
+        assert get(site).status == "unreachable"
 
 
 def test_which_addresses_are_public():

@@ -1,11 +1,13 @@
 """Files stored by earlier releases must keep opening. Add to tests/formats, and never rewrite it."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
-from stepgraph.crawl.store import Row, read_crawl
+from stepgraph.crawl.journal import open_journal
+from stepgraph.crawl.store import read_crawl
 from stepgraph.errors import StepgraphError
 from stepgraph.features.table import read_features
 from stepgraph.labels.standoff import attach, read_labels
@@ -26,12 +28,19 @@ def test_procedures_and_labels():
 
 
 def test_crawl_keyframes_and_features():
-    assert list(read_crawl(V1)) == [
-        Row("https://a.example/bread", "page", "ok", "2026-12-25", body=b"<p>Bread")
-    ]
+    (row,) = read_crawl(V1)
+    assert row[:6] == ("https://a.example/bread", "page", "ok", "2026-12-25", None, b"<p>Bread")
+    assert (row.lastmod, row.etag, row.links) == ("2026-01-01", '"1"', ["https://a.example/1.png"])
     assert read_keyframes(V1 / "keyframes.parquet") == {str(V1 / "film.mp4"): [(2.0, V1 / "bowl.png")]}
     (found,) = read_features([BREAD], [V1 / "features.parquet"]).values()
     assert [array.shape for array in found] == [(2048,), (2, 4), (2,), (2, 513)]
+
+
+def test_an_unfinished_crawl(tmp_path):
+    shutil.copy(V1 / "journal.sqlite", tmp_path)
+    with open_journal(tmp_path):
+        pass
+    assert list(read_crawl(tmp_path)) == list(read_crawl(V1))
 
 
 def test_a_model():

@@ -332,9 +332,7 @@ def test_the_web_data_set_needs_permission_and_then_labels_the_three_sites(proje
         edit_yaml(definition, "workflow_methods", {"plain": {"model": "chain"}})
         edit_yaml(definition, "grounding_methods.seqgmper.epochs", 2)
         result = run(project, BIN / "dvc", "repro", pipeline)
-        assert result.returncode == 0 and "allrecipes: 1 requests were refused" in result.stdout, (
-            result.stdout
-        )
+        assert result.returncode == 0 and "allrecipes: URLs refused" in result.stdout, result.stdout
 
     predicted = read_table(project / "data/web/predict/procedures.parquet")
     assert {p.id: len(p.steps) for p in predicted} == {

@@ -135,7 +135,11 @@ def test_another_sites_recipe_is_not_taken_for_one_of_the_three():
 
 
 NOT_PROCEDURES = {
-    "empty_shell": [shell(), "<body><div id=app></div><script>start()</script>"],
+    "empty_shell": [
+        shell(),
+        '<meta property="og:url" content="https://a.example/Lamp/"><title>404 Lamp</title>' + shell(),
+        "<body><div id=app></div><script>start()</script>",
+    ],
     "collection": ['{"urlString": "All", "instructables": [{"urlString": "Lamp"}]}'],
     "intro_only": [project("Photos"), '<section class="step" id="intro"><div class="step-body">Hi.'],
     "api_error": ['{"error": "none"}', '{"error": {"code": "missingtitle"}}'],
@@ -169,6 +173,7 @@ def test_a_page_without_steps_is_recognised_for_what_it_is(kind, content):
     [
         (" " * (MAX_PAGE_BYTES + 1), "over 10,000,000 bytes"),
         ("<div>" * 100_000, "nested over 500"),
+        ("<br>" * 1_000_000, "over 100,000 elements"),
         ('{"a":' * 100_000, "nested too deeply"),
         (json_ld("[" * 60 + "]" * 60), "nested over 50"),
         (project("Cut")[:-9], "cut short"),

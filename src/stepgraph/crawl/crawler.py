@@ -2,10 +2,11 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from stepgraph.console import progress, say
 from stepgraph.crawl import statuses
@@ -58,38 +59,54 @@ def crawl_site(
             return copies.is_due(row, leads[url].lastmod), row.checked or "", url
 
         for url in progress(sorted(leads, key=urgency), source.name):
-            if content := _visit(url, leads[url], source, copies):
-                _visit(content, leads[url], source, copies)
+            _visit(url, leads[url], source, copies)
     _warn_of_gaps(source, folder)
 
 
-def _visit(url: str, lead: Lead, source: LiveSite, copies: Copies) -> str | None:
-    """Update a page and its media. For an empty shell, return the address of its content."""
+def _visit(url: str, lead: Lead, source: LiveSite, copies: Copies, is_content: bool = False) -> None:
+    """Update a page and what it names: its media or, for an empty shell, its content."""
     copies.fetcher.pause(0)
-    row = copies.row("page", url)
-    row = copies.update(row._replace(site=row.site or source.site.name), source.vet_page, lead.lastmod)
-    if (body := copies.journal.body(row)) is None:
-        return None
-    reading = read_copy(row, body)
-    row, found, content = described(row, reading), reading and reading.found, None
-    if copies.exclusions.covers_row(row):
-        row = excluded(row)
-    elif found and not (lead.chosen or source.wants(found.topics)):
-        row = row._replace(found="off_topic")
-    elif isinstance(found, NoProcedure) and found.kind == "empty_shell" and found.continued_at:
-        row, content = row._replace(found="continued"), found.continued_at
-    copies.journal.put(row)
-    if isinstance(found, Procedure) and row.found == "procedure":
+    before = copies.row("page", url)
+    row = copies.update(before._replace(site=before.site or source.site.name), source.vet_page, lead.lastmod)
+    found = None
+    if (body := copies.journal.body(row)) is not None:
+        reading = read_copy(row, body)
+        row, found = described(row, reading), reading and reading.found
+        if copies.exclusions.covers_row(row):
+            row = excluded(row)
+        elif found and not (lead.chosen or source.wants(found.topics)):
+            row = row._replace(found="off_topic")
+        elif (
+            isinstance(found, NoProcedure)
+            and found.kind == "empty_shell"
+            and found.continued_at
+            and not is_content
+        ):
+            row = row._replace(found="continued", links=[found.continued_at])
+        copies.journal.put(row)
+
+    if before.found == "continued":  # its content goes when the shell does
+        for content in set(before.links or []) - set(row.links or []):
+            copies.journal.remove(copies.row("page", content))
+    if row.found == "continued":
+        for content in row.links or []:
+            _visit(content, lead, source, copies, is_content=True)
+    elif row.found == "procedure" and row.fetched and isinstance(found, Procedure):
         for kind, medium in media_of(found):
             copies.update(copies.row(kind, medium), may_have_changed=row.fetched == copies.snapshot)
-    return content
 
 
 def _warn_of_gaps(source: LiveSite, folder: Path) -> None:
-    counts = Counter(row.status for row in read_crawl(folder, bodies=False) if row.kind != "robots")
+    rows = [row for row in read_crawl(folder, bodies=False) if row.kind != "robots"]
+    counts = Counter(row.status for row in rows)
     if refused := sum(counts[status] for status in statuses.REFUSED):
-        say(f"warning: {source.name}: {refused} requests were refused, which is final. {source.site.terms}")
-    left = {status: n for status, n in sorted(counts.items()) if status in statuses.UNSETTLED - {"excluded"}}
-    if left:
-        causes = ", ".join(f"{n} {status}" for status, n in left.items())
-        say(f"warning: {source.name}: URLs left for a later run: {causes}")
+        say(f"warning: {source.name}: URLs refused, which is final: {refused}. {source.site.terms}")
+    if left := {status: n for status, n in counts.items() if status in statuses.UNSETTLED - {"excluded"}}:
+        say(f"warning: {source.name}: URLs left for a later run: {_listed(left)}")
+    pages = Counter(row.found if row.fetched else row.status for row in rows if row.kind == "page")
+    if not pages["procedure"]:
+        say(f"warning: {source.name}: found no procedure; its pages: {_listed(pages) or 'none'}")
+
+
+def _listed(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items(), key=str))

@@ -50,7 +50,7 @@ class Journal:
 
     def _finish(self) -> None:
         """Write the table, without the media that no page names any more."""
-        named = {url for page in self.rows("page") for url in page.media or []}
+        named = {url for page in self.rows("page") for url in page.links or []}
         files = set()
         for row in self.rows(*MEDIA):
             if row.url in named:

@@ -30,11 +30,11 @@ def read_copy(row: Row, body: bytes) -> Reading | None:
 def described(row: Row, reading: Reading | None) -> Row:
     """The row with what its page turned out to be."""
     if reading is None:
-        return row._replace(found="unreadable", document=None, media=None)
+        return row._replace(found="unreadable", document=None, links=None)
     site, url, found = reading
     if isinstance(found, Procedure):
-        return row._replace(site=site.name, found="procedure", document=found.id, media=found.media)
-    return row._replace(site=site.name, found=found.kind, document=url and site.document_id(url), media=None)
+        return row._replace(site=site.name, found="procedure", document=found.id, links=found.media)
+    return row._replace(site=site.name, found=found.kind, document=url and site.document_id(url), links=None)
 
 
 def media_of(procedure: Procedure) -> list[tuple[Kind, str]]:

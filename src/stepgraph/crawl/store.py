@@ -28,13 +28,13 @@ class Row(NamedTuple):
     etag: str | None = None
     last_modified: str | None = None
     site: str | None = None
-    found: str | None = None  # what a page is: "procedure", "off_topic", "unreadable" or another kind
+    found: str | None = None  # what a page is: "procedure", "off_topic", "continued" or another kind
     document: str | None = None  # a procedure's id
-    media: list[str] | None = None  # the URLs that a procedure names
+    links: list[str] | None = None  # a procedure's media, or a shell's content
 
 
 SCHEMA = stamped(
-    dict.fromkeys(Row._fields, pa.string()) | {"body": pa.large_binary(), "media": pa.list_(pa.string())},
+    dict.fromkeys(Row._fields, pa.string()) | {"body": pa.large_binary(), "links": pa.list_(pa.string())},
     "crawl",
     1,
 )

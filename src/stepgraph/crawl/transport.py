@@ -63,7 +63,12 @@ class Transport(HTTPAdapter):
         if self._proxied:
             with suppress(socket.gaierror):  # behind some proxies, only the proxy can look up names
                 self._addresses(*place)
-        return super().send(request, *args, **options)
+        response = super().send(request, *args, **options)
+        if self.mirror and "Location" in response.headers:  # a plain file server redirects within itself
+            inside = urlsplit(f"{self.mirror}/{urlsplit(url).netloc}/").path
+            if response.headers["Location"].startswith(inside):
+                response.headers["Location"] = response.headers["Location"][len(inside) - 1 :]
+        return response
 
     def _addresses(self, host: str, port: int) -> list[str]:
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]

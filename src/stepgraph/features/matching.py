@@ -27,7 +27,7 @@ def match_images(images: Sequence[str], texts: Sequence[str], settings: FeatureS
             columns = [word in own for word in vocabulary]
             scores[:, position] += seen[:, columns].max(1, initial=-1)
             scores[:, position] += GAIN * gained[:, columns].max(1, initial=0)
-    return scores
+    return np.asarray(scores)
 
 
 def _centred(logits: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from bs4.element import CData, NavigableString, PageElement
 from stepgraph.errors import StepgraphError
 
 MAX_DEPTH = 500
+MAX_ELEMENTS = 100_000
 UNSEEN = {"script", "style", "noscript", "template", "iframe", "video", "svg"}
 BLOCKS = {"blockquote", "br", "dd", "div", "dt", "figcaption", "hr", "li", "ol", "p", "pre", "td", "th", "ul"}
 BLOCKS |= {f"h{level}" for level in range(1, 7)}
@@ -16,9 +17,14 @@ BLOCKS |= {f"h{level}" for level in range(1, 7)}
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)  # a reply that is not HTML has no steps
 
 
-class _ShallowSoup(BeautifulSoup):
+class _BoundedSoup(BeautifulSoup):
+    elements = 0
+
     def pushTag(self, tag: Tag) -> None:
-        # Stop while parsing: selectors take time in proportion to depth.
+        # Stop while parsing: selectors take time in proportion to both.
+        self.elements += 1
+        if self.elements > MAX_ELEMENTS:
+            raise StepgraphError(f"the markup has over {MAX_ELEMENTS:,} elements")
         if len(self.tagStack) > MAX_DEPTH:
             raise StepgraphError(f"the markup is nested over {MAX_DEPTH} deep")
         super().pushTag(tag)
@@ -28,7 +34,7 @@ def soup_of(markup: Any) -> BeautifulSoup:
     """A page or a fragment. A value that is not markup, such as JSON's null, gives an empty one."""
     if isinstance(markup, str):
         markup = markup.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair
-    return _ShallowSoup(markup if isinstance(markup, str | bytes) else "", "lxml")
+    return _BoundedSoup(markup if isinstance(markup, str | bytes) else "", "lxml")
 
 
 def one_line(text: str) -> str:

@@ -1,15 +1,18 @@
 """A schema.org Recipe or HowTo, on any site."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from bs4 import Tag
 
 from stepgraph.errors import StepgraphError
+from stepgraph.procedure import MAX_STEPS
 from stepgraph.readers.page import Fields, Page, dig, is_video_file, listed, objects
 from stepgraph.readers.prose import all_steps, one_step, plain
 from stepgraph.readers.structured import MAX_DEPTH, STEP_KEYS, json_ld, microdata, types_of
 
+_MAX_TRIED = 10
 _PARTS_OF_A_STEP = {"howtodirection", "howtotip"}
 
 
@@ -20,8 +23,9 @@ def read(page: Page) -> Fields | None:
         described = {
             item["@id"]: item for item in items if isinstance(item.get("@id"), str) and len(item) > 2
         }
-        for item in items:
-            if types_of(item) & {"recipe", "howto"} and (fields := _Reader(page, described).procedure(item)):
+        recipes = [item for item in items if types_of(item) & {"recipe", "howto"} and _inside(item)]
+        for item in recipes[:_MAX_TRIED]:
+            if fields := _Reader(page, described).procedure(item):
                 return fields
     return None
 
@@ -45,7 +49,8 @@ class _Reader:
 
     def procedure(self, item: Fields) -> Fields | None:
         videos = self._videos(item)
-        if not (steps := [step for step in self._steps(_inside(item), None, 0) if step["text"]]):
+        with_text = (step for step in self._steps(_inside(item), None, 0) if step["text"])
+        if not (steps := list(islice(with_text, MAX_STEPS + 1))):  # enough for the record to refuse
             return None
         licences = self._urls(item.get("license"))
         return {

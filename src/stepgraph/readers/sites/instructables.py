@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, quote, unquote, urljoin, urlsplit
 
 from bs4 import Tag
 
+from stepgraph.procedure import MAX_STEPS
 from stepgraph.readers.markup import lines_of, list_items, soup_of, text_of
 from stepgraph.readers.page import Fields, NoProcedure, Page, dig, is_video_file, objects
 from stepgraph.readers.prose import plain
@@ -56,7 +57,7 @@ class Instructables(Site):
         if members := objects(data.get("instructables")):
             paths = (member.get("showUrl") or f"/{member.get('urlString')}/" for member in members)
             return NoProcedure("collection", page.links(paths))
-        if not (parts := [_from_json(step) for step in objects(data.get("steps"))]):
+        if not (parts := [_from_json(step) for step in objects(data.get("steps"))[: 2 * MAX_STEPS]]):
             return self.without_steps(page)
         parts[0].videos.extend(_players(soup_of(data.get("video"))))
         topics = [data.get("category"), data.get("channel")]
@@ -74,12 +75,14 @@ class Instructables(Site):
         topics = page.values('meta[property="category"], meta[property="channel"]')
         parts = {str(tag["id"]): _from_html(tag) for tag in page.soup.select(".step[id]:has(.step-body)")}
         if not parts:
-            other = self.without_steps(page)
-            if other.kind in ("empty_shell", "unrecognised") and page.soup.select_one("#react-container"):
-                content = (slug := _slug(page.url)) and page.link(API + quote(unquote(slug)))
-                content = content if content and content != page.url else None
+            other, slug = self.without_steps(page), _slug(page.url)
+            # A project states its category, so one called "404 Lamp" is not taken for a missing page.
+            is_project = slug and topics and page.values('meta[property="og:url"], meta[property="og:title"]')
+            is_bare = other.kind in ("empty_shell", "unrecognised")
+            if (is_project or is_bare) and page.soup.select_one("#react-container"):
+                content = page.link(API + quote(unquote(slug))) if slug else None
                 return NoProcedure("empty_shell", continued_at=content, topics=topics)
-            return NoProcedure("collection", other.pages) if other.pages and _slug(page.url) else other
+            return NoProcedure("collection", other.pages) if other.pages and slug else other
         fields = {
             "title": text_of(page.soup.select_one("h1.header-title") or page.soup.h1),
             "licence": page.link(*page.values(".license-btn", "data-url")),

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, parse_qsl, quote, unquote, urlencode, urljoin
 
 from bs4 import Tag
 
+from stepgraph.procedure import MAX_STEPS
 from stepgraph.readers.markup import list_items, soup_of, text_of
 from stepgraph.readers.page import Fields, NoProcedure, Page, dig, objects
 from stepgraph.readers.prose import plain
@@ -70,7 +71,7 @@ class WikiHow(Site):
         if "parse" in page.data:
             return _read_reply(page, page.data["parse"])
         sections = []
-        for steps in page.soup.select("ol.steps_list_2"):
+        for steps in page.soup.select("ol.steps_list_2", limit=2 * MAX_STEPS):
             items = [item for item in steps.find_all("li", recursive=False) if item.select_one("div.step")]
             sections.append(_Section((steps.find_parent(class_="steps") or steps).h3, items))
         if any(section.items for section in sections):
@@ -186,7 +187,7 @@ def _steps(page: Page, sections: list[_Section]) -> list[Fields]:
     stated = re.search(r'videoRoot: ?"([^"]+)"', _scripts(page))
     clips_at = stated[1] if stated else "/video"
     steps, names = [], dict[int, str | None]()
-    for heading, items in sections:
+    for heading, items in sections[: 2 * MAX_STEPS]:
         if id(heading) not in names:
             name = _heading_text(heading) or (heading and text_of(heading))
             # Sections are told apart by name, so two with one name must not run together.
