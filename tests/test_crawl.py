@@ -231,7 +231,7 @@ def test_an_allrecipes_category_gives_the_recipes_of_all_its_pages(site, tmp_pat
         )
 
     site.replies |= {
-        "/recipes/1/pies/": listing("/recipe/1/a/", "/best-pies-77", "?page=2"),
+        "/recipes/1/pies/": listing("/recipe/1/a/", "/gallery/best-pies/", "?page=2"),
         "/recipes/1/pies/?page=2": listing("/plum-pie-recipe-2?from=list", "?page=1"),
     }
     found = crawl(site, tmp_path, "allrecipes", {"categories": ["/recipes/1/pies/"]})

@@ -113,6 +113,7 @@ def project(tmp_path_factory):
             shutil.copy(ROOT / name, folder)
     for slug in KEPT_HOWTOS:
         shutil.copy(HOWTOS / f"{slug}.txt", folder / "datasets/starter/howtos")
+    shutil.copy(ROOT / "datasets/excluded.txt", folder / "datasets")
     (folder / ".dvc").mkdir()
     for name in ("config", ".gitignore"):
         shutil.copy(ROOT / ".dvc" / name, folder / ".dvc")

@@ -155,7 +155,7 @@ NOT_PROCEDURES = {
         '<body class="skin-minervawh"><div class="steps"><ol class="steps_list_2"></ol>',
         '{"parse": {"text": "<h2>Steps</h2><h2>References</h2><ol><li>A book"}}',
     ],
-    "unrecognised": ["", "<p>About us", '{"a": 1}', json_ld('{"@type": ')],
+    "unrecognised": ["<p>About us", '{"a": 1}', json_ld('{"@type": ')],
 }
 
 
@@ -172,6 +172,7 @@ def test_a_page_without_steps_is_recognised_for_what_it_is(kind, content):
     ("content", "cause"),
     [
         (" " * (MAX_PAGE_BYTES + 1), "over 10,000,000 bytes"),
+        ("\r\n", "is empty"),
         ("<div>" * 100_000, "nested over 500"),
         ("<br>" * 1_000_000, "over 100,000 elements"),
         ('{"a":' * 100_000, "nested too deeply"),
@@ -181,7 +182,7 @@ def test_a_page_without_steps_is_recognised_for_what_it_is(kind, content):
     ],
     ids=lambda value: value[:20],
 )
-def test_a_page_past_a_limit_is_refused_by_name(content, cause):
+def test_a_page_that_is_damaged_or_past_a_limit_is_refused_by_name(content, cause):
     with pytest.raises(StepgraphError, match=rf"^a\.html: .*{cause}"):
         parsed(content)
 

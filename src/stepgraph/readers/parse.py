@@ -58,6 +58,8 @@ def parse_page(content: bytes, name: str, url: str | None = None) -> Procedure:
 def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
     if len(page.content) > MAX_PAGE_BYTES:
         raise StepgraphError(f"the page is over {MAX_PAGE_BYTES:,} bytes")
+    if not page.content.strip():
+        raise StepgraphError("the page is empty")
     stated = page.values("link[rel~=canonical]", "href") + page.values('meta[property="og:url"]')
     url = page.url or page.link(*stated)
     by_address = site_of(url or "") if site is OTHER else site

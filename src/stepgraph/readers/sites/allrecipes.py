@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from stepgraph.readers.page import Page
 from stepgraph.readers.site import Site
 
-_RECIPE_PATH = re.compile(r"/recipe/\d+(/|$)|-recipe-\d+/?$")
+# Anything else may be a recipe or an article, and only its JSON-LD tells which.
+_NOT_A_RECIPE = re.compile(r"/?$|/(account|article|author|cook|gallery|recipes|search|video)(/|$)")
 
 
 class AllRecipes(Site):
@@ -20,7 +21,7 @@ class AllRecipes(Site):
         return urlsplit(url)._replace(query="", fragment="").geturl()
 
     def may_be_article(self, url: str) -> bool:
-        return bool(_RECIPE_PATH.search(urlsplit(url).path))
+        return not _NOT_A_RECIPE.match(urlsplit(url).path)
 
     def subcategories(self, page: Page) -> list[str]:
         return page.links(page.values("main a[class*=taxonomy-nodes], main a.carouselNav__link", "href"))
