@@ -113,7 +113,7 @@ stages:
     wdir: ${root}
     deps:
       - data/${name}/inputs
-      - data/${name}/render/sites
+      - data/${name}/render
       - datasets/excluded.txt
       - stages/crawl.py
       - stages/_run.py
@@ -195,7 +195,7 @@ stages:
     deps:
       - data/${name}/filter/procedures.parquet
       - data/${name}/keyframes
-      - data/${name}/render/labels.jsonl
+      - data/${name}/render
       - stages/align.py
       - stages/_run.py
       - src/stepgraph/procedure.py
@@ -220,7 +220,7 @@ stages:
     deps:
       - data/${name}/align
       - data/${name}/corpora
-      - data/${name}/render/labels.jsonl
+      - data/${name}/render
       - stages/assemble.py
       - stages/_run.py
       - src/stepgraph/procedure.py

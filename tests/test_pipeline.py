@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -101,7 +102,17 @@ def metrics(folder, name):
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def server():
+    """A running Prefect server, as a user may have. It saves each flow the time to start one."""
+    from pipelines.server import prefect_server  # Prefect reads the environment when imported
+
+    with prefect_server() as address, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_API_URL", address)
+        yield address
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, server):
     folder = tmp_path_factory.mktemp("pipeline") / "my project"
     folder.mkdir()
     for name in PROJECT:
@@ -136,21 +147,6 @@ def project(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def server_address(project):
-    from pipelines.server import prefect_server  # Prefect reads the environment when imported
-
-    with prefect_server() as address:
-        yield address
-
-
-@pytest.fixture
-def server(server_address, monkeypatch):
-    """A running Prefect server, as a user may have. The first run has shown that none is needed."""
-    monkeypatch.setenv("PREFECT_API_URL", server_address)
-    return server_address
-
-
 def test_every_stage_does_its_work(project):
     assert metrics(project, "starter/filter")["dropped"] == {"starter/instructables": {"too_few_steps": 1}}
     keyframes = metrics(project, "starter/keyframes")
@@ -164,6 +160,12 @@ def test_every_stage_does_its_work(project):
     chain = metrics(project, "starter/workflow")["chain"]["test"]["starter"]["edge_f1"]
     assert re.search(rf"\| chain +\| {chain} \(", (project / "reports/starter/report.md").read_text())
     assert str(project.parent) not in (project / "dvc.lock").read_text()
+
+
+def test_the_flows_report_a_task_for_each_site_video_and_shard(project, server):
+    tasks = requests.post(f"{server}/task_runs/filter", timeout=30).json()
+    names = Counter(task["name"].rpartition("-")[0] for task in tasks if task["state_type"] == "COMPLETED")
+    assert names == {"starter_host": 3, "video_keyframes": 5, "shard_features": 16}
 
 
 def test_a_second_run_does_nothing(project):
@@ -237,45 +239,11 @@ def test_a_fresh_clone_passes_the_lock_check_until_its_code_changes(project, tmp
     assert "train_grounding" not in result.stdout
 
 
-def test_running_again_gives_the_same_bytes(project, server):
+def test_running_again_with_no_prefect_server_gives_the_same_bytes(project, monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL")
     before = results(project)
-    repro(project, "--force", "--single-item", "render", "keyframes", "train_workflow", "train_grounding")
+    repro(project, "--force", "--single-item", "render", "keyframes", "train_workflow@m3", "train_grounding")
     assert results(project) == before
-    tasks = requests.post(f"{server}/task_runs/filter", timeout=30).json()
-    assert [task["state_type"] for task in tasks] == ["COMPLETED"] * 5  # one for each video
-
-
-def test_a_users_corpus_is_a_data_set_of_its_own(project, server, tmp_path):
-    box = picture(tmp_path / "a.png").boxes["bowl"]
-    fill = Step(text="Fill a bowl.", images=[str(tmp_path / "a.png")], after=[])
-    fill.entities = [mention(fill.text, "bowl", boxes=[box])]
-    procedures = [
-        document(fill, Step(text="Stir.", after=[0]), id="mine", split="test"),
-        document(Step(text="Peel a pear.", after=[], entities=[]), id="taught", split="train"),
-        document("Eat.", id="new"),
-    ]
-    write_jsonl(procedures, corpus := tmp_path / "my corpus.jsonl")
-    assert run(project, sys.executable, "scripts/dataset.py", "own", corpus).returncode == 0
-    definition, pipeline = project / "datasets/own/dataset.yaml", "datasets/own/dvc.yaml"
-    edit_yaml(definition, "public_corpora", [])
-    edit_yaml(definition, "starter_splits", [])
-    edit_yaml(definition, "workflow_methods", {"plain": {"model": "chain"}})
-    edit_yaml(definition, "grounding_methods.seqgmper.epochs", 1)
-
-    starter = results(project, "starter")
-    repro(project, pipeline)
-    assert metrics(project, "own/workflow")["chain"]["test"]["own"]["edge_f1"] == 100
-    assert [p.id for p in read_table(project / "data/own/predict/procedures.parquet")] == ["new"]
-    assert results(project, "starter") == starter
-    assert run(project, "git", "diff", "--exit-code").returncode == 0
-    assert repro(project, pipeline) == ["fingerprint@own"]
-
-    (tmp_path / "a.png").unlink()
-    assert re.search(
-        r"my corpus\.jsonl: mine, steps\[0\]: .*a\.png: No such file", failed_repro(project, pipeline)
-    )
-    corpus.write_text(corpus.read_text() + "{oops\n")
-    assert "my corpus.jsonl:4: not one JSON object" in failed_repro(project, pipeline)
 
 
 def three_sites(server, folder):
@@ -313,14 +281,47 @@ def three_sites(server, folder):
     server.replies = {url.removeprefix("https:/"): reply for url, reply in replies.items()}
 
 
-def test_the_web_data_set_needs_permission_and_then_labels_the_three_sites(project, server, site, tmp_path):
+def users_corpus(folder):
+    pot = picture(folder / "mine.png", "pot=pot silver").boxes["pot"]
+
+    def stir(id_, split, text, **fields):
+        first = Step(
+            text=text, after=[], entities=[mention(text, "pot", boxes=[pot] if fields else None)], **fields
+        )
+        return document(first, Step(text="Wait.", after=[0]), id=id_, split=split)
+
+    taught = stir("taught", "train", "Warm the soup in a pot.", images=[str(folder / "mine.png")])
+    write_jsonl(
+        [taught, stir("held", "test", "Fill a pot."), document("Eat.", id="new")], folder / "my corpus.jsonl"
+    )
+    return folder / "my corpus.jsonl"
+
+
+def test_a_corpus_starts_a_data_set_of_its_own_and_a_bad_one_loses_nothing(project, tmp_path):
+    corpus, pipeline = users_corpus(tmp_path), "datasets/own/dvc.yaml"
+    assert run(project, sys.executable, "scripts/dataset.py", "own", corpus).returncode == 0
+    edit_yaml(project / "datasets/own/dataset.yaml", "public_corpora", [])
+    repro(project, f"{pipeline}:corpora")
+    assert repro(project, f"{pipeline}:corpora") == ["fingerprint@own"]
+    (tmp_path / "mine.png").unlink()
+    assert re.search(
+        r"my corpus\.jsonl: taught, steps\[0\]: .*mine\.png: No such file", failed_repro(project, pipeline)
+    )
+    corpus.write_text(corpus.read_text() + "{oops\n")
+    assert "my corpus.jsonl:4: not one JSON object" in failed_repro(project, pipeline)
+    assert run(project, "git", "diff", "--exit-code").returncode == 0
+
+
+def test_the_web_data_set_needs_permission_and_then_labels_the_three_sites(project, site, tmp_path):
     three_sites(site, tmp_path)
     (saved := tmp_path / "my pages").mkdir()
     (saved / "toast.html").write_text(recipe("Cut the bread and toast it on both sides until it is golden."))
     definition, pipeline = project / "datasets/web/dataset.yaml", "datasets/web/dvc.yaml"
     with restoring(project):
         edit_yaml(project / "params.yaml", "crawl.mirror", site.url)
-        assert run(project, sys.executable, "scripts/dataset.py", "web").returncode == 0
+        assert (
+            run(project, sys.executable, "scripts/dataset.py", "web", users_corpus(tmp_path)).returncode == 0
+        )
         refusal = run(project, BIN / "dvc", "repro", pipeline)
         assert refusal.returncode != 0 and "AllRecipes forbids" in refusal.stdout and site.log == []
 
@@ -329,17 +330,24 @@ def test_the_web_data_set_needs_permission_and_then_labels_the_three_sites(proje
         for name in SITES:
             edit_yaml(project / "params.yaml", f"crawl.sites.{name}.permission", True)
         edit_yaml(definition, "public_corpora", [])
+        edit_yaml(definition, "starter_splits", [])
         edit_yaml(definition, "saved_pages", {"mine": str(saved)})
         edit_yaml(definition, "workflow_methods", {"plain": {"model": "chain"}})
-        edit_yaml(definition, "grounding_methods.seqgmper.epochs", 2)
+        edit_yaml(definition, "grounding_methods.seqgmper.epochs", 20)
+        edit_yaml(definition, "grounding_methods.seqgmper.groundable_threshold", 0)
+        starter = results(project, "starter")
         result = run(project, BIN / "dvc", "repro", pipeline)
         assert result.returncode == 0 and "allrecipes: URLs refused" in result.stdout, result.stdout
+        assert "WARNING" not in result.stdout and results(project, "starter") == starter
+        assert run(project, "git", "diff", "--exit-code", "dvc.lock").returncode == 0
 
+    assert metrics(project, "web/workflow")["plain"]["test"]["own"]["edge_f1"] == 100
     predicted = read_table(project / "data/web/predict/procedures.parquet")
     assert {p.id: len(p.steps) for p in predicted} == {
         "allrecipes.com/recipe/1/soup": 2,
         "instructables.com/Stew": 10,
         "mine.invalid/toast.html": 1,
+        "new": 1,
         "wikihow.com/Pour#method-1": 1,
         "wikihow.com/Pour#method-2": 1,
     }
