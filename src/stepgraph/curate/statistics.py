@@ -33,7 +33,7 @@ def sizes(procedures: Sequence[Procedure]) -> dict[str, int]:
         "working_steps_with_images": sum(bool(step.images) for step in working),
         "sentences": sum(len(sentences(step.text)) for step in steps),
         "tokens": sum(len(word_spans(step.text)) for step in steps),
-        "images": sum(len(step.images) for step in steps),
+        "images": sum(len(set(procedure.all_images)) for procedure in procedures),
     }
 
 
