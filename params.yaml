@@ -61,7 +61,7 @@ keyframes:
   max_seconds: 3600 # a longer video is refused
 
 align:
-  coverage_bonus: 3.0 # log-odds for each step that gets an image
+  coverage_bonus: 5.0 # log-odds for each step that gets an image
 
 assemble:
   duplicate_similarity: 0.5 # cosine of two documents' word pairs

@@ -8,10 +8,11 @@ from helpers import assert_one_error, cli, document, picture
 from PIL import Image
 
 from stepgraph.errors import StepgraphError
-from stepgraph.features.extract import image_features, name_vectors
+from stepgraph.features.extract import image_features, name_vectors, siglip_image, siglip_text
 from stepgraph.features.matching import match_images
 from stepgraph.features.owlvit import OwlVit
 from stepgraph.features.settings import FeatureSettings
+from stepgraph.features.siglip import Siglip
 from stepgraph.features.table import read_features
 from stepgraph.grounding.boxes import iou
 from stepgraph.pretrained import RESNET
@@ -31,6 +32,16 @@ def test_cached_regions_give_the_detectors_own_logit(tmp_path):
     assert ours.max() == pytest.approx(logits.max().item(), abs=0.5)
 
 
+def test_cached_vectors_give_siglips_own_logit(tmp_path):
+    image, siglip = picture(tmp_path / "a.png").image, Siglip()
+    text = siglip.tokenizer(["a bowl"], padding="max_length", max_length=64, return_tensors="pt")
+    with torch.inference_mode():
+        output = siglip.model(text["input_ids"], **siglip.processor(images=image, return_tensors="pt"))
+    exact = FeatureSettings(precision="float32")
+    ours = siglip_image(tmp_path / "a.png", exact) @ siglip_text("A Bowl", exact)
+    assert ours + siglip.model.logit_bias.item() == pytest.approx(output.logits_per_image.item(), abs=0.01)
+
+
 def test_a_name_finds_its_object_and_its_image(tmp_path):
     drawn = picture(tmp_path / "a.png", "scissors=scissors red; bowl=bowl white")
     picture(tmp_path / "b.png", "pan=pan black; egg=egg white in pan")
@@ -41,6 +52,8 @@ def test_a_name_finds_its_object_and_its_image(tmp_path):
         [str(tmp_path / "a.png"), str(tmp_path / "b.png")], ["An egg", "The scissors"], SETTINGS
     )
     assert scores.argmax(1).tolist() == [1, 0]
+    alone = match_images([str(tmp_path / "a.png")], ["An egg. " * 500, "", "The scissors"], SETTINGS)
+    assert alone.argmax() == 2
 
 
 def test_the_cache_changes_only_the_time(tmp_path, monkeypatch):

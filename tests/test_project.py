@@ -60,7 +60,7 @@ def test_the_library_imports_neither_prefect_nor_dvc():
 
 
 @pytest.mark.parametrize(
-    "file", ["workflow/network", "grounding/network", "features/owlvit", "features/resnet"]
+    "file", ["workflow/network", "grounding/network", "features/owlvit", "features/resnet", "features/siglip"]
 )
 def test_tensor_code_needs_only_what_torch_and_transformers_bring(file):
     packages = {

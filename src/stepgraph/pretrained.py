@@ -63,6 +63,11 @@ OWLVIT = Pretrained(
     "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
     (*_TRANSFORMER, "merges.txt", "preprocessor_config.json", "vocab.json"),
 )
+SIGLIP = Pretrained(
+    "google/siglip-base-patch16-224",
+    "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    (*_TRANSFORMER, "preprocessor_config.json", "tokenizer.json"),
+)
 MINILM = Pretrained(
     "sentence-transformers/all-MiniLM-L6-v2",
     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",

@@ -1,4 +1,4 @@
-"""Features of image files, through a cache that lets a stopped run resume."""
+"""Features of image files and texts, through a cache that lets a stopped run resume."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from PIL import Image
 
 from stepgraph.features.settings import FeatureSettings
-from stepgraph.pretrained import OWLVIT, RESNET
+from stepgraph.pretrained import OWLVIT, RESNET, SIGLIP
 from stepgraph.storage import images
 from stepgraph.storage.files import cache_folder, digest, file_digest, write_bytes
 
 if TYPE_CHECKING:
     from stepgraph.features.owlvit import OwlVit
     from stepgraph.features.resnet import ResNet
+    from stepgraph.features.siglip import Siglip
 
 Arrays = dict[str, np.ndarray]
 
@@ -45,25 +45,38 @@ def _owlvit() -> "OwlVit":
 
 
 @cache
+def _siglip() -> "Siglip":
+    from stepgraph.features.siglip import Siglip
+
+    return Siglip()
+
+
+@cache
 def _code_version(module: str) -> str:
     sources = (Path(__file__).with_name(f"{module}.py"), Path(images.__file__))
     libraries = ("torch", "torchvision", "transformers", "pillow")
     return " ".join([*map(file_digest, sources), *map(version, libraries)])
 
 
-def _cached(path: Path | str, module: str, recipe: str, compute: Callable[[Image.Image], Arrays]) -> Arrays:
-    key = digest(f"{file_digest(path)} {recipe} {_code_version(module)}")
+def _cached(module: str, recipe: str, compute: Callable[[], Arrays]) -> Arrays:
+    """`recipe` names the input, the weights and the settings."""
+    key = digest(f"{recipe} {_code_version(module)}")
     entry = cache_folder() / module / key[:2] / f"{key}.safetensors"
     try:
         return safetensors.numpy.load(entry.read_bytes())
     except (OSError, safetensors.SafetensorError):
-        arrays = compute(images.open_image(path))
+        arrays = compute()
         write_bytes(entry, safetensors.numpy.save(arrays))
         return arrays
 
 
+def _cached_vector(module: str, recipe: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    return _cached(module, recipe, lambda: {"vector": compute()})["vector"]
+
+
 def image_vector(path: Path | str) -> np.ndarray:
-    return _cached(path, "resnet", str(RESNET), lambda image: {"vector": _resnet().vector(image)})["vector"]
+    recipe = f"{file_digest(path)} {RESNET}"
+    return _cached_vector("resnet", recipe, lambda: _resnet().vector(images.open_image(path)))
 
 
 def precision(settings: FeatureSettings) -> str:
@@ -77,11 +90,23 @@ def precision(settings: FeatureSettings) -> str:
 
 def image_features(path: Path | str, settings: FeatureSettings) -> ImageFeatures:
     top_k, bfloat16 = settings.top_k, precision(settings) == "bfloat16"
-    recipe = f"{OWLVIT} {top_k} {bfloat16}"
-    regions = _cached(path, "owlvit", recipe, lambda image: _owlvit().regions(image, top_k, bfloat16))
+    recipe = f"{file_digest(path)} {OWLVIT} {top_k} {bfloat16}"
+    regions = _cached("owlvit", recipe, lambda: _owlvit().regions(images.open_image(path), top_k, bfloat16))
     return ImageFeatures(image_vector(path), **regions)
 
 
 def name_vectors(names: Sequence[str]) -> np.ndarray:
     """One row per name, whose dot product with a region's features is the detector's logit."""
     return _owlvit().name_vectors(names)
+
+
+def siglip_image(path: Path | str, settings: FeatureSettings) -> np.ndarray:
+    bfloat16 = precision(settings) == "bfloat16"
+    recipe = f"image {file_digest(path)} {SIGLIP} {bfloat16}"
+    return _cached_vector("siglip", recipe, lambda: _siglip().image_vector(images.open_image(path), bfloat16))
+
+
+def siglip_text(text: str, settings: FeatureSettings) -> np.ndarray:
+    bfloat16 = precision(settings) == "bfloat16"
+    recipe = f"text {digest(text)} {SIGLIP} {bfloat16}"
+    return _cached_vector("siglip", recipe, lambda: _siglip().text_vector(text, bfloat16))
