@@ -1,7 +1,7 @@
 """How time and memory grow from `crawl` to `assemble`: python -m benchmarks.scale [SMALL LARGE].
 
 Each size runs the real stages, in a process of its own, against a made-up loopback site with no rate limit.
-Seeded random vectors stand in for ResNet-50 and OWL-ViT. Start-up is not timed.
+Seeded random vectors stand in for ResNet-50 and SigLIP. Start-up is not timed.
 """
 
 import importlib
