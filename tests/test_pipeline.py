@@ -242,7 +242,8 @@ def test_a_fresh_clone_passes_the_lock_check_until_its_code_changes(project, tmp
 def test_running_again_with_no_prefect_server_gives_the_same_bytes(project, monkeypatch):
     monkeypatch.delenv("PREFECT_API_URL")
     before = results(project)
-    repro(project, "--force", "--single-item", "render", "keyframes", "train_workflow@m3", "train_grounding")
+    stages = ["render", "crawl", "keyframes", "train_workflow@m3", "train_grounding"]
+    repro(project, "--force", "--single-item", *stages)
     assert results(project) == before
 
 

@@ -14,7 +14,12 @@ from stepgraph.crawl.settings import CrawlSettings, SiteSettings
 from stepgraph.crawl.sources import LiveSite
 
 
-class _QuietHandler(SimpleHTTPRequestHandler):
+class _Handler(SimpleHTTPRequestHandler):
+    def send_header(self, keyword: str, value: str) -> None:
+        # A crawl stores this date, which is only when the file was rendered, so no two runs would agree.
+        if keyword != "Last-Modified":
+            super().send_header(keyword, value)
+
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
@@ -22,7 +27,7 @@ class _QuietHandler(SimpleHTTPRequestHandler):
 @contextmanager
 def serve(folder: Path) -> Iterator[str]:
     """Yield the address of a server for `folder`."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietHandler, directory=str(folder))) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=str(folder))) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
