@@ -70,6 +70,7 @@ assemble:
 features:
   top_k: 50 # regions for each image
   precision: auto # float32, bfloat16, or auto for bfloat16 where the processor has it
+  resnet: null # {path: FILE, sha256: ...}, such as `stepgraph tune-resnet` writes; null takes ImageNet's
 
 # Each model's settings. A method in dataset.yaml names a model, and may override any of them.
 train_workflow:
@@ -81,7 +82,64 @@ train_workflow:
     learning_rate: 0.03
     threshold: 0.7 # for any edge
     consumer_threshold: 0.02 # for the likeliest edge out of each step
-  m3:
+  tracker:
+    seed: 0
+    encoders: {minilm: 4, distilroberta: 5} # frozen, each with the layer that is read; or bert
+    networks: 2 # for each encoder
+    epochs: 12
+    learning_rate: 0.004
+    weight_decay: 0.2
+    size: 96
+    dropout: 0.25
+    merge: 0.2 # how often training joins a step to the one that it follows
+    images: false # true adds the similarity of two steps' images
+    threshold: 0.7
+    consumer_threshold: 0.2
+    not_step_threshold: 0.5 # 1 makes every line a step
+
+  # MM-ReS's ten: T reads text, I images, and M both. consumer_threshold is off, as in the paper.
+  t1: &svm
+    seed: 0
+    pairs: 20000 # at most; half have an edge, and half are parallel
+    cost: 1.0
+    threshold: 0.5
+    consumer_threshold: 1.0
+  i1: *svm
+  m1: *svm
+  t2: &bert_pairwise
+    seed: 0
+    encoder: minilm # or bert, which has 12 layers
+    encoder_layers: 3
+    encoder_learning_rate: 0.0001
+    pairs: 8000
+    epochs: 2
+    learning_rate: 0.001
+    size: 128
+    dropout: 0.1
+    threshold: 0.5
+    consumer_threshold: 1.0
+  m2: *bert_pairwise
+  i2:
+    seed: 0
+    pairs: 20000
+    epochs: 6
+    learning_rate: 0.001
+    size: 128
+    dropout: 0.3
+    threshold: 0.5
+    consumer_threshold: 1.0
+  m3: &pointer
+    seed: 0
+    glove: null # {path: FILE.txt, sha256: ...}; null takes MiniLM's word vectors
+    epochs: 12
+    learning_rate: 0.001
+    size: 128
+    layers: 2
+    dropout: 0.3
+    threshold: 0.5
+    consumer_threshold: 1.0
+  t3: *pointer
+  i3:
     seed: 0
     epochs: 12
     learning_rate: 0.001
@@ -89,7 +147,19 @@ train_workflow:
     layers: 2
     dropout: 0.3
     threshold: 0.5
-    consumer_threshold: 1.0 # off, as in the paper
+    consumer_threshold: 1.0
+  m4:
+    seed: 0
+    encoder: minilm
+    encoder_layers: 3
+    encoder_learning_rate: 0.0001
+    epochs: 6
+    learning_rate: 0.001
+    size: 128
+    layers: 2
+    dropout: 0.3
+    threshold: 0.5
+    consumer_threshold: 1.0
 
 train_grounding:
   seqgmper:

@@ -24,7 +24,8 @@ def train(
 ) -> Path:
     """Train the method that `run.key` names, and return its folder."""
     name, settings = run.method(task, run.key, kinds)
-    data = training_data(read_table(run.table("assemble", "labelled")), usable, task)
+    selection = run.dataset.methods(task)[run.key].train_on
+    data = training_data(read_table(run.table("assemble", "labelled")), usable, task, selection)
     say(f"{run.key}: training on {len(data.train)} documents, validating on {len(data.validation)}")
     features = read_features(data.train + data.validation, run.feature_tables("labelled"))
     model, curve = models[name].train(data, features, settings)

@@ -12,6 +12,7 @@ from stepgraph.grounding import settings as grounding
 from stepgraph.readers.sites import OTHER, SITES
 from stepgraph.starter.howto import read_howtos
 from stepgraph.storage.files import write_text
+from stepgraph.storage.pinned import PinnedFile
 from stepgraph.validation import Settings
 from stepgraph.video.settings import KeyframeSettings
 from stepgraph.workflow import settings as workflow
@@ -30,15 +31,15 @@ TASKS = {"workflow": workflow.SETTINGS, "grounding": grounding.SETTINGS}
 def main(run: Run) -> None:
     if unknown := run.all_params.keys() - SECTIONS - {f"train_{task}" for task in TASKS}:
         raise StepgraphError(f"{PARAMS}: {min(unknown)}: unknown section")
-    for section, kind in SECTIONS.items():
-        run.params(section, kind)
+    given = [run.params(section, kind) for section, kind in SECTIONS.items()]
     for task, kinds in TASKS.items():
-        for key in run.dataset.methods(task):
-            run.method(task, key, kinds)
+        given += [run.method(task, key, kinds)[1] for key in run.dataset.methods(task)]
         if unknown := run.all_params[f"train_{task}"].keys() - kinds:
             raise StepgraphError(
                 f"{PARAMS}: train_{task}.{min(unknown)}: unknown model; choose from {', '.join(kinds)}"
             )
+    for file in {value for settings in given for _, value in settings if isinstance(value, PinnedFile)}:
+        file.checked()
     if unknown := run.params("filter", FilterSettings).sites.keys() - SITES - {OTHER.name}:
         known = ", ".join([*SITES, OTHER.name])
         raise StepgraphError(f"{PARAMS}: filter.sites.{min(unknown)}: unknown site; choose from {known}")

@@ -49,6 +49,11 @@ def test_a_model():
     )
 
 
+def test_an_m3_model():
+    edges = MODELS.load(V1 / "m3").edges(BREAD, read_features([BREAD], [V1 / "features.parquet"]))
+    assert edges == pytest.approx({(0, 1): 0.43588, (1, 2): 0.43439}, abs=0.0001)
+
+
 def test_a_model_from_a_later_release_is_refused(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(StepgraphError, match="format version 2 needs a newer stepgraph"):

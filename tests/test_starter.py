@@ -37,7 +37,7 @@ def test_the_starter_has_branches_remarks_and_media_in_every_split():
     gold = [graph(*(line.after for line in h.lines), id=h.slug) for h in LABELLED]
     chain = [graph([], *([j] for j in range(len(h.lines) - 1)), id=h.slug) for h in LABELLED]
     media = Counter(howto.header.media for howto in LABELLED)
-    assert len(LABELLED) >= 60 and media["stills"] >= 20 and media["video"] >= 6
+    assert len(LABELLED) >= 300 and media["stills"] >= 20 and media["video"] >= 6
     assert 65 <= score_predictions(gold, chain, "")["edge_f1"] <= 85
     assert 0.07 < sum(not line.is_step for line in lines) / len(lines) < 0.13
     for split in SPLITS:

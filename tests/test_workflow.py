@@ -1,43 +1,49 @@
 import numpy as np
 import pytest
-from helpers import HOWTOS, document, graph, params
-from hypothesis import given
+import torch
+from helpers import document, graph
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import GradientBoostingClassifier
+from workflows import DATA, FEATURES, STARTER, illustrated, train
 
+from stepgraph.dataset import Selection
 from stepgraph.errors import StepgraphError
-from stepgraph.features.extract import ImageFeatures
 from stepgraph.graph import reduce
 from stepgraph.learning.data import TrainingData, training_data
 from stepgraph.learning.forest import Forest
 from stepgraph.procedure import Origins, Step
-from stepgraph.starter.howto import read_howtos
 from stepgraph.storage.models import write_model
+from stepgraph.workflow import network, pairwise
 from stepgraph.workflow.base import decode, has_edge_labels, targets
+from stepgraph.workflow.images import image_similarities
 from stepgraph.workflow.metrics import reduced_edges
 from stepgraph.workflow.models import MODELS
 from stepgraph.workflow.pairs import pair_features
+from stepgraph.workflow.sampling import sample_pairs
 from stepgraph.workflow.settings import SETTINGS, DecodedSettings
+from stepgraph.workflow.svm import text_similarities
 
-QUICK = {"chain": {}, "trees": {"trees": 100, "learning_rate": 0.1}, "m3": {"epochs": 1}}
-STARTER = [
-    document(*(Step(text=line.text, after=line.after) for line in h.lines), id=h.slug, split=h.header.split)
-    for h in read_howtos(HOWTOS)
-    if h.header.split
-]
-DATA = training_data(STARTER, has_edge_labels, "workflow")
-
-
-def train(name, data=DATA, **changes):
-    return MODELS[name].train(
-        data, {}, params(SETTINGS[name], "train_workflow", name, **QUICK[name] | changes)
-    )[0]
+PAPER = [name for name in SETTINGS if name[1].isdigit()]
+TINY = illustrated(
+    document(
+        Step(text="Preheat the oven.", after=[]),
+        Step(text="Peel the apples.", after=[]),
+        Step(text="Slice them thinly.", after=[1]),
+        Step(text="Roll out the pastry.", after=[]),
+        Step(text="Lay the slices on the pastry.", after=[2, 3]),
+        Step(text="Bake until golden.", after=[0, 4]),
+    )
+)
 
 
 @pytest.fixture(scope="module")
 def models():
-    assert MODELS.classes.keys() == SETTINGS.keys()
-    return {name: train(name) for name in SETTINGS}
+    assert MODELS.classes.keys() == SETTINGS.keys() and len(PAPER) == 10
+    few = TrainingData([illustrated(p) for p in DATA.train[:8]], [])
+    return {
+        name: train(name, TrainingData(DATA.train[:60], []) if name == "trees" else few) for name in SETTINGS
+    }
 
 
 def test_the_forest_agrees_with_scikit_learn():
@@ -87,38 +93,128 @@ def test_trees_learn_that_baking_waits_for_the_oven(models):
     assert [step.after for step in models["trees"].predict(recipe, {}).steps] == [[], [], [1], [0, 2]]
 
 
-def test_m3_can_fit_its_training_data():
-    data = TrainingData(DATA.train[:2], DATA.train[:2])
-    assert train("m3", data, epochs=60, dropout=0).validation_f1(data, {}) > 95
+@pytest.mark.parametrize("name", ["t2", "t3", "i2", "i3", "m2", "m3", "m4", "tracker"])
+def test_each_neural_method_can_fit_a_tiny_set(name):
+    # TINY has five edges and five parallel pairs, so the pairwise methods are shown them all.
+    data = TrainingData([TINY], [TINY])
+    assert train(name, data, epochs=60, dropout=0, learning_rate=0.003).validation_f1(data, FEATURES) == 100
 
 
-def test_m3_looks_at_images(models):
-    plain = document("Cut.", "Fry.")
-    shown = document("Cut.", Step(text="Fry.", images=["a"]))
-    vector = np.random.default_rng(0).random(2048, np.float32)
-    features = {"a": ImageFeatures(vector, *[np.zeros(0)] * 3)}
-    assert models["m3"].edges(plain, {}) != models["m3"].edges(shown, features)
+@pytest.mark.parametrize("name", PAPER)
+def test_a_method_reads_text_or_images_as_its_letter_says(models, name):
+    def scores(procedure):
+        model = models[name]
+        model.settings, before = model.settings.model_copy(update={"threshold": 0}), model.settings
+        edges, model.settings = model.edges(procedure, FEATURES), before
+        return edges
+
+    def two(text, image):
+        return document(Step(text="Cut the leeks.", images=["a"]), Step(text=text, images=[image]))
+
+    usual = scores(two("Fry the leeks.", "b"))
+    assert (scores(two("Boil rice.", "b")) != usual) == (name[0] in "tm")
+    assert (scores(two("Fry the leeks.", "a")) != usual) == (name[0] in "im")
+
+
+@pytest.mark.parametrize("name", ["t2", "i2", "m2", "m4"])
+@torch.inference_mode()
+def test_batching_and_its_padding_change_no_logit(models, name, monkeypatch):
+    batched = models[name].logits(TINY, FEATURES)
+    monkeypatch.setattr(pairwise, "BATCH", 1)
+    monkeypatch.setattr(network, "MMBT_BATCH", 1)
+    torch.testing.assert_close(models[name].logits(TINY, FEATURES), batched, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["t3", "m3"])
+@torch.inference_mode()
+def test_a_longer_neighbour_changes_no_steps_words(models, name):
+    encode, short, long = (
+        models[name].network.instructions,
+        torch.arange(2000, 2003),
+        torch.arange(3000, 3040),
+    )
+    torch.testing.assert_close(encode([short, long])[0], encode([short])[0], atol=1e-5, rtol=0)
+
+
+def test_pairs_are_half_edges_and_half_parallel():
+    pairs = sample_pairs([graph([], [0], [1], [], [2, 3], None)], most=100, seed=0)
+    assert {(p.i, p.j) for p in pairs if not p.sequential} == {(0, 3), (1, 3), (2, 3)}
+    assert len(edges := {(p.i, p.j) for p in pairs if p.sequential}) == 3
+    assert edges < {(0, 1), (1, 2), (2, 4), (3, 4)}
+    with pytest.raises(StepgraphError, match="pairs that no path joins"):
+        sample_pairs([graph([], [0], [1])], most=100, seed=0)
+
+
+def test_the_hand_crafted_similarities():
+    steps = [
+        Step(text="red onion", images=["a", "b"]),
+        Step(text="Red onions, rice", images=["a"]),
+        Step(text=""),
+    ]
+    cosine, best, words, word_pairs, *distance = text_similarities(steps, {"red": 1, "onion": 2, "ric": 2})[
+        0, 1
+    ]
+    assert [cosine, best, *np.expm1([words, word_pairs]), *distance] == pytest.approx(
+        [5**0.5 / 3, 1, 2, 1, 1, 0]
+    )
+    a, b = (FEATURES[name].image_vector for name in "ab")
+    apart = a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+    assert image_similarities(steps, FEATURES)[0, 1:] == pytest.approx(
+        np.array([[(1 + apart) / 2, 1, apart], [0, 0, 0]])
+    )
 
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_a_saved_model_predicts_the_same_and_sees_no_label(models, name, tmp_path):
     write_model(models[name].save(), tmp_path)
-    gold = DATA.validation[0]
-    assert MODELS.load(tmp_path).predict(gold.without_labels(), {}) == models[name].predict(gold, {})
+    gold = illustrated(DATA.validation[0])
+    loaded = MODELS.load(tmp_path)
+    assert loaded.predict(gold.without_labels(), FEATURES).steps == [
+        step.model_copy(update={"is_step": step.is_step if name == "tracker" else None})
+        for step in models[name].predict(gold, FEATURES).steps
+    ]
 
 
+@settings(max_examples=25)
 @given(
-    st.lists(st.text(max_size=15) | st.sampled_from(["Bake it.", "Meanwhile, chop."]), min_size=1, max_size=6)
+    st.lists(
+        st.builds(
+            Step,
+            text=st.text(max_size=15) | st.sampled_from(["Bake it.", "Meanwhile, chop."]),
+            images=st.lists(st.sampled_from("abc"), max_size=2),
+        ),
+        min_size=1,
+        max_size=6,
+    )
 )
-def test_any_text_gives_a_reduced_graph_that_points_forward(models, texts):
+def test_any_steps_give_a_reduced_graph_that_points_forward(models, steps):
     for model in models.values():
-        edges = model.edges(document(*texts), {})
-        assert edges.keys() == reduce(edges) and all(0 <= i < j < len(texts) for i, j in edges)
+        edges = model.edges(document(*steps), FEATURES)
+        assert edges.keys() == reduce(edges) and all(0 <= i < j < len(steps) for i, j in edges)
+        assert all(0 <= score <= 1 for score in edges.values())
 
 
 def test_a_long_document_works(models):
     long = document(*[step.text for procedure in STARTER for step in procedure.steps][:150])
     assert len(reduced_edges(models["trees"].predict(long, {}))) > 100
+
+
+def test_train_on_selects_a_part_of_the_training_split():
+    documents = [graph([], id=f"{c}{n}", corpus=c, split="train") for c in "ab" for n in range(10)]
+    documents += [
+        illustrated(graph([], id="shown", corpus="a", split="train")),
+        graph([], split="validation"),
+    ]
+
+    def ids(**selection):
+        data = training_data(documents, has_edge_labels, "workflow", Selection(**selection))
+        assert len(data.validation) == 1
+        return {p.id for p in data.train}
+
+    assert ids(with_images=True) == {"shown"} and ids(corpora=["b"]) == {f"b{n}" for n in range(10)}
+    assert ids(share=0.25) < ids(share=0.5) and len(ids(share=0.5)) == 11
+    with pytest.raises(StepgraphError, match=r"train_on\.corpora: .* 'c'"):
+        ids(corpora=["a", "c"])
 
 
 def test_training_takes_neither_test_documents_nor_predictions():

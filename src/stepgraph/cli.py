@@ -14,7 +14,7 @@ from stepgraph.console import progress, say
 from stepgraph.errors import StepgraphError
 from stepgraph.features.settings import BackEnds, FeatureSettings
 from stepgraph.procedure import Procedure, Split
-from stepgraph.storage.files import naming
+from stepgraph.storage.files import file_digest, naming
 from stepgraph.storage.jsonl import read_jsonl, to_line, write_jsonl
 from stepgraph.validation import validate
 from stepgraph.video.settings import KeyframeSettings
@@ -184,6 +184,26 @@ def features(
     with tempfile.TemporaryDirectory() as downloads:
         files = local_images(procedures, source, Path(downloads))
         write_features((p.with_images(files.__getitem__) for p in procedures), out, settings, back_ends)
+
+
+@app.command()
+def tune_resnet(
+    folder: Annotated[Path, typer.Argument(help="A subfolder of images for each category.")],
+    out: Annotated[Path, typer.Option(help="The .safetensors file to write.")],
+    epochs: int = 5,
+    batch_size: int = 32,
+    learning_rate: float = 0.0001,
+    seed: int = 0,
+) -> None:
+    """Fine-tune ResNet-50 on food categories, and print the setting that uses it."""
+    from stepgraph.learning import categories
+
+    if out.suffix != ".safetensors":
+        raise StepgraphError(f"--out: {out} must end in .safetensors")
+    options = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "seed": seed}
+    categories.tune_resnet(folder, out, validate(categories.TuningSettings, options, "options"))
+    say("To use it, put this line under `features` in params.yaml:")
+    print("resnet:", json.dumps({"path": str(out), "sha256": file_digest(out)}))
 
 
 @app.command()

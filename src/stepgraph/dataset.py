@@ -1,5 +1,6 @@
 """A data set's `dataset.yaml`: its sources, methods and back ends."""
 
+import json
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -12,11 +13,21 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # it goes 
 PublicCorpus = Literal["r-fg", "curd", "wikihow-fg", "open-photos"]
 
 
+class Selection(Settings):
+    """A part of the training split."""
+
+    corpora: list[str] | None = None
+    with_images: bool = False
+    share: float = Field(default=1, gt=0, le=1)
+
+
 class Method(BaseModel):
     """A model, and any settings that differ from its section of params.yaml."""
 
     model_config = ConfigDict(extra="allow")
     model: str
+    train_on: Selection | None = None
+    against: str | None = None  # the method to compare it with, document by document
 
 
 class Choice(Settings):
@@ -40,9 +51,23 @@ class Dataset(Settings):
     def methods(self, task: str) -> dict[str, Method]:
         return {"workflow": self.workflow_methods, "grounding": self.grounding_methods}[task]
 
+    def seeds(self, task: str) -> dict[str, list[str]]:
+        """Methods that differ in nothing but their seed, under the name of the first."""
+        groups: dict[str, list[str]] = {}
+        for name, method in self.methods(task).items():
+            but_seed = json.dumps(method.model_dump(exclude={"seed", "against"}), sort_keys=True, default=str)
+            groups.setdefault(but_seed, []).append(name)
+        return {names[0]: names for names in groups.values()}
+
     @model_validator(mode="after")
     def _choices_exist(self) -> Self:
         for task, method in self.predict_with:
             if method is not None and method not in self.methods(task):
                 raise ValueError(f"predict_with.{task}: {method!r} is not among {task}_methods")
+        for name, own in self.workflow_methods.items():
+            if own.against not in (None, "chain", *self.workflow_methods):
+                raise ValueError(f"workflow_methods.{name}.against: {own.against!r} is not among them")
+        for name, own in self.grounding_methods.items():
+            if own.against:
+                raise ValueError(f"grounding_methods.{name}.against: only workflow methods are compared")
         return self

@@ -21,7 +21,7 @@ class Predictor:
     def predict(
         self, procedure: Procedure, keep_spans: bool = False, features: Features | None = None
     ) -> Procedure:
-        """A copy with predicted `after` and `entities`. Images must be local files."""
+        """A copy with predicted `after`, `is_step` and `entities`. Images must be local files."""
         if features is None:
             features = compute_features([procedure], self.feature_settings)
         predicted = self.workflow.predict(procedure.without_labels(keep_spans), features)
@@ -30,5 +30,6 @@ class Predictor:
         spans: Origin | None = "predicted"
         if keep_spans and all(step.entities is not None for step in procedure.steps):
             spans = (procedure.origins and procedure.origins.entities) or procedure.labelled_by
-        predicted.origins = Origins(after="predicted", entities=spans, boxes="predicted")
+        is_step: Origin | None = None if predicted.steps[0].is_step is None else "predicted"
+        predicted.origins = Origins(is_step=is_step, after="predicted", entities=spans, boxes="predicted")
         return predicted

@@ -73,3 +73,11 @@ MINILM = Pretrained(
     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     (*_TRANSFORMER, "tokenizer.json"),
 )
+
+_ENCODER = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+DISTILROBERTA = Pretrained(
+    "distilbert/distilroberta-base", "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b", _ENCODER
+)
+BERT = Pretrained("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594", _ENCODER)
+
+TEXT_ENCODERS = {"minilm": MINILM, "distilroberta": DISTILROBERTA, "bert": BERT}

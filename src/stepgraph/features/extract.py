@@ -10,9 +10,10 @@ import numpy as np
 import safetensors.numpy
 
 from stepgraph.features.settings import FeatureSettings
-from stepgraph.pretrained import OWLVIT, RESNET, SIGLIP
+from stepgraph.pretrained import OWLVIT, RESNET, SIGLIP, TEXT_ENCODERS
 from stepgraph.storage import images
 from stepgraph.storage.files import cache_folder, digest, file_digest, write_bytes
+from stepgraph.storage.pinned import PinnedFile
 
 if TYPE_CHECKING:
     from stepgraph.features.owlvit import OwlVit
@@ -31,10 +32,10 @@ class ImageFeatures(NamedTuple):
 
 # A model takes seconds to import and load, which a run with a warm cache can skip.
 @cache
-def _resnet() -> "ResNet":
+def _resnet(weights: PinnedFile | None) -> "ResNet":
     from stepgraph.features.resnet import ResNet
 
-    return ResNet()
+    return ResNet(weights.checked() if weights else None)
 
 
 @cache
@@ -74,9 +75,13 @@ def _cached_vector(module: str, recipe: str, compute: Callable[[], np.ndarray]) 
     return _cached(module, recipe, lambda: {"vector": compute()})["vector"]
 
 
-def image_vector(path: Path | str) -> np.ndarray:
-    recipe = f"{file_digest(path)} {RESNET}"
-    return _cached_vector("resnet", recipe, lambda: _resnet().vector(images.open_image(path)))
+def resnet_name(weights: PinnedFile | None) -> str:
+    return f"sha256:{weights.sha256}" if weights else str(RESNET)
+
+
+def image_vector(path: Path | str, weights: PinnedFile | None = None) -> np.ndarray:
+    recipe = f"{file_digest(path)} {resnet_name(weights)}"
+    return _cached_vector("resnet", recipe, lambda: _resnet(weights).vector(images.open_image(path)))
 
 
 def precision(settings: FeatureSettings) -> str:
@@ -92,7 +97,7 @@ def image_features(path: Path | str, settings: FeatureSettings) -> ImageFeatures
     top_k, bfloat16 = settings.top_k, precision(settings) == "bfloat16"
     recipe = f"{file_digest(path)} {OWLVIT} {top_k} {bfloat16}"
     regions = _cached("owlvit", recipe, lambda: _owlvit().regions(images.open_image(path), top_k, bfloat16))
-    return ImageFeatures(image_vector(path), **regions)
+    return ImageFeatures(image_vector(path, settings.resnet), **regions)
 
 
 def name_vectors(names: Sequence[str]) -> np.ndarray:
@@ -110,3 +115,11 @@ def siglip_text(text: str, settings: FeatureSettings) -> np.ndarray:
     bfloat16 = precision(settings) == "bfloat16"
     recipe = f"text {digest(text)} {SIGLIP} {bfloat16}"
     return _cached_vector("siglip", recipe, lambda: _siglip().text_vector(text, bfloat16))
+
+
+def stored_token_states(texts: tuple[str, ...], encoder: str, layers: int) -> Arrays:
+    """`tokens.token_states` through the cache, for training, which reads the same documents many times."""
+    from stepgraph.features.tokens import token_states
+
+    recipe = f"{texts!r} {TEXT_ENCODERS[encoder]} {layers}"
+    return _cached("tokens", recipe, lambda: token_states(texts, encoder, layers))

@@ -4,12 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from stepgraph.storage.pinned import PinnedFile
 from stepgraph.validation import Settings
 
 
 class FeatureSettings(Settings):
     top_k: int = Field(default=50, ge=1, le=576)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    resnet: PinnedFile | None = None
 
 
 class BackEnds(Settings):

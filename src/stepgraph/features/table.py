@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from stepgraph.console import progress
-from stepgraph.features.extract import ImageFeatures, image_features, precision
+from stepgraph.features.extract import ImageFeatures, image_features, precision, resnet_name
 from stepgraph.features.settings import BackEnds, FeatureSettings
-from stepgraph.pretrained import OWLVIT, RESNET
+from stepgraph.pretrained import OWLVIT
 from stepgraph.procedure import Procedure
 from stepgraph.storage.files import file_digest
 from stepgraph.storage.parquet import ROWS_PER_GROUP, open_table, stamped, write_rows
@@ -64,7 +64,7 @@ def write_features(
     made_by = {
         **back_ends.model_dump(),
         "weights": str(OWLVIT),
-        "image_weights": str(RESNET),
+        "image_weights": resnet_name(settings.resnet),
         "precision": precision(settings),
     }
     write_rows(rows(), SCHEMA.with_metadata({**SCHEMA.metadata, **made_by}), path)

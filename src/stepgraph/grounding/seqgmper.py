@@ -18,8 +18,8 @@ from stepgraph.grounding.inputs import StepInput, step_inputs
 from stepgraph.grounding.network import SeqGmperNetwork
 from stepgraph.grounding.settings import SeqGmperSettings
 from stepgraph.learning.data import Curve, TrainingData
-from stepgraph.learning.epochs import fit, load_weights, weights_of
-from stepgraph.learning.text import text_encoder
+from stepgraph.learning.epochs import fit, load_weights, two_rates, weights_of
+from stepgraph.learning.text import tunable_encoder
 from stepgraph.procedure import Entity, Procedure
 from stepgraph.storage.models import SavedModel
 
@@ -30,9 +30,8 @@ Document = Mapping[int, StepInput]
 class SeqGmper(GroundingModel):
     def __init__(self, settings: SeqGmperSettings, region_size: int) -> None:
         self.settings, self.region_size = settings, region_size
-        encoder = text_encoder()
-        # Words that training never sees must stay comparable with those that it does.
-        embeddings = encoder.get_parameter("embeddings.word_embeddings.weight").requires_grad_(False)
+        encoder = tunable_encoder()
+        embeddings = encoder.get_parameter("embeddings.word_embeddings.weight")
         shape = settings.model_dump(include={"size", "dropout", "tsff", "vsff"})
         self.network = SeqGmperNetwork(encoder, embeddings.shape[1], region_size, **shape)
 
@@ -45,15 +44,9 @@ class SeqGmper(GroundingModel):
         region_size = name_vectors([]).shape[1]
         torch.manual_seed(settings.seed)
         model = cls(settings, region_size)
-        parameters = dict(model.network.named_parameters())
-        groups = [
-            {
-                "params": [p for name, p in parameters.items() if name.startswith("encoder.") == pretrained],
-                "lr": rate,
-            }
-            for pretrained, rate in ((True, settings.encoder_learning_rate), (False, settings.learning_rate))
-        ]
-        optimiser = torch.optim.AdamW(groups, fused=True)
+        optimiser = two_rates(
+            model.network, "encoder.", settings.encoder_learning_rate, settings.learning_rate
+        )
 
         def validate() -> float:
             return model.validation_f1(data, features)

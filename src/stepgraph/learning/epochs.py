@@ -1,4 +1,4 @@
-"""The training loop of the neural models: one document a step, keeping the best epoch on validation."""
+"""The training loop of the neural models: one example a step, keeping the best epoch or the last."""
 
 import copy
 import random
@@ -24,6 +24,8 @@ def fit(
     validate: Callable[[], float],
     epochs: int,
     seed: int,
+    keep_best: bool = True,
+    max_gradient: float = 5,
 ) -> Curve:
     updates = epochs * len(examples)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -37,18 +39,28 @@ def fit(
             optimiser.zero_grad()
             value = loss(example)
             value.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 5)
+            nn.utils.clip_grad_norm_(network.parameters(), max_gradient)
             optimiser.step()
             schedule.step()
             total += value.item()
         network.eval()
         score = validate()
         say(f"epoch {epoch}/{epochs}: loss {total / len(examples):.3f}, validation F1 {score:.1f}")
-        if all(score >= earlier for _, earlier in curve):
+        if not keep_best or all(score >= earlier for _, earlier in curve):
             best = copy.deepcopy(network.state_dict())
         curve.append((epoch, score))
     network.load_state_dict(best)
     return curve
+
+
+def two_rates(network: nn.Module, prefix: str, pretrained: float, others: float) -> torch.optim.Optimizer:
+    """AdamW, with a rate of their own for the parameters whose names start with `prefix`."""
+    named = dict(network.named_parameters())
+    groups = [
+        {"params": [p for name, p in named.items() if name.startswith(prefix) == inside], "lr": rate}
+        for inside, rate in ((True, pretrained), (False, others))
+    ]
+    return torch.optim.AdamW(groups, fused=True)
 
 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:

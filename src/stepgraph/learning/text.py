@@ -1,21 +1,14 @@
-"""The pretrained text encoder."""
-
-from functools import cache
-from typing import Any
+"""The pretrained text encoder, as the trainers use it."""
 
 from torch import nn
-from transformers import AutoModel, AutoTokenizer
 
-from stepgraph.pretrained import MINILM, quiet_transformers
+from stepgraph.features.tokens import text_encoder, tokenizer
 
-
-@cache
-def tokenizer() -> Any:
-    quiet_transformers()
-    return AutoTokenizer.from_pretrained(MINILM.folder())
+__all__ = ["text_encoder", "tokenizer", "tunable_encoder"]
 
 
-def text_encoder() -> nn.Module:
-    quiet_transformers()
-    encoder: nn.Module = AutoModel.from_pretrained(MINILM.folder(), add_pooling_layer=False)
+def tunable_encoder(name: str = "minilm", layers: int | None = None) -> nn.Module:
+    encoder = text_encoder(name, layers)
+    # Words that training never sees must stay comparable with those that it does.
+    encoder.get_parameter("embeddings.word_embeddings.weight").requires_grad_(False)
     return encoder

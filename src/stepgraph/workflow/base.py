@@ -1,6 +1,7 @@
 """What every workflow model offers."""
 
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,20 +14,28 @@ from stepgraph.workflow.metrics import document_counts, reduced_edges, selection
 from stepgraph.workflow.settings import DecodedSettings
 
 
+class Workflow(NamedTuple):
+    edges: dict[Edge, float]
+    is_step: list[bool] | None = None  # None from a model that does not tell
+
+
 class WorkflowModel(Model):
     @abstractmethod
     def edges(self, procedure: Procedure, features: Features) -> dict[Edge, float]:
         """The reduced graph of an unlabelled procedure, with each edge's score."""
 
+    def workflow(self, procedure: Procedure, features: Features) -> Workflow:
+        return Workflow(self.edges(procedure, features))
+
     def predict(self, procedure: Procedure, features: Features) -> Procedure:
-        """A copy with `after` replaced. The model sees no label."""
-        edges = self.edges(procedure.without_labels(), features)
-        steps = [
-            step.model_copy(update={"after": after, "after_scores": [round(edges[i, j], 3) for i in after]})
-            for j, (step, after) in enumerate(
-                zip(procedure.steps, after_lists(edges, len(procedure.steps)), strict=True)
+        """A copy with `after` replaced, and `is_step` if the model tells. The model sees no label."""
+        edges, is_step = self.workflow(procedure.without_labels(), features)
+        steps = []
+        for j, after in enumerate(after_lists(edges, len(procedure.steps))):
+            found = {"after": after, "after_scores": [round(edges[i, j], 3) for i in after]}
+            steps.append(
+                procedure.steps[j].model_copy(update=found | ({"is_step": is_step[j]} if is_step else {}))
             )
-        ]
         return procedure.model_copy(update={"steps": steps})
 
     def validation_f1(self, data: TrainingData, features: Features) -> float:

@@ -20,9 +20,26 @@ def reduced_edges(procedure: Procedure) -> set[Edge]:
     return reduce(edges_of(step.after for step in procedure.steps))
 
 
+def _not_steps(procedure: Procedure) -> set[int]:
+    return {number for number, step in enumerate(procedure.steps) if not step.is_step}
+
+
 def document_counts(gold: Procedure, predicted: Procedure) -> Counts:
     truth, guess = reduced_edges(gold), reduced_edges(predicted)
-    return count("edge", truth, guess) | count("far_edge", far(truth), far(guess))
+    counts = count("edge", truth, guess) | count("far_edge", far(truth), far(guess))
+    if all(step.is_step is not None for step in [*gold.steps, *predicted.steps]):
+        counts |= count("not_step", _not_steps(gold), _not_steps(predicted))
+    return counts
+
+
+def edge_outcomes(gold: Procedure, predicted: Procedure) -> list[tuple[float, bool]]:
+    """Each predicted edge's score, and whether it is right."""
+    truth = reduced_edges(gold)
+    return [
+        (score, (i, j) in truth)
+        for j, step in enumerate(predicted.steps)
+        for i, score in zip(step.after or [], step.after_scores or [], strict=True)
+    ]
 
 
 def selection_score(rows: Rows) -> float:
@@ -33,6 +50,7 @@ def summarise(rows: Rows) -> Scores:
     """MM-ReS's edge-level scores pool all edges, and its recipe-level scores average over documents."""
     rows = list(rows)
     scores = measure_scores(rows, "edge", detailed=True) | measure_scores(rows, "far_edge")
+    scores |= measure_scores(rows, "not_step")
     if len(counts := columns(rows, "edge")):
         scores |= with_interval("recipe_f1", counts, lambda sample: float(f1(sample).mean()))
         scores["recipe_precision"], scores["recipe_recall"] = precision_recall(counts).mean(0).tolist()

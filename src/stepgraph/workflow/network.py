@@ -1,14 +1,18 @@
-"""MM-ReS's model with concatenation, M3 (Pan et al. 2020, section 4). docs/models.md lists our departures."""
+"""The networks of MM-ReS (Pan et al. 2020, sections 4 and 5.2). docs/models.md lists our departures."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 
+from stepgraph.workflow.mmbt import Mmbt, Segment
+
 HEADS = 4
 IMAGE_SIZE = 2048
 MAX_DISTANCE = 8
+MMBT_BATCH = 32  # steps
 
 
 class InstructionEncoder(nn.Module):
@@ -54,19 +58,11 @@ def sinusoids(count: int, size: int) -> Tensor:
     return torch.cat([angles.sin(), angles.cos()], 1)
 
 
-class M3Network(nn.Module):
-    def __init__(self, word_vectors: Tensor, size: int, layers: int, dropout: float) -> None:
+class RecipeNetwork(nn.Module):
+    """The recipe encoder and the relation decoder (sections 4.4, 4.5). A subclass encodes the steps."""
+
+    def __init__(self, size: int, layers: int, dropout: float) -> None:
         super().__init__()
-        self.instructions = InstructionEncoder(word_vectors, size, dropout)
-        self.text_projection = nn.Linear(size, size)
-        self.image_projection = nn.Linear(IMAGE_SIZE, size)
-        self.fusion = nn.Sequential(
-            nn.Dropout(dropout),
-            nn.Linear(2 * size, size),
-            nn.ReLU(),
-            nn.Linear(size, size),
-            nn.LayerNorm(size),
-        )
         self.encoder = nn.ModuleList(GatedAttention(size, dropout) for _ in range(layers))
         self.decoder = nn.ModuleList(GatedAttention(size, dropout) for _ in range(layers))
         self.query = nn.Linear(size, size, bias=False)
@@ -74,10 +70,8 @@ class M3Network(nn.Module):
         # Equations 2 and 3 multiply two ReLUs, so without a bias no probability could fall below a half.
         self.distance_bias = nn.Parameter(torch.tensor([0.0, -0.5] + [-4.0] * (MAX_DISTANCE - 1)))
 
-    def forward(self, words: list[Tensor], images: Tensor) -> Tensor:
+    def point(self, steps: Tensor) -> Tensor:
         """Logits whose cell (i, j), for i < j, says that step j needs step i."""
-        text = self.text_projection(self.instructions(words))
-        steps = self.fusion(torch.cat([text, self.image_projection(images)], -1))
         count, size = steps.shape
         encoded = decoded = steps + sinusoids(count, size).to(steps)
         for layer in self.encoder:
@@ -89,3 +83,85 @@ class M3Network(nn.Module):
         pointer = self.key(encoded).relu() @ self.query(decoded).relu().T / math.sqrt(size)
         logits: Tensor = pointer + self.distance_bias[distance]
         return logits
+
+
+def _fusion(inputs: int, size: int, dropout: float) -> nn.Module:
+    """Two feed-forward layers, from what was seen of a step to its embedding (section 4.3)."""
+    return nn.Sequential(
+        nn.Dropout(dropout), nn.Linear(inputs, size), nn.ReLU(), nn.Linear(size, size), nn.LayerNorm(size)
+    )
+
+
+class T3Network(RecipeNetwork):
+    def __init__(self, word_vectors: Tensor, size: int, layers: int, dropout: float) -> None:
+        super().__init__(size, layers, dropout)
+        self.instructions = InstructionEncoder(word_vectors, size, dropout)
+        self.text_projection = nn.Linear(size, size)
+        self.fusion = _fusion(size, size, dropout)
+
+    def forward(self, words: list[Tensor]) -> Tensor:
+        return self.point(self.fusion(self.text_projection(self.instructions(words))))
+
+
+class I3Network(RecipeNetwork):
+    def __init__(self, size: int, layers: int, dropout: float) -> None:
+        super().__init__(size, layers, dropout)
+        self.image_projection = nn.Linear(IMAGE_SIZE, size)
+        self.fusion = _fusion(size, size, dropout)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.point(self.fusion(self.image_projection(images)))
+
+
+class M3Network(RecipeNetwork):
+    def __init__(self, word_vectors: Tensor, size: int, layers: int, dropout: float) -> None:
+        super().__init__(size, layers, dropout)
+        self.instructions = InstructionEncoder(word_vectors, size, dropout)
+        self.text_projection = nn.Linear(size, size)
+        self.image_projection = nn.Linear(IMAGE_SIZE, size)
+        self.fusion = _fusion(2 * size, size, dropout)
+
+    def forward(self, words: list[Tensor], images: Tensor) -> Tensor:
+        text = self.text_projection(self.instructions(words))
+        return self.point(self.fusion(torch.cat([text, self.image_projection(images)], -1)))
+
+
+class M4Network(RecipeNetwork):
+    def __init__(self, mmbt: Mmbt, size: int, layers: int, dropout: float) -> None:
+        super().__init__(size, layers, dropout)
+        self.mmbt = mmbt
+        self.projection = nn.Sequential(nn.Dropout(dropout), nn.Linear(mmbt.size, size), nn.LayerNorm(size))
+
+    def forward(self, steps: Sequence[Segment]) -> Tensor:
+        # As in MMBT, the images are the first segment and the words the second.
+        pairs = [(Segment(images, words[:0]), Segment(images[:0], words)) for images, words in steps]
+        fused = [self.mmbt(pairs[start : start + MMBT_BATCH]) for start in range(0, len(pairs), MMBT_BATCH)]
+        return self.point(self.projection(torch.cat(fused)))
+
+
+class ImagePairNetwork(nn.Module):
+    """I2: two feed-forward layers over the image vectors of two steps."""
+
+    def __init__(self, size: int, dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(2 * IMAGE_SIZE, size), nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, 1)
+        )
+
+    def forward(self, pairs: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
+        logits: Tensor = self.layers(torch.stack([torch.cat(pair) for pair in pairs]))
+        return logits[:, 0]
+
+
+class MmbtPairNetwork(nn.Module):
+    """T2 and M2: both steps in one sequence, and then two hidden layers."""
+
+    def __init__(self, mmbt: Mmbt, size: int, dropout: float) -> None:
+        super().__init__()
+        self.mmbt = mmbt
+        hidden = [nn.Linear(mmbt.size, size), nn.ReLU(), nn.Linear(size, size), nn.ReLU()]
+        self.layers = nn.Sequential(nn.Dropout(dropout), *hidden, nn.Linear(size, 1))
+
+    def forward(self, pairs: Sequence[tuple[Segment, Segment]]) -> Tensor:
+        logits: Tensor = self.layers(self.mmbt(pairs))
+        return logits[:, 0]

@@ -1,4 +1,4 @@
-"""Hand-crafted features of each pair of steps, for the boosted trees."""
+"""Hand-crafted features of steps and of pairs of steps, for the trees and the tracker."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,7 +16,7 @@ _WAITS = (("preheats", "uses_oven"), ("readies_tin", "uses_tin"), ("sets_aside",
 _CONTEXT = ("opener", "readies", "fresh", "new_share", "new_vessel", "known_things")
 
 
-def _incidence(items: Sequence[Sequence[object]]) -> np.ndarray:
+def incidence(items: Sequence[Sequence[object]]) -> np.ndarray:
     """Which step holds which item, as (steps, items)."""
     columns = {item: k for k, item in enumerate(dict.fromkeys(item for own in items for item in own))}
     matrix = np.zeros((len(items), len(columns)), np.float32)
@@ -55,14 +55,14 @@ def _step_columns(steps: Sequence[Step], foods: np.ndarray) -> Columns:
     return own
 
 
-def pair_features(steps: Sequence[Step]) -> Columns:
-    """Named columns, with a row for each i < j in the order of `np.triu_indices`."""
+def step_and_pair_features(steps: Sequence[Step]) -> tuple[Columns, Columns]:
+    """Named columns with a row for each step, and with a row for each i < j in `np.triu_indices`'s order."""
     count = len(steps)
     i, j = np.triu_indices(count, 1)
     words = [things(step.text) for step in steps]
-    foods = _incidence([[word for word in own if not is_vessel(word)] for own in words])
-    vessels = _incidence([[word for word in own if is_vessel(word)] for own in words])
-    phrases = _incidence([list(pairwise(own)) for own in words])
+    foods = incidence([[word for word in own if not is_vessel(word)] for own in words])
+    vessels = incidence([[word for word in own if is_vessel(word)] for own in words])
+    phrases = incidence([list(pairwise(own)) for own in words])
     own = _step_columns(steps, foods)
 
     def between(values: np.ndarray) -> np.ndarray:
@@ -70,10 +70,6 @@ def pair_features(steps: Sequence[Step]) -> Columns:
         return np.asarray(totals[j - 1] - totals[i])
 
     columns = {"distance": j - i, "from_start": i, "to_end": count - 1 - j}
-    for name, values in own.items():
-        columns[f"source_{name}"], columns[f"target_{name}"] = values[i], values[j]
-    for name in _CONTEXT:
-        columns[f"after_source_{name}"], columns[f"before_target_{name}"] = own[name][i + 1], own[name][j - 1]
 
     # A run is a stretch of steps from one fresh start to the next: a guess at one branch.
     runs = own["fresh"].cumsum()
@@ -97,4 +93,15 @@ def pair_features(steps: Sequence[Step]) -> Columns:
     for waits, arrives in _WAITS:
         arrival = own[arrives] * (1 - own[waits])
         columns[f"first_{arrives}"] = own[waits][i] * arrival[j] * (between(arrival) == 0)
+    return own, columns
+
+
+def pair_features(steps: Sequence[Step]) -> Columns:
+    """The pairs' columns, with those of both steps and their inner neighbours beside them."""
+    own, columns = step_and_pair_features(steps)
+    i, j = np.triu_indices(len(steps), 1)
+    for name, values in own.items():
+        columns[f"source_{name}"], columns[f"target_{name}"] = values[i], values[j]
+    for name in _CONTEXT:
+        columns[f"after_source_{name}"], columns[f"before_target_{name}"] = own[name][i + 1], own[name][j - 1]
     return columns

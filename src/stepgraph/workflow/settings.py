@@ -1,8 +1,19 @@
 """The settings of each workflow model."""
 
-from pydantic import Field
+from typing import Literal, Self
 
+from pydantic import Field, model_validator
+
+from stepgraph.storage.pinned import PinnedFile
 from stepgraph.validation import Settings
+
+Encoder = Literal["minilm", "distilroberta", "bert"]
+DEPTHS: dict[Encoder, int] = {"minilm": 6, "distilroberta": 6, "bert": 12}
+
+
+def _check_depth(encoder: Encoder, layers: int) -> None:
+    if not 1 <= layers <= DEPTHS[encoder]:
+        raise ValueError(f"{encoder} has layers 1 to {DEPTHS[encoder]}, not {layers}")
 
 
 class ChainSettings(Settings):
@@ -21,12 +32,76 @@ class TreeSettings(DecodedSettings):
     learning_rate: float = Field(gt=0)
 
 
-class M3Settings(DecodedSettings):
+class SvmSettings(DecodedSettings):
+    pairs: int = Field(ge=2)
+    cost: float = Field(gt=0)
+
+
+class NeuralSettings(DecodedSettings):
     epochs: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
     size: int = Field(ge=8, multiple_of=8)
-    layers: int = Field(ge=1)
     dropout: float = Field(ge=0, lt=1)
 
 
-SETTINGS: dict[str, type[Settings]] = {"chain": ChainSettings, "trees": TreeSettings, "m3": M3Settings}
+class BertSettings(NeuralSettings):
+    encoder: Literal["minilm", "bert"]  # both have BERT's two segments
+    encoder_layers: int
+    encoder_learning_rate: float = Field(ge=0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_depth(self.encoder, self.encoder_layers)
+        return self
+
+
+class PairwiseSettings(NeuralSettings):
+    pairs: int = Field(ge=2)
+
+
+class BertPairwiseSettings(PairwiseSettings, BertSettings):
+    pass
+
+
+class PointerSettings(NeuralSettings):
+    layers: int = Field(ge=1)
+
+
+class M3Settings(PointerSettings):
+    glove: PinnedFile | None = None
+
+
+class M4Settings(PointerSettings, BertSettings):
+    pass
+
+
+class TrackerSettings(NeuralSettings):
+    encoders: dict[Encoder, int] = Field(min_length=1)
+    networks: int = Field(ge=1)
+    weight_decay: float = Field(ge=0)
+    merge: float = Field(ge=0, le=1)
+    images: bool
+    not_step_threshold: float = Field(ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for encoder, layers in self.encoders.items():
+            _check_depth(encoder, layers)
+        return self
+
+
+SETTINGS: dict[str, type[Settings]] = {
+    "chain": ChainSettings,
+    "trees": TreeSettings,
+    "tracker": TrackerSettings,
+    "t1": SvmSettings,
+    "t2": BertPairwiseSettings,
+    "t3": M3Settings,
+    "i1": SvmSettings,
+    "i2": PairwiseSettings,
+    "i3": PointerSettings,
+    "m1": SvmSettings,
+    "m2": BertPairwiseSettings,
+    "m3": M3Settings,
+    "m4": M4Settings,
+}

@@ -1,0 +1,39 @@
+"""How long a loaded workflow model takes: python -m benchmarks.predict [models/NAME]
+
+It predicts the starter's 12-step how-tos, each once so that no cache helps, and then long documents.
+"""
+
+import statistics
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from stages._run import HOWTOS
+from stepgraph.procedure import Procedure, Step
+from stepgraph.starter.howto import read_howtos
+from stepgraph.storage.models import chosen_folder
+from stepgraph.workflow.models import MODELS
+
+
+def main(models: Path) -> None:
+    model = MODELS.load(chosen_folder(models, "workflow"))
+
+    def seconds(texts: Sequence[str]) -> float:
+        procedure = Procedure(id="timed", steps=[Step(text=text) for text in texts])
+        start = time.perf_counter()
+        model.predict(procedure, {})
+        return time.perf_counter() - start
+
+    howtos = [[line.text for line in howto.lines] for howto in read_howtos(HOWTOS)]
+    seconds(["Load the encoders.", "Wait."])
+    times = [seconds(texts) for texts in howtos if len(texts) == 12]
+    usual = statistics.median(times)
+    print(f"12 steps: median {usual:.2f} s, slowest {max(times):.2f} s, of {len(times)} how-tos")
+    for steps in (150, 500):
+        taken = seconds([text for texts in howtos for text in texts][:steps])
+        print(f"{steps} steps: {taken:.1f} s, {taken / usual:.0f} times as long")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1] if sys.argv[1:] else "models/starter"))

@@ -1,0 +1,20 @@
+"""A file of weights that the user names in a setting."""
+
+from pathlib import Path
+
+from stepgraph.errors import StepgraphError
+from stepgraph.storage.files import file_digest
+from stepgraph.validation import Settings
+
+
+class PinnedFile(Settings):
+    """DVC sees only the setting, so the setting must change when the file does."""
+
+    path: str
+    sha256: str = ""
+
+    def checked(self) -> Path:
+        path = Path(self.path).expanduser()
+        if (found := file_digest(path)) != self.sha256.lower():
+            raise StepgraphError(f"{path}: to use this file, give `sha256: {found}` beside its path")
+        return path

@@ -1,0 +1,84 @@
+"""A procedure as the tracker's networks take it. Lines can be left out or merged with no new reading."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stepgraph.features.table import Features
+from stepgraph.procedure import Step
+from stepgraph.words import word_spans
+from stepgraph.workflow.cues import things
+from stepgraph.workflow.images import image_similarities
+from stepgraph.workflow.pairs import step_and_pair_features
+from stepgraph.workflow.tracker.network import Document
+
+MAX_MENTIONS = 32  # of a line
+Groups = list[list[int]]  # the lines that make up each step
+
+
+class Reading(NamedTuple):
+    """What one encoder made of a procedure's lines."""
+
+    states: Tensor
+    token_lines: Tensor
+    stems: Tensor  # for each token: a number for the word that it starts, if that may name a thing, or else 0
+
+
+class Names(NamedTuple):
+    """The hand-written features in use. They go by name, so a stored model works when some are added."""
+
+    cues: list[str]
+    pairs: list[str]
+
+
+class Outline(NamedTuple):
+    """What needs no encoder."""
+
+    groups: Groups
+    cues: Tensor
+    pairs: Tensor
+
+
+def reading(texts: Sequence[str], tokens: Mapping[str, np.ndarray]) -> Reading:
+    stems, (starts, ends) = np.zeros(len(tokens["text"]), np.int64), tokens["span"].T
+    for number, text in enumerate(texts):
+        own = np.arange(*np.searchsorted(tokens["text"], [number, number + 1]))
+        words = [(start, end, stem) for start, end in word_spans(text) for stem in things(text[start:end])]
+        for start, end, stem in words[:MAX_MENTIONS]:
+            stems[own[(starts[own] < end) & (ends[own] > start)][:1]] = zlib.crc32(stem.encode()) + 1
+    return Reading(*map(torch.from_numpy, (tokens["states"], tokens["text"], stems)))
+
+
+def outline(lines: Sequence[Step], groups: Groups, names: Names, features: Features | None) -> Outline:
+    """With `features`, the pairs hold the similarities of their images too."""
+    steps = [
+        lines[group[0]].model_copy(
+            update={
+                "text": " ".join(lines[line].text for line in group),
+                "images": [image for line in group for image in lines[line].images],
+            }
+        )
+        for group in groups
+    ]
+    own, between = step_and_pair_features(steps)
+    cues = np.stack([own[name] for name in names.cues], 1, dtype=np.float32)
+    pairs = np.zeros((len(steps), len(steps), len(names.pairs)), np.float32)
+    pairs[np.triu_indices(len(steps), 1)] = np.stack([between[name] for name in names.pairs], 1)
+    if features is not None:
+        similarities = image_similarities(steps, features)
+        pairs = np.concatenate([pairs, similarities.clip(min=0), similarities[..., :1] != 0], -1)
+    return Outline(groups, torch.from_numpy(cues).log1p(), torch.from_numpy(pairs).log1p())
+
+
+def document(read: Reading, outlined: Outline) -> Document:
+    step_of_line = torch.full([int(read.token_lines[-1]) + 1], -1)
+    for step, group in enumerate(outlined.groups):
+        step_of_line[group] = step
+    steps = step_of_line[read.token_lines]
+    states, steps, stems = (column[steps >= 0] for column in (read.states, steps, read.stems))
+    mentions = stems.nonzero()[:, 0]
+    return Document(states, steps, mentions, stems[mentions], outlined.cues, outlined.pairs)
