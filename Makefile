@@ -6,12 +6,16 @@ PIPELINE := $(if $(filter starter,$(DATASET)),dvc.yaml,datasets/$(DATASET)/dvc.y
 export CORPUS
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: run test lint setup lock
+.PHONY: run experiments test lint setup lock
 
 ## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE.jsonl
 run: setup
 	@$(BIN)/python scripts/dataset.py "$(DATASET)" "$$CORPUS"
 	$(BIN)/dvc repro $(PIPELINE)
+
+## The slow methods, more seeds and learning curves: make experiments [CORPUS=FILE.jsonl]
+experiments:
+	@$(MAKE) --no-print-directory run DATASET=experiments$(if $(CORPUS),-own)
 
 test: lint
 	$(BIN)/pytest

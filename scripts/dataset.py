@@ -21,11 +21,13 @@ def pipeline_of(name: str, root_pipeline: str) -> str:
 
 
 def add_corpus(definition: Path, corpus: Path) -> None:
-    """A new data set starts as `public`. An existing one keeps the user's edits."""
+    """A new data set starts from a template. An existing one keeps the user's edits."""
     yaml = YAML()
     yaml.width = 110
     if definition.exists():
         content = yaml.load(definition)
+    elif definition.parent.name == "experiments-own":
+        content = yaml.load(Path("datasets/experiments/with-corpus.yaml"))
     else:
         content = yaml.load(Path("datasets/public/dataset.yaml"))
         content["description"] = (
@@ -41,7 +43,7 @@ def main(name: str, corpus: str = "") -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
         sys.exit(f"error: DATASET={name}: use letters, digits, - and _")
     if corpus:
-        if name in ("starter", "public"):
+        if name in ("starter", "public", "experiments"):
             sys.exit(f"error: CORPUS cannot be added to `{name}`; use DATASET=own")
         if not Path(corpus).expanduser().is_file():
             sys.exit(f"error: {corpus}: no such file")

@@ -118,7 +118,7 @@ def project(tmp_path_factory, server):
     for name in PROJECT:
         if (ROOT / name).is_dir():
             shutil.copytree(
-                ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.txt", "dvc.*", "own")
+                ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.txt", "dvc.*", "*own")
             )
         else:
             shutil.copy(ROOT / name, folder)
@@ -132,6 +132,8 @@ def project(tmp_path_factory, server):
     for key, value in [
         ("workflow.trees.trees", 20),
         ("workflow.m3.epochs", 1),
+        ("workflow.tracker.encoders", {"minilm": 2}),
+        ("workflow.tracker.networks", 1),
         ("grounding.seqgmper.epochs", 6),
     ]:
         edit_yaml(folder / "params.yaml", f"train_{key}", value)
@@ -152,10 +154,10 @@ def test_every_stage_does_its_work(project):
     keyframes = metrics(project, "starter/keyframes")
     assert keyframes["videos"] == 5 and 8 < keyframes["kept"] < keyframes["sampled"] / 2
     assert metrics(project, "starter/assemble")["labelled"]["starter"]["train"]["documents"] == 2
-    assert metrics(project, "starter/workflow").keys() == {"chain", "trees", "m3"}
+    assert metrics(project, "starter/workflow").keys() == {"chain", "trees", "m3", "tracker"}
     assert metrics(project, "starter/grounding").keys() == {"seqgmper", "no_box", "constant_box", "zero_shot"}
     (tea,) = read_table(project / "data/starter/predict/procedures.parquet")
-    assert tea.has_graph and tea.origins.after == "predicted"
+    assert tea.has_graph and tea.origins.after == tea.origins.is_step == "predicted"
     assert all(Path(step.images[0]).is_file() for step in tea.steps)
     chain = metrics(project, "starter/workflow")["chain"]["test"]["starter"]["edge_f1"]
     assert re.search(rf"\| chain +\| {chain} \(", (project / "reports/starter/report.md").read_text())
@@ -177,7 +179,7 @@ def test_predict_agrees_with_the_metrics(project, tmp_path):
     cli("cat", "data/starter/assemble/labelled.parquet", "--split", "test", "--out", gold, cwd=project)
     assert cli("predict", gold, "--out", predicted, cwd=project).stderr == ""
     scores = json.loads(cli("score", gold, predicted).stdout)
-    reported = metrics(project, "starter/workflow")["trees"]["test"]["starter"]
+    reported = metrics(project, "starter/workflow")["tracker"]["test"]["starter"]
     reported |= metrics(project, "starter/grounding")["seqgmper"]["test"]["starter"]
     for measure in ("edge_f1", "recipe_f1", "far_edge_f1", "span_f1", "gmper_f1"):
         assert scores[measure] == reported[measure]
@@ -242,7 +244,14 @@ def test_a_fresh_clone_passes_the_lock_check_until_its_code_changes(project, tmp
 def test_running_again_with_no_prefect_server_gives_the_same_bytes(project, monkeypatch):
     monkeypatch.delenv("PREFECT_API_URL")
     before = results(project)
-    stages = ["render", "crawl", "keyframes", "train_workflow@m3", "train_grounding"]
+    stages = [
+        "render",
+        "crawl",
+        "keyframes",
+        "train_workflow@m3",
+        "train_workflow@tracker",
+        "train_grounding",
+    ]
     repro(project, "--force", "--single-item", *stages)
     assert results(project) == before
 

@@ -10,6 +10,9 @@ import sys
 import pytest
 from helpers import ROOT, read_yaml
 
+from stages._run import Run
+from stepgraph.workflow.settings import SETTINGS
+
 STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
 # Every stage reads its settings and reports errors through these, and they cannot change an out.
 HARMLESS = {"console.py", "errors.py", "validation.py", "dataset.py", "features/settings.py"}
@@ -47,11 +50,27 @@ def test_a_stage_depends_on_all_the_code_that_it_runs(name):
     assert [p for p in reached(ROOT / f"stages/{name}.py") if not any(map(p.is_relative_to, covered))] == []
 
 
-def test_the_public_pipeline_is_in_step_with_the_root():
+@pytest.mark.parametrize("name", ["public", "experiments"])
+def test_a_committed_pipeline_is_in_step_with_the_root(name):
     pipeline_of = runpy.run_path(str(ROOT / "scripts/dataset.py"))["pipeline_of"]
-    copy = ROOT / "datasets/public/dvc.yaml"
-    assert copy.read_text() == pipeline_of("public", (ROOT / "dvc.yaml").read_text())
-    assert {"name": "public", "root": "../.."} in read_yaml(copy)["vars"]
+    copy = ROOT / f"datasets/{name}/dvc.yaml"
+    assert copy.read_text() == pipeline_of(name, (ROOT / "dvc.yaml").read_text())
+    assert {"name": name, "root": "../.."} in read_yaml(copy)["vars"]
+
+
+def test_experiments_on_a_corpus_get_all_ten_methods_and_a_data_set_of_their_own(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "datasets/experiments", tmp_path / "datasets/experiments")
+    for name in ("dvc.yaml", "params.yaml"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "my corpus.jsonl").touch()
+    monkeypatch.chdir(tmp_path)
+    plan = ["make", "--dry-run", "-C", ROOT, "experiments", "CORPUS=my corpus.jsonl"]
+    assert "repro datasets/experiments-own/dvc.yaml" in subprocess.check_output(plan, text=True)
+    runpy.run_path(str(ROOT / "scripts/dataset.py"))["main"]("experiments-own", "my corpus.jsonl")
+    run = Run("experiments-own")
+    assert run.dataset.corpora == {"own": "my corpus.jsonl"}
+    models = {run.method("workflow", key, SETTINGS)[0] for key in run.dataset.workflow_methods}
+    assert models == SETTINGS.keys() - {"chain", "trees"}
 
 
 def test_the_library_imports_neither_prefect_nor_dvc():
@@ -60,7 +79,16 @@ def test_the_library_imports_neither_prefect_nor_dvc():
 
 
 @pytest.mark.parametrize(
-    "file", ["workflow/network", "grounding/network", "features/owlvit", "features/resnet", "features/siglip"]
+    "file",
+    [
+        "workflow/network",
+        "workflow/tracker/network",
+        "features/tokens",
+        "grounding/network",
+        "features/owlvit",
+        "features/resnet",
+        "features/siglip",
+    ],
 )
 def test_tensor_code_needs_only_what_torch_and_transformers_bring(file):
     packages = {

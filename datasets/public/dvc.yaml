@@ -311,6 +311,9 @@ stages:
       - models/${name}/workflow.json
       - reports/${name}/workflow_scores.csv: {cache: false}
       - reports/${name}/workflow_counts.csv: {cache: false}
+      - reports/${name}/workflow_means.csv: {cache: false}
+      - reports/${name}/workflow_differences.csv: {cache: false}
+      - reports/${name}/workflow_calibration.csv: {cache: false}
     metrics:
       - reports/${name}/workflow.json: {cache: false}
 
@@ -405,6 +408,9 @@ stages:
       - reports/${name}/assemble.json
       - reports/${name}/predict.json
       - reports/${name}/workflow_scores.csv
+      - reports/${name}/workflow_means.csv
+      - reports/${name}/workflow_differences.csv
+      - reports/${name}/workflow_calibration.csv
       - reports/${name}/grounding_scores.csv
       - models/${name}/workflow.json
       - models/${name}/grounding.json
@@ -414,7 +420,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/report
     params:
-      - datasets/${name}/dataset.yaml: [description]
+      - datasets/${name}/dataset.yaml: [description, workflow_methods]
     outs:
       - reports/${name}/report.md: {cache: false}
 

@@ -14,8 +14,9 @@ workflow_methods:
   chain: {model: chain}
   trees: {model: trees}
   m3: {model: m3}
+  tracker: {model: tracker, epochs: 20} # it has few documents
 grounding_methods:
   seqgmper: {model: seqgmper}
 
 # The starter's validation split is too small and too synthetic to choose by. These win on `public`'s.
-predict_with: {workflow: trees, grounding: seqgmper}
+predict_with: {workflow: tracker, grounding: seqgmper}

@@ -13,6 +13,7 @@ workflow_methods:
   chain: {model: chain}
   trees: {model: trees}
   m3: {model: m3}
+  tracker: {model: tracker, against: trees}
 grounding_methods:
   seqgmper: {model: seqgmper}
 

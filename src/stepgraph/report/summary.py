@@ -1,7 +1,6 @@
 """A data set's Markdown summary, from its metrics. It holds counts and scores, and no document's text."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,10 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from stepgraph.dataset import Method
 from stepgraph.procedure import SPLITS
-from stepgraph.report import crawled
+from stepgraph.report import crawled, workflow
+from stepgraph.report.tables import markdown, read_csv, score_tables
 from stepgraph.storage.files import read_text
 
 STAGES = ("parse", "filter", "keyframes", "align", "assemble", "predict")
@@ -22,6 +23,7 @@ WORKFLOW = {
     "recipe_f1": "recipe F1",
     "recipe_precision": "recipe P",
     "recipe_recall": "recipe R",
+    "not_step_f1": "not-a-step F1",
 }
 GROUNDING = {
     "span_f1": "span F1",
@@ -32,7 +34,14 @@ GROUNDING = {
 }
 
 
-def summary(name: str, description: str, chosen: Mapping[str, str], reports: Path) -> str:
+def summary(
+    name: str,
+    description: str,
+    chosen: Mapping[str, str],
+    reports: Path,
+    methods: Mapping[str, Method] | None = None,
+) -> str:
+    """With the workflow `methods`, it compares them too."""
     metrics = {stage: json.loads(read_text(reports / f"{stage}.json")) for stage in STAGES}
     sizes = metrics["assemble"]["crawled"]
     templates = Environment(
@@ -45,33 +54,20 @@ def summary(name: str, description: str, chosen: Mapping[str, str], reports: Pat
         name=name,
         description=description,
         chosen=chosen,
-        workflow=_score_tables(reports / "workflow_scores.csv", WORKFLOW),
-        grounding=_score_tables(reports / "grounding_scores.csv", GROUNDING),
+        workflow=score_tables(read_csv(reports / "workflow_scores.csv"), WORKFLOW),
+        comparisons=methods
+        and {
+            "table_3": workflow.table_3(reports, methods, chosen["workflow"]),
+            "means": workflow.means(reports, methods),
+            "differences": workflow.differences(reports),
+            "calibration": workflow.calibration(reports),
+        },
+        grounding=score_tables(read_csv(reports / "grounding_scores.csv"), GROUNDING),
         labelled=_labelled_table(metrics["assemble"]["labelled"]),
-        funnel=_markdown(crawled.funnel(metrics["parse"], metrics["filter"], sizes)),
-        statistics=sizes and _markdown(crawled.statistics(sizes, metrics["align"]["images_offered"])),
+        funnel=markdown(crawled.funnel(metrics["parse"], metrics["filter"], sizes)),
+        statistics=sizes and markdown(crawled.statistics(sizes, metrics["align"]["images_offered"])),
         **metrics,
     )
-
-
-def _markdown(table: pd.DataFrame) -> str:
-    # A corpus's name comes from the user's file, and must stay text.
-    text = table.astype(str).map(lambda cell: re.sub(r"([\\`*<>\[\]|])", r"\\\1", " ".join(cell.split())))
-    return text.to_markdown(index=False, disable_numparse=True)
-
-
-def _score_tables(path: Path, measures: Mapping[str, str]) -> dict[str, str]:
-    """A table for each held-out split, test first."""
-    scores = pd.read_csv(path, dtype=str, keep_default_na=False)
-    table = scores[["corpus", "documents", "method"]].copy()
-    for measure, heading in measures.items():
-        if measure in scores:
-            table[heading] = scores[measure]
-        if f"{measure}_low" in scores:
-            interval = " (" + scores[f"{measure}_low"] + "-" + scores[f"{measure}_high"] + ")"
-            table[heading] += interval.where(scores[measure] != "", "")
-    table.loc[scores.duplicated(["split", "corpus"]), ["corpus", "documents"]] = ""
-    return {str(split): _markdown(rows) for split, rows in table.groupby(scores["split"])}
 
 
 def _labelled_table(labelled: Mapping[str, Any]) -> str:
@@ -79,4 +75,4 @@ def _labelled_table(labelled: Mapping[str, Any]) -> str:
         {"corpus": name, "split": s, **own[s]} for name, own in labelled.items() for s in SPLITS if s in own
     ]
     columns = ["corpus", "split", "documents", "steps", "edges", "images", "entities", "boxed_entities"]
-    return _markdown(pd.DataFrame(rows, columns=columns).rename(columns={"boxed_entities": "boxed"}))
+    return markdown(pd.DataFrame(rows, columns=columns).rename(columns={"boxed_entities": "boxed"}))

@@ -1,0 +1,430 @@
+# Generated from the root dvc.yaml by `make run`. Edit that one.
+# The pipeline. This file is the starter's; datasets/NAME/dvc.yaml is a generated copy with other `vars`.
+vars: [../../params.yaml, dataset.yaml, {name: experiments, root: ../..},
+       {python: 'env PATH="$PWD/.venv/bin:$PATH" PYTHONPATH=src python'}]
+
+stages:
+  # The stages down to `fingerprint_pages` refuse bad input while every earlier result is still in place.
+  check:
+    cmd: ${python} -m stages.check ${name}
+    wdir: ${root}
+    deps:
+      - datasets/excluded.txt
+      - datasets/starter/howtos
+      - stages/check.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/dataset.py
+      - src/stepgraph/crawl
+      - src/stepgraph/curate/settings.py
+      - src/stepgraph/features/settings.py
+      - src/stepgraph/grounding/settings.py
+      - src/stepgraph/readers
+      - src/stepgraph/starter
+      - src/stepgraph/video/settings.py
+      - src/stepgraph/workflow/settings.py
+    params:
+      - params.yaml:
+      - datasets/${name}/dataset.yaml:
+    outs:
+      - data/${name}/inputs/check.txt
+
+  download:
+    cmd: ${python} -m stages.download ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/inputs/check.txt
+      - stages/download.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/corpora
+      - src/stepgraph/crawl
+      - src/stepgraph/graph.py
+      - src/stepgraph/labels
+      - src/stepgraph/words.py
+    params:
+      - datasets/${name}/dataset.yaml: [public_corpora]
+    outs:
+      - data/${name}/inputs/download.txt
+
+  fingerprint:
+    foreach: ${corpora}
+    do:
+      cmd: ${python} -m stages.fingerprint ${name} ${key}
+      wdir: ${root}
+      always_changed: true
+      outs:
+        - data/${name}/inputs/corpus-${key}.txt
+
+  fingerprint_pages:
+    foreach: ${saved_pages}
+    do:
+      cmd: ${python} -m stages.fingerprint_pages ${name} ${key}
+      wdir: ${root}
+      always_changed: true
+      outs:
+        - data/${name}/inputs/pages-${key}.txt
+
+  corpora:
+    cmd: ${python} -m stages.corpora ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/inputs
+      - stages/corpora.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/corpora
+      - src/stepgraph/crawl
+      - src/stepgraph/curate/split.py
+      - src/stepgraph/curate/statistics.py
+      - src/stepgraph/graph.py
+      - src/stepgraph/labels
+      - src/stepgraph/words.py
+    params:
+      - datasets/${name}/dataset.yaml: [public_corpora, corpora]
+    outs:
+      - data/${name}/corpora
+    metrics:
+      - reports/${name}/corpora.json: {cache: false}
+
+  render:
+    cmd: ${python} -m stages.render ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/inputs/check.txt
+      - datasets/starter/howtos
+      - stages/render.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/labels
+      - src/stepgraph/readers
+      - src/stepgraph/starter
+      - src/stepgraph/video/command.py
+    params:
+      - datasets/${name}/dataset.yaml: [starter_splits]
+    outs:
+      - data/${name}/render
+
+  crawl:
+    cmd: ${python} -m stages.crawl ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/inputs
+      - data/${name}/render
+      - datasets/excluded.txt
+      - stages/crawl.py
+      - stages/_run.py
+      - pipelines
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/crawl
+      - src/stepgraph/readers
+      - src/stepgraph/video/command.py
+    params:
+      - crawl
+      - datasets/${name}/dataset.yaml: [sites, saved_pages]
+    outs:
+      - data/${name}/crawl: {persist: true} # a crawl cannot be made again
+    metrics:
+      - reports/${name}/crawl.json: {cache: false}
+
+  parse:
+    cmd: ${python} -m stages.parse ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/crawl
+      - stages/parse.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/crawl
+      - src/stepgraph/readers
+    params:
+      - datasets/${name}/dataset.yaml: [sites]
+    outs:
+      - data/${name}/parse
+    metrics:
+      - reports/${name}/parse.json: {cache: false}
+
+  filter:
+    cmd: ${python} -m stages.filter ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/parse
+      - stages/filter.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/curate
+      - src/stepgraph/graph.py
+      - src/stepgraph/words.py
+    params:
+      - filter
+      - datasets/${name}/dataset.yaml: [keep_text_only]
+    outs:
+      - data/${name}/filter
+    metrics:
+      - reports/${name}/filter.json: {cache: false}
+
+  keyframes:
+    cmd: ${python} -m stages.keyframes ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/filter/procedures.parquet
+      - stages/keyframes.py
+      - stages/_run.py
+      - pipelines
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/features
+      - src/stepgraph/pretrained.py
+      - src/stepgraph/video
+    params:
+      - keyframes
+    outs:
+      - data/${name}/keyframes
+    metrics:
+      - reports/${name}/keyframes.json: {cache: false}
+
+  align:
+    cmd: ${python} -m stages.align ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/filter/procedures.parquet
+      - data/${name}/keyframes
+      - data/${name}/render
+      - stages/align.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/curate
+      - src/stepgraph/features
+      - src/stepgraph/labels
+      - src/stepgraph/pretrained.py
+      - src/stepgraph/video
+      - src/stepgraph/words.py
+    params:
+      - align
+      - features
+    outs:
+      - data/${name}/align
+    metrics:
+      - reports/${name}/align.json: {cache: false}
+
+  assemble:
+    cmd: ${python} -m stages.assemble ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/align
+      - data/${name}/corpora
+      - data/${name}/render
+      - stages/assemble.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/curate
+      - src/stepgraph/features
+      - src/stepgraph/graph.py
+      - src/stepgraph/labels
+      - src/stepgraph/pretrained.py
+      - src/stepgraph/words.py
+    params:
+      - assemble
+    outs:
+      - data/${name}/assemble
+      - reports/${name}/duplicates.csv: {cache: false}
+    metrics:
+      - reports/${name}/assemble.json: {cache: false}
+
+  features:
+    cmd: ${python} -m stages.features ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/assemble
+      - stages/features.py
+      - stages/_run.py
+      - pipelines
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/features
+      - src/stepgraph/pretrained.py
+    params:
+      - features
+      - datasets/${name}/dataset.yaml: [regions]
+    outs:
+      - data/${name}/features
+    metrics:
+      - reports/${name}/features.json: {cache: false}
+
+  train_workflow:
+    foreach: ${workflow_methods}
+    do:
+      cmd: ${python} -m stages.train_workflow ${name} ${key}
+      wdir: ${root}
+      deps:
+        - data/${name}/assemble/labelled.parquet
+        - data/${name}/features/labelled
+        - stages/train_workflow.py
+        - stages/_run.py
+        - stages/_train.py
+        - src/stepgraph/procedure.py
+        - src/stepgraph/storage
+        - src/stepgraph/features
+        - src/stepgraph/graph.py
+        - src/stepgraph/learning
+        - src/stepgraph/pretrained.py
+        - src/stepgraph/scoring
+        - src/stepgraph/words.py
+        - src/stepgraph/workflow
+      params:
+        - train_workflow.${item.model}
+        - datasets/${name}/dataset.yaml: ["workflow_methods.${key}"]
+      outs:
+        - models/${name}/workflow/${key}
+        - reports/${name}/curves/workflow_${key}.csv: {cache: false}
+
+  evaluate_workflow:
+    cmd: ${python} -m stages.evaluate_workflow ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/assemble/labelled.parquet
+      - data/${name}/features/labelled
+      - models/${name}/workflow
+      - stages/evaluate_workflow.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/features
+      - src/stepgraph/graph.py
+      - src/stepgraph/learning
+      - src/stepgraph/pretrained.py
+      - src/stepgraph/scoring
+      - src/stepgraph/words.py
+      - src/stepgraph/workflow
+    params:
+      - datasets/${name}/dataset.yaml: [workflow_methods, predict_with.workflow]
+    outs:
+      - models/${name}/workflow.json
+      - reports/${name}/workflow_scores.csv: {cache: false}
+      - reports/${name}/workflow_counts.csv: {cache: false}
+      - reports/${name}/workflow_means.csv: {cache: false}
+      - reports/${name}/workflow_differences.csv: {cache: false}
+      - reports/${name}/workflow_calibration.csv: {cache: false}
+    metrics:
+      - reports/${name}/workflow.json: {cache: false}
+
+  train_grounding:
+    foreach: ${grounding_methods}
+    do:
+      cmd: ${python} -m stages.train_grounding ${name} ${key}
+      wdir: ${root}
+      deps:
+        - data/${name}/assemble/labelled.parquet
+        - data/${name}/features/labelled
+        - stages/train_grounding.py
+        - stages/_run.py
+        - stages/_train.py
+        - src/stepgraph/procedure.py
+        - src/stepgraph/storage
+        - src/stepgraph/features
+        - src/stepgraph/grounding
+        - src/stepgraph/learning
+        - src/stepgraph/pretrained.py
+        - src/stepgraph/scoring
+        - src/stepgraph/words.py
+      params:
+        - train_grounding.${item.model}
+        - features
+        - datasets/${name}/dataset.yaml: ["grounding_methods.${key}"]
+      outs:
+        - models/${name}/grounding/${key}
+        - reports/${name}/curves/grounding_${key}.csv: {cache: false}
+
+  evaluate_grounding:
+    cmd: ${python} -m stages.evaluate_grounding ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/assemble/labelled.parquet
+      - data/${name}/features/labelled
+      - models/${name}/grounding
+      - stages/evaluate_grounding.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/features
+      - src/stepgraph/grounding
+      - src/stepgraph/learning
+      - src/stepgraph/pretrained.py
+      - src/stepgraph/scoring
+      - src/stepgraph/words.py
+    params:
+      - datasets/${name}/dataset.yaml: [grounding_methods, predict_with.grounding]
+    outs:
+      - models/${name}/grounding.json
+      - reports/${name}/grounding_scores.csv: {cache: false}
+      - reports/${name}/grounding_counts.csv: {cache: false}
+    metrics:
+      - reports/${name}/grounding.json: {cache: false}
+
+  predict:
+    cmd: ${python} -m stages.predict ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/assemble/unlabelled.parquet
+      - data/${name}/features/unlabelled
+      - models/${name}
+      - stages/predict.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/curate/split.py
+      - src/stepgraph/curate/statistics.py
+      - src/stepgraph/features
+      - src/stepgraph/graph.py
+      - src/stepgraph/grounding
+      - src/stepgraph/learning
+      - src/stepgraph/predict.py
+      - src/stepgraph/pretrained.py
+      - src/stepgraph/scoring
+      - src/stepgraph/words.py
+      - src/stepgraph/workflow
+    outs:
+      - data/${name}/predict
+    metrics:
+      - reports/${name}/predict.json: {cache: false}
+
+  report:
+    cmd: ${python} -m stages.report ${name}
+    wdir: ${root}
+    deps:
+      - reports/${name}/parse.json
+      - reports/${name}/filter.json
+      - reports/${name}/keyframes.json
+      - reports/${name}/align.json
+      - reports/${name}/assemble.json
+      - reports/${name}/predict.json
+      - reports/${name}/workflow_scores.csv
+      - reports/${name}/workflow_means.csv
+      - reports/${name}/workflow_differences.csv
+      - reports/${name}/workflow_calibration.csv
+      - reports/${name}/grounding_scores.csv
+      - models/${name}/workflow.json
+      - models/${name}/grounding.json
+      - stages/report.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/report
+    params:
+      - datasets/${name}/dataset.yaml: [description, workflow_methods]
+    outs:
+      - reports/${name}/report.md: {cache: false}
+
+plots:
+  - ${root}/reports/${name}/curves: {x: round, y: validation_f1, title: Training}
+  - ${root}/reports/${name}/workflow_scores.csv: {template: bar_horizontal, x: edge_f1, y: name, title: Workflow}
+  - ${root}/reports/${name}/grounding_scores.csv: {template: bar_horizontal, x: gmper_f1, y: name, title: Grounding}

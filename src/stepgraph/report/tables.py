@@ -1,0 +1,30 @@
+"""Tables of scores as Markdown."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def markdown(table: pd.DataFrame) -> str:
+    # A corpus's name comes from the user's file, and must stay text.
+    text = table.astype(str).map(lambda cell: re.sub(r"([\\`*<>\[\]|])", r"\\\1", " ".join(cell.split())))
+    return text.to_markdown(index=False, disable_numparse=True)
+
+
+def score_tables(scores: pd.DataFrame, measures: Mapping[str, str], to: str = "-") -> dict[str, str]:
+    """A table for each held-out split, test first. `to` stands between the ends of an interval."""
+    table = scores[["corpus", "documents", "method"]].copy()
+    for measure, heading in measures.items():
+        if measure in scores:
+            table[heading] = scores[measure]
+        if f"{measure}_low" in scores:
+            interval = " (" + scores[f"{measure}_low"] + to + scores[f"{measure}_high"] + ")"
+            table[heading] += interval.where(scores[measure] != "", "")
+    table.loc[scores.duplicated(["split", "corpus"]), ["corpus", "documents"]] = ""
+    return {str(split): markdown(rows) for split, rows in table.groupby(scores["split"])}

@@ -1,0 +1,68 @@
+import re
+
+import pytest
+from helpers import ROOT, graph, read_yaml
+
+from stepgraph.dataset import Dataset
+from stepgraph.report import workflow as report
+from stepgraph.scoring.comparisons import difference_scores, mean_scores
+from stepgraph.scoring.results import Results
+from stepgraph.workflow.metrics import summarise
+
+
+def run(*hits, predicted=10):
+    return [{"edge_hits": n, "edge_gold": 10, "edge_predicted": predicted} for n in hits]
+
+
+def dataset(**methods):
+    return Dataset(**read_yaml(ROOT / "datasets/public/dataset.yaml") | {"workflow_methods": methods})
+
+
+def test_seeds_are_averaged_and_documents_resampled():
+    assert mean_scores([run(2, 8), run(4, 10)], "edge") == {
+        "edge_f1": 60,
+        "edge_f1_low": 30,
+        "edge_f1_high": 90,
+        "edge_f1_worst": 50,
+        "edge_f1_best": 70,
+    }
+
+
+def test_pairing_finds_a_steady_gain_that_the_documents_spread_would_hide():
+    gain = difference_scores([run(2, 5, 9)], [run(1, 4, 8)], "edge")
+    assert gain == pytest.approx({"edge_f1": 10, "edge_f1_low": 10, "edge_f1_high": 10})
+    assert difference_scores([run(2)], [run(1)], "far_edge") == {}
+
+
+def test_a_comparison_with_an_unknown_method_is_refused():
+    with pytest.raises(ValueError, match=r"workflow_methods\.a\.against: 'b' is not"):
+        dataset(a={"model": "t1", "against": "b"})
+
+
+def test_the_reports_tables(tmp_path):
+    definition = dataset(
+        both={"model": "m1", "against": "text"},
+        text={"model": "t1"},
+        ours={"model": "tracker"},
+        again={"model": "tracker", "seed": 1},
+    )
+    seeds, results = definition.seeds("workflow"), Results(summarise)
+    assert seeds == {"both": ["both"], "text": ["text"], "ours": ["ours", "again"]}
+    for name, hits in {"chain": 1, "both": 3, "text": 4, "ours": 5, "again": 4}.items():
+        results.add(name, graph([], split="test", corpus="a|b"), *run(hits, predicted=5))
+    results.write(tmp_path, "workflow")
+    results.write_comparisons(
+        tmp_path, "workflow", ["edge"], seeds, dict.fromkeys(seeds, 7), {"both": "text"}
+    )
+
+    def rows(table):
+        return [
+            [cell.strip() for cell in re.split(r"(?<!\\)\|", row)[1:-1]] for row in table.splitlines()[2:]
+        ]
+
+    table = rows(report.table_3(tmp_path, definition.workflow_methods, "ours"))
+    assert [row[1][:5] for row in table] == ["chain", "T1 ha", "M1 ha", "ours"] and table[0][0] == r"a\|b"
+    assert table[1][2:11] == ["80.0", "40.0", "53.3"] * 3
+    ours = rows(report.means(tmp_path, definition.workflow_methods)["test"])[2]
+    assert ours[2:] == ["ours", "7", "2", "60.0 (60.0-60.0)", "53.3", "66.7"]
+    assert rows(report.differences(tmp_path)["test"])[0][2:] == ["both", "text", "-13.3 (-13.3 to -13.3)"]
