@@ -17,7 +17,7 @@ from stepgraph.scoring.reliability import reliability
 from stepgraph.workflow.metrics import edge_outcomes, reduced_edges
 from stepgraph.workflow.settings import TrackerSettings
 from stepgraph.workflow.tracker import inputs, network
-from stepgraph.workflow.tracker.variants import merged_groups, regrouped_labels
+from stepgraph.workflow.tracker.examples import merged_groups, regrouped_labels
 
 PASTA = ["Boil the pasta.", "Meanwhile, fry the garlic in oil.", "Toss the pasta with the garlic."]
 

@@ -30,6 +30,6 @@ workflow_methods:
   half: {model: tracker, train_on: {share: 0.5}}
   no-starter: {model: tracker, train_on: {corpora: [r-fg, curd, open-photos]}, against: tracker}
 grounding_methods:
-  seqgmper: {model: seqgmper, epochs: 1} # only so that the pipeline is whole
+  seqgmper: {model: seqgmper, epochs: 1, train_on: {with_images: true}} # only so that the pipeline is whole
 
 predict_with: {workflow: tracker, grounding: seqgmper}

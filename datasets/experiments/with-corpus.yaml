@@ -28,6 +28,6 @@ workflow_methods:
   tracker-2: {model: tracker, seed: 2}
   tracker-images: {model: tracker, images: true, against: tracker}
 grounding_methods:
-  seqgmper: {model: seqgmper, epochs: 1} # only so that the pipeline is whole
+  seqgmper: {model: seqgmper, epochs: 1, train_on: {with_images: true}} # only so that the pipeline is whole
 
 predict_with: {workflow: tracker, grounding: seqgmper}

@@ -1,5 +1,6 @@
 """A procedure as the tracker's networks take it. Lines can be left out or merged with no new reading."""
 
+import unicodedata
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,12 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from stepgraph.features.extract import stored_token_states
 from stepgraph.features.table import Features
-from stepgraph.procedure import Step
+from stepgraph.features.tokens import token_states
+from stepgraph.procedure import Procedure, Step
 from stepgraph.words import word_spans
 from stepgraph.workflow.cues import things
 from stepgraph.workflow.images import image_similarities
 from stepgraph.workflow.pairs import step_and_pair_features
+from stepgraph.workflow.settings import Encoder
 from stepgraph.workflow.tracker.network import Document
 
 MAX_MENTIONS = 32  # of a line
@@ -53,6 +57,22 @@ def reading(texts: Sequence[str], tokens: Mapping[str, np.ndarray]) -> Reading:
     return Reading(*map(torch.from_numpy, (tokens["states"], tokens["text"], stems)))
 
 
+def _tidy(text: str) -> str:
+    """RoBERTa's tokens would tell a doubled space, or an accent typed apart, from the usual kind."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def read(procedure: Procedure, encoders: Mapping[Encoder, int], stored: bool = False) -> dict[str, Reading]:
+    """With `stored`, the encoders' work is kept in the cache folder."""
+    texts = tuple(_tidy(step.text) for step in procedure.steps)
+    encode = stored_token_states if stored else token_states
+    return {name: reading(texts, encode(texts, name, layers)) for name, layers in encoders.items()}
+
+
+def each_line(procedure: Procedure) -> Groups:
+    return [[line] for line in range(len(procedure.steps))]
+
+
 def outline(lines: Sequence[Step], groups: Groups, names: Names, features: Features | None) -> Outline:
     """With `features`, the pairs hold the similarities of their images too."""
     steps = [
@@ -74,11 +94,11 @@ def outline(lines: Sequence[Step], groups: Groups, names: Names, features: Featu
     return Outline(groups, torch.from_numpy(cues).log1p(), torch.from_numpy(pairs).log1p())
 
 
-def document(read: Reading, outlined: Outline) -> Document:
-    step_of_line = torch.full([int(read.token_lines[-1]) + 1], -1)
+def document(seen: Reading, outlined: Outline) -> Document:
+    step_of_line = torch.full([int(seen.token_lines[-1]) + 1], -1)
     for step, group in enumerate(outlined.groups):
         step_of_line[group] = step
-    steps = step_of_line[read.token_lines]
-    states, steps, stems = (column[steps >= 0] for column in (read.states, steps, read.stems))
+    steps = step_of_line[seen.token_lines]
+    states, steps, stems = (column[steps >= 0] for column in (seen.states, steps, seen.stems))
     mentions = stems.nonzero()[:, 0]
     return Document(states, steps, mentions, stems[mentions], outlined.cues, outlined.pairs)
