@@ -27,7 +27,7 @@ def main(run: Run) -> None:
     outcomes: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     for gold in progress(documents, "documents"):  # outermost, so that models share the encoders' work
         for name, model in models.items():
-            predicted = model.predict(gold, features)
+            predicted = model.predict(gold.without_labels(), features)
             results.add(name, gold, document_counts(gold, predicted))
             if gold.split == "test":
                 outcomes[name] += edge_outcomes(gold, predicted)

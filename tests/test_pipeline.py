@@ -155,6 +155,10 @@ def test_every_stage_does_its_work(project):
     assert keyframes["videos"] == 5 and 8 < keyframes["kept"] < keyframes["sampled"] / 2
     assert metrics(project, "starter/assemble")["labelled"]["starter"]["train"]["documents"] == 2
     assert metrics(project, "starter/workflow").keys() == {"chain", "trees", "m3", "tracker"}
+    detectors = {
+        name for name, own in metrics(project, "starter/workflow").items() if "not_step_f1" in str(own)
+    }
+    assert detectors == {"tracker"}  # the others must not be credited with the gold labels
     assert metrics(project, "starter/grounding").keys() == {"seqgmper", "no_box", "constant_box", "zero_shot"}
     (tea,) = read_table(project / "data/starter/predict/procedures.parquet")
     assert tea.has_graph and tea.origins.after == tea.origins.is_step == "predicted"
