@@ -162,6 +162,17 @@ train_workflow:
     consumer_threshold: 1.0
 
 train_grounding:
+  ranker:
+    seed: 0
+    encoders: {minilm: 4, distilroberta: 5} # frozen, each with the layer that is read; or bert
+    size: 96
+    epochs: 6 # of the tagger
+    candidates: 20 # of an image's regions, those that score highest for the entity's name
+    networks: 4 # that rank them
+    box_epochs: 12
+    learning_rate: 0.002
+    weight_decay: 0.1
+    dropout: 0.25
   seqgmper:
     seed: 0
     epochs: 6
@@ -171,4 +182,37 @@ train_grounding:
     dropout: 0.2
     tsff: true # textual sequential feature fusion
     vsff: true # visual sequential feature fusion
+    groundable_threshold: 0.5 # 1 gives no boxes, which is SeqGMPER-None
+    regions: null # K; null takes all of features.top_k
+  seqgmper_paper: # the paper's equations and rate, with its best K
+    seed: 0
+    encoder: bert
+    epochs: 10
+    learning_rate: 0.00002
+    encoder_learning_rate: 0.00002
+    size: 384
+    dropout: 0.1
+    tsff: true
+    vsff: true
     groundable_threshold: 0.5
+    regions: 10
+
+  # SeqGMPER's baselines. The first three give no boxes.
+  bilstm_crf: &tagger
+    seed: 0
+    encoder: minilm # or bert
+    epochs: 4
+    learning_rate: 0.002
+    encoder_learning_rate: 0.0001
+    dropout: 0.2
+  bert: *tagger
+  bert_crf: *tagger
+  evg:
+    seed: 0
+    encoder: minilm
+    epochs: 4
+    learning_rate: 0.001
+    encoder_learning_rate: 0.0001
+    size: 128
+    dropout: 0.2
+    regions: 10

@@ -10,9 +10,8 @@ from stepgraph.storage.models import chosen_folder
 def main(run: Run) -> None:
     chosen = {task: chosen_folder(run.models, task).name for task in ("workflow", "grounding")}
     path = run.reports / "report.md"
-    write_text(
-        path, summary(run.name, run.dataset.description, chosen, run.reports, run.dataset.workflow_methods)
-    )
+    methods = run.dataset.workflow_methods, run.dataset.grounding_methods
+    write_text(path, summary(run.name, run.dataset.description, chosen, run.reports, *methods))
     say(f"wrote {path}")
 
 

@@ -17,6 +17,7 @@ from ruamel.yaml import YAML
 from websites import article, recipe, shell, sitemap
 from websites import project as api_reply
 
+from stepgraph.grounding.boxes import iou
 from stepgraph.procedure import Step
 from stepgraph.readers.sites import SITES
 from stepgraph.starter.film import film
@@ -134,7 +135,9 @@ def project(tmp_path_factory, server):
         ("workflow.m3.epochs", 1),
         ("workflow.tracker.encoders", {"minilm": 2}),
         ("workflow.tracker.networks", 1),
-        ("grounding.seqgmper.epochs", 6),
+        ("grounding.seqgmper.epochs", 1),
+        ("grounding.ranker.encoders", {"minilm": 2}),
+        ("grounding.ranker.epochs", 12),
     ]:
         edit_yaml(folder / "params.yaml", f"train_{key}", value)
     run(folder, "git", "init")
@@ -159,7 +162,8 @@ def test_every_stage_does_its_work(project):
         name for name, own in metrics(project, "starter/workflow").items() if "not_step_f1" in str(own)
     }
     assert detectors == {"tracker"}  # the others must not be credited with the gold labels
-    assert metrics(project, "starter/grounding").keys() == {"seqgmper", "no_box", "constant_box", "zero_shot"}
+    baselines = {"no_box", "constant_box", "zero_shot"}
+    assert metrics(project, "starter/grounding").keys() == {"seqgmper", "ranker", *baselines}
     (tea,) = read_table(project / "data/starter/predict/procedures.parquet")
     assert tea.has_graph and tea.origins.after == tea.origins.is_step == "predicted"
     assert all(Path(step.images[0]).is_file() for step in tea.steps)
@@ -184,7 +188,7 @@ def test_predict_agrees_with_the_metrics(project, tmp_path):
     assert cli("predict", gold, "--out", predicted, cwd=project).stderr == ""
     scores = json.loads(cli("score", gold, predicted).stdout)
     reported = metrics(project, "starter/workflow")["tracker"]["test"]["starter"]
-    reported |= metrics(project, "starter/grounding")["seqgmper"]["test"]["starter"]
+    reported |= metrics(project, "starter/grounding")["ranker"]["test"]["starter"]
     for measure in ("edge_f1", "recipe_f1", "far_edge_f1", "span_f1", "gmper_f1"):
         assert scores[measure] == reported[measure]
     assert [p.media for p in read_jsonl(predicted)] == [p.media for p in read_jsonl(gold)]
@@ -194,11 +198,8 @@ def test_predict_does_the_good_files_beside_a_bad_one(project, tmp_path):
     good = write_lines(
         tmp_path / "good.jsonl", {"id": "é", "steps": [{"text": " Boil water. "}, {"text": ""}]}
     )
-    bad = write_lines(
-        tmp_path / "bad.jsonl", {"id": "b", "steps": [{"text": "Cut.", "images": ["gone.jpg"]}]}
-    )
-    result = cli("predict", bad, good, cwd=project)
-    assert_one_error(result, "bad.jsonl", "gone.jpg", "No such file")
+    result = cli("predict", write_lines(tmp_path / "bad.jsonl", "{oops"), good, cwd=project)
+    assert_one_error(result, "bad.jsonl:1", "not one JSON object")
     record = json.loads(result.stdout)
     assert (record["id"], [step["text"] for step in record["steps"]]) == ("é", [" Boil water. ", ""])
     assert all("after" in step and "entities" in step for step in record["steps"])
@@ -206,19 +207,37 @@ def test_predict_does_the_good_files_beside_a_bad_one(project, tmp_path):
     assert_one_error(cli("predict", good, "--models", tmp_path), "no trained workflow model")
 
 
+def test_predict_names_an_unreadable_image_and_grounds_the_users_spans_in_the_rest(project, tmp_path):
+    box = picture(tmp_path / "a.png", "scissors=scissors red").boxes["scissors"]
+    (tmp_path / "broken.jpg").write_text("Not found")
+    step = {"text": "Use the scissors.", "entities": [{"start": 8, "end": 16}]}
+    steps = [step | {"images": ["broken.jpg", "a.png"]}, step | {"images": ["broken.jpg"]}]
+    result = cli(
+        "predict",
+        write_lines(tmp_path / "in.jsonl", {"id": "a", "steps": steps}),
+        "--keep-spans",
+        cwd=project,
+    )
+    assert_one_error(result, "in.jsonl: a, steps[0]", "broken.jpg: not an image")
+    first, second = json.loads(result.stdout)["steps"]
+    assert [Path(image).name for image in first["images"]] == ["broken.jpg", "a.png"]
+    assert first["entities"][0]["image"] == 1 and iou(first["entities"][0]["boxes"][0], box) > 0.5
+    assert second["entities"] == [{"start": 8, "end": 16, "text": "scissors"}]
+
+
 def test_a_grounding_param_reruns_only_grounding_and_shows_in_the_diff(project):
     with restoring(project):
-        edit_yaml(project / "params.yaml", "train_grounding.seqgmper.encoder_learning_rate", 0.001)
-        assert "train_grounding.seqgmper" in run(project, sys.executable, "scripts/check_lock.py").stdout
+        edit_yaml(project / "params.yaml", "train_grounding.ranker.epochs", 1)
+        assert "train_grounding.ranker" in run(project, sys.executable, "scripts/check_lock.py").stdout
         assert repro(project) == [
             "check",
-            "train_grounding@seqgmper",
+            "train_grounding@ranker",
             "evaluate_grounding",
             "predict",
             "report",
         ]
         diff = run(project, BIN / "dvc", "metrics", "diff").stdout
-        assert "seqgmper.test.starter" in diff and "workflow.json" not in diff
+        assert "ranker.test.starter" in diff and "workflow.json" not in diff
 
 
 @pytest.mark.parametrize(
@@ -347,8 +366,8 @@ def test_the_web_data_set_needs_permission_and_then_labels_the_three_sites(proje
         edit_yaml(definition, "starter_splits", [])
         edit_yaml(definition, "saved_pages", {"mine": str(saved)})
         edit_yaml(definition, "workflow_methods", {"plain": {"model": "chain"}})
-        edit_yaml(definition, "grounding_methods.seqgmper.epochs", 20)
-        edit_yaml(definition, "grounding_methods.seqgmper.groundable_threshold", 0)
+        boxing = {"model": "seqgmper", "epochs": 20, "groundable_threshold": 0, "against": "no_box"}
+        edit_yaml(definition, "grounding_methods", {"boxing": boxing})
         starter = results(project, "starter")
         result = run(project, BIN / "dvc", "repro", pipeline)
         assert result.returncode == 0 and "allrecipes: URLs refused" in result.stdout, result.stdout

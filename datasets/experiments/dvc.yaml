@@ -367,6 +367,10 @@ stages:
       - models/${name}/grounding.json
       - reports/${name}/grounding_scores.csv: {cache: false}
       - reports/${name}/grounding_counts.csv: {cache: false}
+      - reports/${name}/grounding_means.csv: {cache: false}
+      - reports/${name}/grounding_differences.csv: {cache: false}
+      - reports/${name}/grounding_sweep.csv: {cache: false}
+      - reports/${name}/grounding_calibration.csv: {cache: false}
     metrics:
       - reports/${name}/grounding.json: {cache: false}
 
@@ -412,6 +416,10 @@ stages:
       - reports/${name}/workflow_differences.csv
       - reports/${name}/workflow_calibration.csv
       - reports/${name}/grounding_scores.csv
+      - reports/${name}/grounding_means.csv
+      - reports/${name}/grounding_differences.csv
+      - reports/${name}/grounding_sweep.csv
+      - reports/${name}/grounding_calibration.csv
       - models/${name}/workflow.json
       - models/${name}/grounding.json
       - stages/report.py
@@ -420,7 +428,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/report
     params:
-      - datasets/${name}/dataset.yaml: [description, workflow_methods]
+      - datasets/${name}/dataset.yaml: [description, workflow_methods, grounding_methods]
     outs:
       - reports/${name}/report.md: {cache: false}
 
@@ -428,3 +436,5 @@ plots:
   - ${root}/reports/${name}/curves: {x: round, y: validation_f1, title: Training}
   - ${root}/reports/${name}/workflow_scores.csv: {template: bar_horizontal, x: edge_f1, y: name, title: Workflow}
   - ${root}/reports/${name}/grounding_scores.csv: {template: bar_horizontal, x: gmper_f1, y: name, title: Grounding}
+  - ${root}/reports/${name}/grounding_sweep.csv:
+      {x: regions, y: [candidate_recall, gmper_f1, gold_spans_f1], title: Regions for each image}

@@ -1,8 +1,9 @@
 # `make experiments CORPUS=FILE.jsonl` starts datasets/experiments-own/dataset.yaml from this file.
 description: >-
-  The slow workflow methods, on the sources of `public` and your own procedures as the corpus `own`. MM-ReS's
-  ten methods have one seed, and train on the documents with images; T2, M2 and M4 have three layers of MiniLM,
-  and T2 and M2 up to 8,000 sampled pairs. Grounding is trained for one epoch, and its scores mean little.
+  The slow methods, on the sources of `public` and your own procedures as the corpus `own`. The papers' methods
+  have one seed, and MiniLM in place of BERT. MM-ReS's ten train on the documents with images; T2, M2 and M4 have
+  three layers, and T2 and M2 up to 8,000 sampled pairs. SeqGMPER and its baselines train for four epochs on the
+  documents with images.
 
 starter_splits: [train]
 sites: []
@@ -28,6 +29,27 @@ workflow_methods:
   tracker-2: {model: tracker, seed: 2}
   tracker-images: {model: tracker, images: true, against: tracker}
 grounding_methods:
-  seqgmper: {model: seqgmper, epochs: 1, train_on: {with_images: true}} # only so that the pipeline is whole
+  ranker: {model: ranker, against: zero_shot}
+  ranker-1: {model: ranker, seed: 1}
+  ranker-2: {model: ranker, seed: 2}
+  # As `make run` trains it
+  starter: {model: ranker, train_on: {corpora: [starter]}, against: zero_shot}
+  starter-1: {model: ranker, train_on: {corpora: [starter]}, seed: 1}
+  starter-2: {model: ranker, train_on: {corpora: [starter]}, seed: 2}
+  # SeqGMPER's Table 2
+  bilstm-crf-none: {model: bilstm_crf, train_on: &part {with_images: true}}
+  bert-none: {model: bert, train_on: *part}
+  bert-crf-none: {model: bert_crf, train_on: *part}
+  evg: {model: evg, train_on: *part, against: seqgmper}
+  seqgmper-paper: {model: seqgmper_paper, encoder: minilm, epochs: 4, train_on: *part}
+  seqgmper-none: {model: seqgmper, epochs: 4, groundable_threshold: 1, train_on: *part}
+  seqgmper: {model: seqgmper, epochs: 4, regions: 50, train_on: *part}
+  # Its Table 3
+  no-tsff: {model: seqgmper, epochs: 4, tsff: false, train_on: *part, against: seqgmper}
+  no-vsff: {model: seqgmper, epochs: 4, vsff: false, train_on: *part, against: seqgmper}
+  # Its Figure 4
+  seqgmper-5: {model: seqgmper, epochs: 4, regions: 5, train_on: *part}
+  seqgmper-10: {model: seqgmper, epochs: 4, regions: 10, train_on: *part}
+  seqgmper-20: {model: seqgmper, epochs: 4, regions: 20, train_on: *part}
 
-predict_with: {workflow: tracker, grounding: seqgmper}
+predict_with: {workflow: tracker, grounding: ranker}

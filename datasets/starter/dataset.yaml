@@ -16,7 +16,8 @@ workflow_methods:
   m3: {model: m3}
   tracker: {model: tracker, epochs: 20} # it has few documents
 grounding_methods:
-  seqgmper: {model: seqgmper}
+  seqgmper: {model: seqgmper, train_on: {with_images: true}}
+  ranker: {model: ranker}
 
 # The starter's validation split is too small and too synthetic to choose by. These win on `public`'s.
-predict_with: {workflow: tracker, grounding: seqgmper}
+predict_with: {workflow: tracker, grounding: ranker}

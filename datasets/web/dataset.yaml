@@ -15,6 +15,7 @@ workflow_methods:
   m3: {model: m3}
   tracker: {model: tracker, against: trees}
 grounding_methods:
-  seqgmper: {model: seqgmper}
+  seqgmper: {model: seqgmper, epochs: 3}
+  ranker: {model: ranker, against: seqgmper}
 
 predict_with: {workflow: null, grounding: null} # null takes the winner on validation

@@ -44,15 +44,22 @@ def _read(path: Path) -> list[Procedure]:
     return procedures
 
 
-def _each_file(paths: Iterable[Path], work: Callable[[Path], list[Procedure]], out: Path | None) -> None:
+class _Errors(list[StepgraphError]):
+    def report(self, error: StepgraphError) -> None:
+        say(f"error: {error}")
+        self.append(error)
+
+
+def _each_file(
+    paths: Iterable[Path], work: Callable[[Path], list[Procedure]], out: Path | None, errors: _Errors
+) -> None:
     """A bad file is reported and sets the exit status, and the good files beside it still get done."""
-    failed, results = False, []
+    results = []
     for path in paths:
         try:
             procedures = work(path)
         except StepgraphError as error:
-            say(f"error: {error}")
-            failed = True
+            errors.report(error)
             continue
         if out:
             results += procedures
@@ -60,7 +67,7 @@ def _each_file(paths: Iterable[Path], work: Callable[[Path], list[Procedure]], o
             sys.stdout.buffer.writelines(f"{to_line(procedure)}\n".encode() for procedure in procedures)
     if out and results:
         write_jsonl(results, out)
-    raise typer.Exit(int(failed))
+    raise typer.Exit(1 if errors else 0)
 
 
 @app.command()
@@ -77,20 +84,17 @@ def predict(
 
     if out and any(out.resolve() == path.resolve() for path in inputs):
         raise StepgraphError(f"{out}: is an input too, and predictions would replace its labels")
-    predictor = Predictor(models)
+    predictor, errors = Predictor(models), _Errors()
 
     def work(path: Path) -> list[Procedure]:
-        procedures, results = _read(path), []
+        procedures = _read(path)
         with tempfile.TemporaryDirectory() as downloads:
-            files = local_images(procedures, path, Path(downloads))
-            for procedure in progress(procedures, path.name):
-                result = predictor.predict(procedure.with_images(files.__getitem__), keep_spans)
-                for step, given in zip(result.steps, procedure.steps, strict=True):
-                    step.images = given.images  # a URL stays a URL
-                results.append(result)
-        return results
+            files = local_images(procedures, path, Path(downloads), errors.report)
+            return [
+                predictor.predict_with_files(p, files, keep_spans) for p in progress(procedures, path.name)
+            ]
 
-    _each_file(inputs, work, out)
+    _each_file(inputs, work, out, errors)
 
 
 @app.command()
@@ -112,7 +116,7 @@ def parse(
         with naming(path), path.open("rb") as file:
             return [parse_page(file.read(MAX_PAGE_BYTES + 1), str(path), url)]
 
-    _each_file(files, work, out)
+    _each_file(files, work, out, _Errors())
 
 
 @app.command()
@@ -214,7 +218,7 @@ def cat(
     out: Out = None,
 ) -> None:
     """Check procedures, and print them as JSON Lines."""
-    _each_file(tables, lambda path: _select(path, corpus, split), out)
+    _each_file(tables, lambda path: _select(path, corpus, split), out, _Errors())
 
 
 @app.command()

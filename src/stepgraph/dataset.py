@@ -11,6 +11,7 @@ from stepgraph.validation import Settings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # it goes into paths and commands
 PublicCorpus = Literal["r-fg", "curd", "wikihow-fg", "open-photos"]
+BASELINES = {"workflow": ("chain",), "grounding": ("no_box", "constant_box", "zero_shot")}  # always scored
 
 
 class Selection(Settings):
@@ -64,10 +65,8 @@ class Dataset(Settings):
         for task, method in self.predict_with:
             if method is not None and method not in self.methods(task):
                 raise ValueError(f"predict_with.{task}: {method!r} is not among {task}_methods")
-        for name, own in self.workflow_methods.items():
-            if own.against not in (None, "chain", *self.workflow_methods):
-                raise ValueError(f"workflow_methods.{name}.against: {own.against!r} is not among them")
-        for name, own in self.grounding_methods.items():
-            if own.against:
-                raise ValueError(f"grounding_methods.{name}.against: only workflow methods are compared")
+        for task, baselines in BASELINES.items():
+            for name, own in self.methods(task).items():
+                if own.against not in (None, *baselines, *self.methods(task)):
+                    raise ValueError(f"{task}_methods.{name}.against: {own.against!r} is not among them")
         return self

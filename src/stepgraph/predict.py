@@ -1,5 +1,6 @@
 """Label procedures with a data set's trained models."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from stepgraph.features.settings import FeatureSettings
@@ -32,4 +33,21 @@ class Predictor:
             spans = (procedure.origins and procedure.origins.entities) or procedure.labelled_by
         is_step: Origin | None = None if predicted.steps[0].is_step is None else "predicted"
         predicted.origins = Origins(is_step=is_step, after="predicted", entities=spans, boxes="predicted")
+        return predicted
+
+    def predict_with_files(
+        self, procedure: Procedure, files: Mapping[str, str], keep_spans: bool = False
+    ) -> Procedure:
+        """`predict`, reading each image from its entry in `files`. One that has no entry is not looked at."""
+        readable = [[i for i, image in enumerate(step.images) if image in files] for step in procedure.steps]
+        steps = [step.keeping_images(own) for step, own in zip(procedure.steps, readable, strict=True)]
+        local = procedure.model_copy(update={"steps": steps}).with_images(files.__getitem__)
+        predicted = self.predict(local, keep_spans)
+        for step, given, own in zip(predicted.steps, procedure.steps, readable, strict=True):
+            step.images, step.image_licences = given.images, given.image_licences  # a URL stays a URL
+            for entity in step.entities or []:
+                if entity.boxes:
+                    entity.image = own[entity.image or 0] or None
+                elif len(own) < len(given.images):
+                    entity.boxes = None  # it may be in the image that was not seen
         return predicted

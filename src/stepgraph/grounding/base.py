@@ -1,7 +1,12 @@
 """What every grounding model offers."""
 
+import copy
 from abc import ABC, abstractmethod
+from typing import Self
 
+import numpy as np
+
+from stepgraph.features.extract import ImageFeatures
 from stepgraph.features.table import Features
 from stepgraph.grounding.metrics import document_counts, selection_score
 from stepgraph.learning.data import TrainingData
@@ -14,6 +19,14 @@ class Grounder(ABC):
     def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
         """Each step's entities, with boxes in its first image. Spans that a step already has are kept."""
 
+    def candidates(self, name: str, image: ImageFeatures) -> np.ndarray:
+        """The boxes that it chooses among, for an entity of this name."""
+        return image.boxes
+
+    def assuming_visible(self) -> Self:
+        """The same model, told that every entity is in its step's photo."""
+        return self
+
     def predict(self, procedure: Procedure, features: Features, keep_spans: bool = False) -> Procedure:
         """A copy with `entities` replaced. The model sees no label but the spans under `keep_spans`."""
         found = self.entities(procedure.without_labels(keep_spans), features)
@@ -25,7 +38,19 @@ class Grounder(ABC):
 
 
 class GroundingModel(Grounder, Model):
+    all_visible = False
+
+    def assuming_visible(self) -> Self:
+        told = copy.copy(self)
+        told.all_visible = True
+        return told
+
     def validation_f1(self, data: TrainingData, features: Features) -> float:
         return selection_score(
             document_counts(gold, self.predict(gold, features)) for gold in data.validation
         )
+
+
+def given_spans(procedure: Procedure) -> list[list[Entity]]:
+    """The spans that each step already has, with no boxes."""
+    return [[e.model_copy(update={"boxes": []}) for e in step.entities or []] for step in procedure.steps]

@@ -69,6 +69,9 @@ class ZeroShot(NoBox):
         totals = [sum(gain for logit, gain in outcomes if logit > threshold) for threshold in thresholds]
         return cls(float(thresholds[np.argmax(totals)]))
 
+    def assuming_visible(self) -> Self:
+        return type(self)(-np.inf)
+
     @staticmethod
     def _best(name: str, image: ImageFeatures) -> tuple[float, Box]:
         logits = image.features @ name_vectors([name])[0]

@@ -21,9 +21,10 @@ def to_tags(spans: Iterable[WordSpan], words: int) -> list[int]:
 
 
 def to_spans(tags: Sequence[int]) -> list[WordSpan]:
+    """An inside tag that follows no span starts one: a tagger with no CRF can give that."""
     spans: list[WordSpan] = []
     for position, tag in enumerate(tags):
-        if tag == BEGIN:
+        if tag == BEGIN or (tag == INSIDE and not (spans and spans[-1][1] == position)):
             spans.append((position, position + 1))
         elif tag == INSIDE:
             spans[-1] = (spans[-1][0], position + 1)

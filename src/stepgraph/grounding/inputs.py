@@ -1,17 +1,43 @@
 """A procedure as tensors for the grounding network."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
+from stepgraph.errors import StepgraphError
 from stepgraph.features.table import Features
-from stepgraph.grounding.crf import WordSpan
+from stepgraph.grounding.crf import WordSpan, to_tags
 from stepgraph.grounding.network import Regions, Text
 from stepgraph.learning.text import tokenizer
 from stepgraph.procedure import Entity, Procedure, Step
 from stepgraph.words import Span, word_spans
 
 WINDOW = 126  # word pieces, without the two that frame them
+NOTHING_TAGGED = "no step in the training split has both words and labelled entities"
+
+
+def word_span(words: list[Span], entity: Entity) -> WordSpan:
+    """The words that an entity touches, or the next word if it is only white space."""
+    first = min(bisect_right(words, entity.start, key=itemgetter(1)), len(words) - 1)
+    return first, max(bisect_left(words, entity.end, key=itemgetter(0)), first + 1)
+
+
+def step_tags(step: Step, words: list[Span]) -> Tensor:
+    return torch.tensor(to_tags((word_span(words, entity) for entity in step.entities or []), len(words)))
+
+
+def unboxed_entity(text: str, words: list[Span], span: WordSpan) -> Entity:
+    start, end = words[span[0]][0], words[span[1] - 1][1]
+    return Entity(start=start, end=end, text=text[start:end], boxes=[])
+
+
+def box_labelled(step: Step) -> list[Entity]:
+    """The entities that are labelled in the step's first image, with boxes or with none."""
+    return [e for e in step.entities or [] if step.images and e.boxes is not None and not e.image]
 
 
 class StepInput(NamedTuple):
@@ -21,32 +47,44 @@ class StepInput(NamedTuple):
     image: Regions | None
 
     def word_span(self, entity: Entity) -> WordSpan:
-        """The words that an entity touches, or the next word if it is only white space."""
-        first = min(sum(end <= entity.start for _, end in self.words), len(self.words) - 1)
-        return first, max(sum(start < entity.end for start, _ in self.words), first + 1)
+        return word_span(self.words, entity)
 
     def entity(self, span: WordSpan) -> Entity:
-        start, end = self.words[span[0]][0], self.words[span[1] - 1][1]
-        return Entity(start=start, end=end, text=self.step.text[start:end])
+        return unboxed_entity(self.step.text, self.words, span).model_copy(update={"boxes": None})
 
 
-def step_inputs(procedure: Procedure, features: Features) -> dict[int, StepInput]:
-    """By step number. A step with no words has none."""
+Document = Mapping[int, StepInput]
+
+
+def step_inputs(
+    procedure: Procedure, features: Features, regions: int | None = None, encoder: str = "minilm"
+) -> dict[int, StepInput]:
+    """By step number, with each image's first so many `regions`. A step with no words has none."""
     inputs = {}
     for number, step in enumerate(procedure.steps):
         if words := word_spans(step.text):
             image = None
             if step.images:
                 found = features[step.images[0]]
-                image = Regions(
-                    *(torch.tensor(a).float() for a in (found.boxes, found.scores, found.features))
-                )
-            inputs[number] = StepInput(step, words, _text([step.text[a:b] for a, b in words]), image)
+                columns = (found.boxes, found.scores, found.features)
+                image = Regions(*(torch.tensor(column[:regions]).float() for column in columns))
+            text = word_pieces([step.text[a:b] for a, b in words], encoder)
+            inputs[number] = StepInput(step, words, text, image)
     return inputs
 
 
-def _text(words: list[str]) -> Text:
-    vocabulary = tokenizer()
+def tagged_documents(
+    procedures: Iterable[Procedure], features: Features, regions: int | None, encoder: str
+) -> list[Document]:
+    """Those with spans to learn from."""
+    documents = (step_inputs(procedure, features, regions, encoder) for procedure in procedures)
+    if tagged := [d for d in documents if any(item.step.entities is not None for item in d.values())]:
+        return list(tagged)
+    raise StepgraphError(NOTHING_TAGGED)
+
+
+def word_pieces(words: list[str], encoder: str) -> Text:
+    vocabulary = tokenizer(encoder)
     pieces: list[int] = []
     starts = []
     for own in vocabulary(words, add_special_tokens=False)["input_ids"]:

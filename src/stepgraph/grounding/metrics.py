@@ -1,19 +1,25 @@
 """Scores for entities and their boxes."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 
+import numpy as np
+
+from stepgraph.features.extract import ImageFeatures
 from stepgraph.features.table import Features
 from stepgraph.grounding.boxes import matches
 from stepgraph.procedure import Entity, Procedure, Step
 from stepgraph.scoring.counts import Counts, Rows, Scores, columns, count, measure_scores, pooled_f1
 from stepgraph.words import Span
 
+Entities = dict[Span, Entity]
+
 
 def has_entities(procedure: Procedure) -> bool:
     return any(step.entities is not None for step in procedure.steps)
 
 
-def _by_span(step: Step) -> dict[Span, Entity]:
+def _by_span(step: Step) -> Entities:
     return {(entity.start, entity.end): entity for entity in step.entities or []}
 
 
@@ -24,7 +30,7 @@ def same_region(gold: Entity, guess: Entity) -> bool:
     return (gold.image or 0) == (guess.image or 0) and bool(matches(guess.boxes[0], gold.boxes)[0])
 
 
-def _boxed(entities: dict[Span, Entity]) -> set[Span]:
+def _boxed(entities: Entities) -> set[Span]:
     return {span for span, entity in entities.items() if entity.boxes}
 
 
@@ -36,16 +42,46 @@ def span_counts(gold: Procedure, predicted: Procedure) -> Counts:
     return dict(totals)
 
 
-def box_counts(gold: Procedure, predicted: Procedure) -> Counts:
-    """On the steps that have a photo with box labels."""
-    totals: Counter[str] = Counter()
+def _pictured(gold: Procedure, predicted: Procedure) -> Iterator[tuple[Entities, Entities, set[Span]]]:
+    """For each step that has a photo with box labels: the gold entities, the guesses, and the right ones."""
     for step, guessed in zip(gold.steps, predicted.steps, strict=True):
         if step.has_box_labels:
             truth, guess = _by_span(step), _by_span(guessed)
-            right = {span for span in truth.keys() & guess.keys() if same_region(truth[span], guess[span])}
-            totals.update(count("gmper", truth.keys(), guess.keys(), right))
-            totals.update(count("boxed", _boxed(truth), _boxed(guess), right))
+            yield truth, guess, {s for s in truth.keys() & guess.keys() if same_region(truth[s], guess[s])}
+
+
+def box_counts(gold: Procedure, predicted: Procedure) -> Counts:
+    totals: Counter[str] = Counter()
+    for truth, guess, right in _pictured(gold, predicted):
+        totals.update(count("gmper", truth.keys(), guess.keys(), right))
+        totals.update(count("boxed", _boxed(truth), _boxed(guess), right))
     return dict(totals)
+
+
+def groundable_counts(gold: Procedure, predicted: Procedure) -> Counts:
+    """Which entities have a box, wherever it is (BGC)."""
+    totals: Counter[str] = Counter()
+    for truth, guess, _ in _pictured(gold, predicted):
+        totals.update(count("groundable", _boxed(truth), _boxed(guess)))
+    return dict(totals)
+
+
+def grounded_counts(gold: Procedure, predicted: Procedure) -> Counts:
+    """The boxes of the entities that truly have one (GPE)."""
+    totals: Counter[str] = Counter()
+    for truth, guess, right in _pictured(gold, predicted):
+        totals.update(count("grounded", _boxed(truth), _boxed(truth) & _boxed(guess), right))
+    return dict(totals)
+
+
+def box_outcomes(gold: Procedure, predicted: Procedure) -> list[tuple[float, bool]]:
+    """The score of each first box whose span is right, and whether the box is."""
+    return [
+        (entity.box_scores[0], span in right)
+        for truth, guess, right in _pictured(gold, predicted)
+        for span, entity in guess.items()
+        if span in truth and entity.box_scores
+    ]
 
 
 def document_counts(gold: Procedure, predicted: Procedure) -> Counts:
@@ -58,11 +94,15 @@ def gold_span_counts(gold: Procedure, predicted: Procedure) -> Counts:
     return {name.replace("gmper", "gold_spans"): value for name, value in counts if name.startswith("gmper")}
 
 
-def candidate_counts(gold: Procedure, features: Features) -> Counts:
+def candidate_counts(
+    gold: Procedure,
+    features: Features,
+    candidates: Callable[[str, ImageFeatures], np.ndarray] = lambda _, image: image.boxes,
+) -> Counts:
     """How many boxed entities have a right box among the proposed ones: a ceiling for any model."""
     steps = [step for step in gold.steps if step.has_box_labels]
     found = [
-        bool(matches(features[step.images[entity.image or 0]].boxes, entity.boxes).any())
+        bool(matches(candidates(entity.text, features[step.images[entity.image or 0]]), entity.boxes).any())
         for step in steps
         for entity in step.entities or []
         if entity.boxes
@@ -78,8 +118,9 @@ def selection_score(rows: Rows) -> float:
 
 def summarise(rows: Rows) -> Scores:
     rows = list(rows)
-    scores = measure_scores(rows, "span") | measure_scores(rows, "gmper", detailed=True)
-    scores |= measure_scores(rows, "boxed") | measure_scores(rows, "gold_spans")
+    scores = measure_scores(rows, "boxed") | measure_scores(rows, "gold_spans")
+    for measure in ("span", "gmper", "groundable", "grounded"):
+        scores |= measure_scores(rows, measure, detailed=True)
     if boxed := sum(row.get("candidate_gold", 0) for row in rows):
         scores["candidate_recall"] = 100 * sum(row.get("candidate_hits", 0) for row in rows) / boxed
     return scores

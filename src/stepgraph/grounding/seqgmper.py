@@ -1,46 +1,54 @@
-"""Training and using the SeqGMPER network."""
+"""Training and using the SeqGMPER networks."""
 
-from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from stepgraph.errors import StepgraphError
-from stepgraph.features.extract import name_vectors
+from stepgraph.features.extract import ImageFeatures, name_vectors
 from stepgraph.features.table import Features
-from stepgraph.grounding.base import GroundingModel
-from stepgraph.grounding.boxes import iou, matches, to_box
-from stepgraph.grounding.crf import to_spans, to_tags
-from stepgraph.grounding.inputs import StepInput, step_inputs
-from stepgraph.grounding.network import SeqGmperNetwork
-from stepgraph.grounding.settings import SeqGmperSettings
+from stepgraph.grounding.base import GroundingModel, given_spans
+from stepgraph.grounding.boxes import give_boxes, matches, separate_regions
+from stepgraph.grounding.crf import to_spans
+from stepgraph.grounding.inputs import (
+    Document,
+    StepInput,
+    box_labelled,
+    step_inputs,
+    step_tags,
+    tagged_documents,
+    unboxed_entity,
+)
+from stepgraph.grounding.network import PaperNetwork, SeqGmperNetwork, SequenceNetwork
+from stepgraph.grounding.settings import SETTINGS, SeqGmperSettings
 from stepgraph.learning.data import Curve, TrainingData
 from stepgraph.learning.epochs import fit, load_weights, two_rates, weights_of
 from stepgraph.learning.text import tunable_encoder
 from stepgraph.procedure import Entity, Procedure
 from stepgraph.storage.models import SavedModel
 
-MAX_BOXES = 4
-Document = Mapping[int, StepInput]
-
 
 class SeqGmper(GroundingModel):
+    name = "seqgmper"
+
     def __init__(self, settings: SeqGmperSettings, region_size: int) -> None:
         self.settings, self.region_size = settings, region_size
-        encoder = tunable_encoder()
-        embeddings = encoder.get_parameter("embeddings.word_embeddings.weight")
+        encoder = tunable_encoder(settings.encoder)
+        word_size = encoder.get_parameter("embeddings.word_embeddings.weight").shape[1]
         shape = settings.model_dump(include={"size", "dropout", "tsff", "vsff"})
-        self.network = SeqGmperNetwork(encoder, embeddings.shape[1], region_size, **shape)
+        self.network = self._network(encoder, word_size, shape)
+
+    def _network(self, encoder: nn.Module, word_size: int, shape: dict[str, Any]) -> SequenceNetwork:
+        return SeqGmperNetwork(encoder, word_size, self.region_size, **shape)
+
+    def _choose(self, boxes: np.ndarray, chances: np.ndarray) -> list[int]:
+        return separate_regions(boxes, chances)
 
     @classmethod
     def train(cls, data: TrainingData, features: Features, settings: SeqGmperSettings) -> tuple[Self, Curve]:
-        documents = [step_inputs(procedure, features) for procedure in data.train]
-        documents = [d for d in documents if any(item.step.entities is not None for item in d.values())]
-        if not documents:
-            raise StepgraphError("no step in the training split has both words and labelled entities")
+        documents = tagged_documents(data.train, features, settings.regions, settings.encoder)
         region_size = name_vectors([]).shape[1]
         torch.manual_seed(settings.seed)
         model = cls(settings, region_size)
@@ -57,13 +65,14 @@ class SeqGmper(GroundingModel):
 
     @classmethod
     def load(cls, saved: SavedModel) -> Self:
-        model = cls(SeqGmperSettings(**saved.config["settings"]), saved.config["region_size"])
+        kind: Any = SETTINGS[cls.name]
+        model = cls(kind(**saved.config["settings"]), saved.config["region_size"])
         load_weights(model.network, saved.weights)
         return model
 
     def save(self) -> SavedModel:
         config = {"settings": self.settings.model_dump(), "region_size": self.region_size}
-        return SavedModel("seqgmper", config, weights_of(self.network))
+        return SavedModel(self.name, config, weights_of(self.network))
 
     def _encode(self, document: Document) -> tuple[dict[int, Tensor], dict[int, Tensor]]:
         """The fused words of each step, and the fused regions of each step that has an image."""
@@ -83,16 +92,12 @@ class SeqGmper(GroundingModel):
         """Equation 9, the sum of three losses. Each is masked to the steps that have its labels."""
         words, regions = self._encode(document)
         tagged = {number: item for number, item in document.items() if item.step.entities is not None}
-        tags = [
-            torch.tensor(to_tags(map(item.word_span, item.step.entities or []), len(item.words)))
-            for item in tagged.values()
-        ]
+        tags = [step_tags(item.step, item.words) for item in tagged.values()]
         entity_loss = self.network.crf.loss(self.network.tag_scores([words[n] for n in tagged]), tags).mean()
 
         groundable_losses, grounding_losses = [], []
         for number, item in tagged.items():
-            entities = [e for e in item.step.entities or [] if e.boxes is not None and not e.image]
-            if not (entities and item.image):
+            if not (item.image and (entities := box_labelled(item.step))):
                 continue
             groundable, in_region = self._ground(item, entities, words[number], regions[number])
             visible = torch.tensor([bool(entity.boxes) for entity in entities])
@@ -103,42 +108,42 @@ class SeqGmper(GroundingModel):
             grounding_losses.append(_cross_entropy(in_region, right)[visible].sum(1))
         return entity_loss + _mean(groundable_losses) + _mean(grounding_losses)
 
+    def candidates(self, name: str, image: ImageFeatures) -> np.ndarray:
+        return image.boxes[: self.settings.regions]
+
     @torch.inference_mode()
     def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
-        found = [
-            [e.model_copy(update={"boxes": []}) for e in step.entities or []] for step in procedure.steps
-        ]
-        if not (document := step_inputs(procedure, features)):
+        found = given_spans(procedure)
+        if not (document := step_inputs(procedure, features, self.settings.regions, self.settings.encoder)):
             return found
         words, regions = self._encode(document)
         tag_scores = self.network.tag_scores(list(words.values()))
         for (number, item), scores in zip(document.items(), tag_scores, strict=True):
             if item.step.entities is None:
                 spans = to_spans(self.network.crf.decode(scores))
-                found[number] = [item.entity(span).model_copy(update={"boxes": []}) for span in spans]
+                found[number] = [unboxed_entity(item.step.text, item.words, span) for span in spans]
             if found[number] and item.image:
+                boxes = item.image.boxes.numpy()
                 groundable, in_region = self._ground(item, found[number], words[number], regions[number])
                 for entity, chance, row in zip(
-                    found[number], groundable.sigmoid(), in_region.sigmoid(), strict=True
+                    found[number], groundable.sigmoid(), in_region.sigmoid().numpy(), strict=True
                 ):
-                    if chance > self.settings.groundable_threshold:
-                        _give_boxes(entity, item.image.boxes.numpy(), row.numpy())
+                    if self.all_visible or chance > self.settings.groundable_threshold:
+                        chosen = self._choose(boxes, row)
+                        give_boxes(entity, boxes[chosen], row[chosen])
         return found
 
 
-def _give_boxes(entity: Entity, boxes: np.ndarray, chances: np.ndarray) -> None:
-    """The likeliest region, then any other over the paper's 0.5 that is a separate object."""
-    best, *others = np.argsort(-chances, kind="stable")
-    chosen = [best]
-    for region in others:
-        if (
-            len(chosen) < MAX_BOXES
-            and chances[region] > 0.5
-            and iou(boxes[region], boxes[chosen]).max() < 0.2
-        ):
-            chosen.append(region)
-    entity.boxes = [to_box(boxes[region]) for region in chosen]
-    entity.box_scores = [round(float(chances[region]), 3) for region in chosen]
+class PaperSeqGmper(SeqGmper):
+    name = "seqgmper_paper"
+
+    def _network(self, encoder: nn.Module, word_size: int, shape: dict[str, Any]) -> SequenceNetwork:
+        assert self.settings.regions
+        return PaperNetwork(encoder, word_size, self.region_size, self.settings.regions, **shape)
+
+    def _choose(self, boxes: np.ndarray, chances: np.ndarray) -> list[int]:
+        """Every region over 0.5, which may be none."""
+        return [int(region) for region in np.argsort(-chances, kind="stable") if chances[region] > 0.5]
 
 
 def _cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:

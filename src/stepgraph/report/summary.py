@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stepgraph.dataset import Method
 from stepgraph.procedure import SPLITS
-from stepgraph.report import crawled, workflow
+from stepgraph.report import crawled, grounding, workflow
 from stepgraph.report.tables import markdown, read_csv, score_tables
 from stepgraph.storage.files import read_text
 
@@ -28,6 +28,8 @@ WORKFLOW = {
 GROUNDING = {
     "span_f1": "span F1",
     "gmper_f1": "GMPER F1",
+    "gmper_precision": "P",
+    "gmper_recall": "R",
     "gold_spans_f1": "with gold spans",
     "boxed_f1": "boxed F1",
     "candidate_recall": "candidate recall",
@@ -40,8 +42,9 @@ def summary(
     chosen: Mapping[str, str],
     reports: Path,
     methods: Mapping[str, Method] | None = None,
+    grounding_methods: Mapping[str, Method] | None = None,
 ) -> str:
-    """With the workflow `methods`, it compares them too."""
+    """With the workflow `methods`, or the `grounding_methods`, it compares them too."""
     metrics = {stage: json.loads(read_text(reports / f"{stage}.json")) for stage in STAGES}
     sizes = metrics["assemble"]["crawled"]
     templates = Environment(
@@ -63,6 +66,7 @@ def summary(
             "calibration": workflow.calibration(reports),
         },
         grounding=score_tables(read_csv(reports / "grounding_scores.csv"), GROUNDING),
+        experiments=grounding_methods and grounding.experiments(reports, grounding_methods),
         labelled=_labelled_table(metrics["assemble"]["labelled"]),
         funnel=markdown(crawled.funnel(metrics["parse"], metrics["filter"], sizes)),
         statistics=sizes and markdown(crawled.statistics(sizes, metrics["align"]["images_offered"])),

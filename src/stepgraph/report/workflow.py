@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from stepgraph.dataset import Method
-from stepgraph.report.tables import markdown, read_csv, score_tables
+from stepgraph.report.tables import calibration_table, markdown, mean_tables, read_csv, score_tables
 
 PAPER = {
     "t1": "T1 hand-crafted features",
@@ -48,13 +48,7 @@ def table_3(reports: Path, methods: Mapping[str, Method], chosen: str) -> str:
 
 
 def means(reports: Path, methods: Mapping[str, Method]) -> dict[str, str]:
-    """Nothing unless some method has several seeds, or trains on a part of the split."""
-    scores = read_csv(reports / "workflow_means.csv")
-    if (scores["seeds"] == "1").all() and not any(method.train_on for method in methods.values()):
-        return {}
-    spread = {"edge_f1_worst": "worst seed", "edge_f1_best": "best seed"}
-    scores.loc[scores["seeds"] == "1", list(spread)] = ""
-    return score_tables(scores, {"trained_on": "trained on", "seeds": "seeds", **_F1, **spread})
+    return mean_tables(read_csv(reports / "workflow_means.csv"), methods, _F1, "edge_f1")
 
 
 def differences(reports: Path) -> dict[str, str]:
@@ -62,9 +56,4 @@ def differences(reports: Path) -> dict[str, str]:
 
 
 def calibration(reports: Path) -> str:
-    bands = read_csv(reports / "workflow_calibration.csv")
-    return (
-        ""
-        if bands.empty
-        else markdown(bands.rename(columns={"answers": "edges", "mean_score": "mean score"}))
-    )
+    return calibration_table(reports / "workflow_calibration.csv", "edges")
