@@ -201,7 +201,7 @@ train_grounding:
   bilstm_crf: &tagger
     seed: 0
     encoder: minilm # or bert
-    epochs: 4
+    epochs: 3
     learning_rate: 0.002
     encoder_learning_rate: 0.0001
     dropout: 0.2
@@ -210,7 +210,7 @@ train_grounding:
   evg:
     seed: 0
     encoder: minilm
-    epochs: 4
+    epochs: 3
     learning_rate: 0.001
     encoder_learning_rate: 0.0001
     size: 128

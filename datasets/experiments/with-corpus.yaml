@@ -2,8 +2,8 @@
 description: >-
   The slow methods, on the sources of `public` and your own procedures as the corpus `own`. The papers' methods
   have one seed, and MiniLM in place of BERT. MM-ReS's ten train on the documents with images; T2, M2 and M4 have
-  three layers, and T2 and M2 up to 8,000 sampled pairs. SeqGMPER and its baselines train for four epochs on the
-  documents with images.
+  three layers, and T2 and M2 up to 8,000 sampled pairs. SeqGMPER and its baselines train for three epochs on
+  `own` alone.
 
 starter_splits: [train]
 sites: []
@@ -37,19 +37,19 @@ grounding_methods:
   starter-1: {model: ranker, train_on: {corpora: [starter]}, seed: 1}
   starter-2: {model: ranker, train_on: {corpora: [starter]}, seed: 2}
   # SeqGMPER's Table 2
-  bilstm-crf-none: {model: bilstm_crf, train_on: &part {with_images: true}}
+  bilstm-crf-none: {model: bilstm_crf, train_on: &part {corpora: [own]}}
   bert-none: {model: bert, train_on: *part}
   bert-crf-none: {model: bert_crf, train_on: *part}
   evg: {model: evg, train_on: *part, against: seqgmper}
-  seqgmper-paper: {model: seqgmper_paper, encoder: minilm, epochs: 4, train_on: *part}
-  seqgmper-none: {model: seqgmper, epochs: 4, groundable_threshold: 1, train_on: *part}
-  seqgmper: {model: seqgmper, epochs: 4, regions: 50, train_on: *part}
+  seqgmper-paper: {model: seqgmper_paper, encoder: minilm, epochs: 3, train_on: *part}
+  seqgmper-none: {model: seqgmper, epochs: 3, groundable_threshold: 1, train_on: *part}
+  seqgmper: {model: seqgmper, epochs: 3, regions: 50, train_on: *part}
   # Its Table 3
-  no-tsff: {model: seqgmper, epochs: 4, tsff: false, train_on: *part, against: seqgmper}
-  no-vsff: {model: seqgmper, epochs: 4, vsff: false, train_on: *part, against: seqgmper}
+  no-tsff: {model: seqgmper, epochs: 3, tsff: false, train_on: *part, against: seqgmper}
+  no-vsff: {model: seqgmper, epochs: 3, vsff: false, train_on: *part, against: seqgmper}
   # Its Figure 4
-  seqgmper-5: {model: seqgmper, epochs: 4, regions: 5, train_on: *part}
-  seqgmper-10: {model: seqgmper, epochs: 4, regions: 10, train_on: *part}
-  seqgmper-20: {model: seqgmper, epochs: 4, regions: 20, train_on: *part}
+  seqgmper-5: {model: seqgmper, epochs: 3, regions: 5, train_on: *part}
+  seqgmper-10: {model: seqgmper, epochs: 3, regions: 10, train_on: *part}
+  seqgmper-20: {model: seqgmper, epochs: 3, regions: 20, train_on: *part}
 
 predict_with: {workflow: tracker, grounding: ranker}
