@@ -1,9 +1,13 @@
 import os
 
 import pytest
+from groundings import labelled
 from helpers import ROOT
 from hypothesis import settings
 from loopback import Server
+
+from stepgraph.features.settings import FeatureSettings
+from stepgraph.features.table import compute_features
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -51,3 +55,14 @@ def elsewhere():
     """A second loopback server, which no source names."""
     with Server() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def gold(tmp_path_factory):
+    """A tiny procedure with drawn photos, spans and boxes."""
+    return labelled(tmp_path_factory.mktemp("shots"))
+
+
+@pytest.fixture(scope="session")
+def features(gold):
+    return compute_features([gold], FeatureSettings())

@@ -10,6 +10,7 @@ from stepgraph.crawl.journal import open_journal
 from stepgraph.crawl.store import read_crawl
 from stepgraph.errors import StepgraphError
 from stepgraph.features.table import read_features
+from stepgraph.grounding import models as grounding
 from stepgraph.labels.standoff import attach, read_labels
 from stepgraph.storage.jsonl import read_jsonl
 from stepgraph.storage.tables import read_table
@@ -52,6 +53,19 @@ def test_a_model():
 def test_an_m3_model():
     edges = MODELS.load(V1 / "m3").edges(BREAD, read_features([BREAD], [V1 / "features.parquet"]))
     assert edges == pytest.approx({(0, 1): 0.43588, (1, 2): 0.43439}, abs=0.0001)
+
+
+def test_a_tracker():
+    assert MODELS.load(V1 / "tracker").edges(BREAD, {}) == pytest.approx(
+        {(0, 2): 0.777, (1, 2): 0.942}, abs=0.002
+    )
+
+
+def test_a_ranker():
+    model = grounding.MODELS.load(V1 / "ranker").assuming_visible()
+    (bowl,) = model.predict(BREAD, read_features([BREAD], [V1 / "features.parquet"])).steps[1].entities
+    assert bowl.text == "bowl"
+    assert [*bowl.boxes[0], *bowl.box_scores] == pytest.approx([0.28, 0.013, 0.973, 0.931, 0.291], abs=0.002)
 
 
 def test_a_model_from_a_later_release_is_refused(tmp_path):

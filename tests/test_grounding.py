@@ -2,11 +2,8 @@ from itertools import pairwise, product
 
 import pytest
 import torch
-from groundings import labelled
 from helpers import document
 
-from stepgraph.features.settings import FeatureSettings
-from stepgraph.features.table import compute_features
 from stepgraph.grounding.baselines import ConstantBox, NoBox, ZeroShot
 from stepgraph.grounding.crf import OUTSIDE, Crf, to_spans, to_tags
 from stepgraph.grounding.inputs import step_inputs
@@ -21,16 +18,6 @@ from stepgraph.grounding.network import fuse_sequence
 from stepgraph.grounding.subtasks import sweep
 from stepgraph.learning.text import tokenizer
 from stepgraph.procedure import Entity, Step
-
-
-@pytest.fixture(scope="module")
-def gold(tmp_path_factory):
-    return labelled(tmp_path_factory.mktemp("shots"))
-
-
-@pytest.fixture(scope="module")
-def features(gold):
-    return compute_features([gold], FeatureSettings())
 
 
 @pytest.mark.parametrize("seed", range(3))

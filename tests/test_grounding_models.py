@@ -3,13 +3,11 @@
 from functools import cache
 
 import pytest
-from groundings import labelled, trained
+from groundings import trained
 from helpers import document
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stepgraph.features.settings import FeatureSettings
-from stepgraph.features.table import compute_features
 from stepgraph.grounding.inputs import step_inputs
 from stepgraph.grounding.metrics import document_counts
 from stepgraph.grounding.models import MODELS
@@ -19,16 +17,6 @@ from stepgraph.procedure import Entity, Procedure, Step
 from stepgraph.storage.models import write_model
 
 TEXT_ONLY = ("bilstm_crf", "bert", "bert_crf")
-
-
-@pytest.fixture(scope="module")
-def gold(tmp_path_factory):
-    return labelled(tmp_path_factory.mktemp("shots"))
-
-
-@pytest.fixture(scope="module")
-def features(gold):
-    return compute_features([gold], FeatureSettings())
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from groundings import labelled, trained
+from groundings import trained
 from helpers import document, mention
 from PIL import ExifTags, Image
 
@@ -13,16 +13,6 @@ from stepgraph.grounding.ranker.reading import read
 from stepgraph.procedure import Step
 
 TEXT = "Cut it with the scissors."
-
-
-@pytest.fixture(scope="module")
-def gold(tmp_path_factory):
-    return labelled(tmp_path_factory.mktemp("shots"))
-
-
-@pytest.fixture(scope="module")
-def features(gold):
-    return compute_features([gold], FeatureSettings())
 
 
 @pytest.fixture(scope="module")
