@@ -94,10 +94,11 @@ class Ranker(GroundingModel):
             return torch.stack(losses).mean()
 
         def validate() -> float:
-            checked = held or taught
-            chances, hits = self._best(checked)
-            boxed = chances > 1 - self._chances(checked.questions)[0]
-            return 100 * float(np.where(boxed, hits, ~checked.visible.numpy()).mean())
+            if not held:
+                return math.nan
+            chances, hits = self._best(held)
+            boxed = chances > 1 - self._chances(held.questions)[0]
+            return 100 * float(np.where(boxed, hits, ~held.visible.numpy()).mean())
 
         updates, optimiser = range(math.ceil(len(taught.visible) / BATCH)), self._optimiser(self.rankers)
         # The last epoch is kept: on so few labels, the best one is luck.
