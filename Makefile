@@ -3,14 +3,15 @@ PYTHON ?= python3.11
 
 BIN := .venv/bin
 PIPELINE := $(if $(filter starter,$(DATASET)),dvc.yaml,datasets/$(DATASET)/dvc.yaml)
-export CORPUS
+export CORPUS WEIGHTS
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 .PHONY: run experiments test lint setup lock
 
-## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE.jsonl
+## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE.jsonl,
+## or make run DATASET=paper WEIGHTS=FOLDER
 run: setup
-	@$(BIN)/python scripts/dataset.py "$(DATASET)" "$$CORPUS"
+	@$(BIN)/python scripts/dataset.py "$(DATASET)" "$$CORPUS" "$$WEIGHTS"
 	$(BIN)/dvc repro $(PIPELINE)
 
 ## The slow methods, more seeds and learning curves: make experiments [CORPUS=FILE.jsonl]

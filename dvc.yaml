@@ -18,6 +18,7 @@ stages:
       - src/stepgraph/crawl
       - src/stepgraph/curate/settings.py
       - src/stepgraph/features/settings.py
+      - src/stepgraph/features/weights.py
       - src/stepgraph/grounding/settings.py
       - src/stepgraph/readers
       - src/stepgraph/starter
@@ -427,7 +428,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/report
     params:
-      - datasets/${name}/dataset.yaml: [description, workflow_methods, grounding_methods]
+      - datasets/${name}/dataset.yaml: [description, regions, workflow_methods, grounding_methods]
     outs:
       - reports/${name}/report.md: {cache: false}
 

@@ -1,4 +1,4 @@
-"""Ready datasets/NAME for `dvc repro`: python scripts/dataset.py NAME [CORPUS.jsonl].
+"""Ready datasets/NAME for `dvc repro`: python scripts/dataset.py NAME [CORPUS.jsonl] [WEIGHTS].
 
 Each data set needs a dvc.yaml of its own to have a lock of its own. A link would break `dvc metrics diff`,
 so it is a copy of the root's with other `vars`.
@@ -9,6 +9,11 @@ import sys
 from pathlib import Path
 
 from ruamel.yaml import YAML
+
+from stepgraph.errors import StepgraphError
+from stepgraph.features.settings import BackEnds
+from stepgraph.features.weights import Weights
+from stepgraph.validation import validate
 
 ROOT_VARS = "[params.yaml, datasets/starter/dataset.yaml, {name: starter, root: .}"
 
@@ -38,7 +43,24 @@ def add_corpus(definition: Path, corpus: Path) -> None:
     yaml.dump(content, definition)
 
 
-def main(name: str, corpus: str = "") -> None:
+def add_weights(definition: Path, weights: str) -> None:
+    """With the checkpoints' digests, so that DVC sees a changed file."""
+    yaml = YAML()
+    yaml.width = 110
+    content = yaml.load(definition)
+    regions = content["regions"]
+    regions.update(weights=weights, sha256={})
+    try:
+        back_ends = validate(BackEnds, regions, f"{definition}: regions")
+        if not back_ends.checkpoints:
+            raise StepgraphError(f"{definition}: WEIGHTS is for vinvl and glip, and `regions` runs neither")
+        regions["sha256"] = Weights(back_ends).sha256
+    except StepgraphError as error:
+        sys.exit(f"error: {error}")
+    yaml.dump(content, definition)
+
+
+def main(name: str, corpus: str = "", weights: str = "") -> None:
     definition = Path("datasets", name, "dataset.yaml")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
         sys.exit(f"error: DATASET={name}: use letters, digits, - and _")
@@ -53,6 +75,8 @@ def main(name: str, corpus: str = "") -> None:
         sys.exit(
             f"error: {definition}: no such data set; choose from {known}, or add CORPUS=FILE.jsonl to make it"
         )
+    if weights:
+        add_weights(definition, weights)
     if name != "starter":
         definition.with_name("dvc.yaml").write_text(pipeline_of(name, Path("dvc.yaml").read_text()))
 

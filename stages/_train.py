@@ -27,7 +27,9 @@ def train(
     selection = run.dataset.methods(task)[run.key].train_on
     data = training_data(read_table(run.table("assemble", "labelled")), usable, task, selection)
     say(f"{run.key}: training on {len(data.train)} documents, validating on {len(data.validation)}")
-    features = read_features(data.train + data.validation, run.feature_tables("labelled"))
+    features = read_features(
+        data.train + data.validation, run.feature_tables("labelled"), run.dataset.regions
+    )
     model, curve = models[name].train(data, features, settings)
 
     folder = run.models / task / run.key

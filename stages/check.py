@@ -8,6 +8,7 @@ from stepgraph.crawl.sources import live_sites
 from stepgraph.curate.settings import AlignSettings, AssembleSettings, FilterSettings
 from stepgraph.errors import StepgraphError
 from stepgraph.features.settings import FeatureSettings
+from stepgraph.features.weights import Weights
 from stepgraph.grounding import settings as grounding
 from stepgraph.readers.sites import OTHER, SITES
 from stepgraph.starter.howto import read_howtos
@@ -38,8 +39,14 @@ def main(run: Run) -> None:
             raise StepgraphError(
                 f"{PARAMS}: train_{task}.{min(unknown)}: unknown model; choose from {', '.join(kinds)}"
             )
-    for file in {value for settings in given for _, value in settings if isinstance(value, PinnedFile)}:
+    for file in {
+        value
+        for settings in [*given, run.dataset.regions]
+        for _, value in settings
+        if isinstance(value, PinnedFile)
+    }:
         file.checked()
+    _check_regions(run)
     if unknown := run.params("filter", FilterSettings).sites.keys() - SITES - {OTHER.name}:
         known = ", ".join([*SITES, OTHER.name])
         raise StepgraphError(f"{PARAMS}: filter.sites.{min(unknown)}: unknown site; choose from {known}")
@@ -53,6 +60,20 @@ def main(run: Run) -> None:
     read_howtos(HOWTOS)
     # Always the same bytes, so that passing again reruns nothing.
     write_text(run.data / "inputs" / "check.txt", "ok\n")
+
+
+def _check_regions(run: Run) -> None:
+    encoder = run.dataset.regions.encoder
+    for key, method in run.dataset.grounding_methods.items():
+        words = run.method("grounding", key, grounding.SETTINGS)[1].model_dump().get("encoder")
+        needs = {name: "owlvit" for name in (method.model, method.against) if name in grounding.ASK_BY_NAME}
+        for what, needed in (needs | ({"`encoder: glip`": "glip"} if words == "glip" else {})).items():
+            if needed != encoder:
+                raise StepgraphError(
+                    f"{run.dataset_file}: grounding_methods.{key}: {what} needs regions.encoder to be "
+                    f"{needed}, not {encoder}"
+                )
+    Weights(run.dataset.regions)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from stepgraph.storage.tables import read_table
 def main(run: Run) -> None:
     labelled, methods = read_table(run.table("assemble", "labelled")), run.dataset.grounding_methods
     documents = [p for p in labelled if p.split in HELD_OUT and metrics.has_entities(p)]
-    features = read_features(documents, run.feature_tables("labelled"))
+    features = read_features(documents, run.feature_tables("labelled"), run.dataset.regions)
     models = {name: MODELS.load(run.models / "grounding" / name) for name in methods}
 
     # Comparisons are made on the documents with box labels, which the baselines share with the methods.
@@ -38,7 +38,7 @@ def main(run: Run) -> None:
 
     # The baselines find no spans, so end to end they box those of the chosen method.
     pictured = [gold for gold in documents if gold.has_box_labels]
-    for name, baseline in _baselines(labelled, features).items():
+    for name, baseline in _baselines(run, labelled, features).items():
         for gold in pictured:
             predicted = baseline.predict(predictions[chosen, gold.id], features, keep_spans=True)
             counts = metrics.box_counts(gold, predicted) | subtask_counts(baseline, gold, features)
@@ -54,13 +54,12 @@ def main(run: Run) -> None:
     write_choice(run.models, "grounding", chosen)
 
 
-def _baselines(labelled: list[Procedure], features: Features) -> dict[str, Grounder]:
+def _baselines(run: Run, labelled: list[Procedure], features: Features) -> dict[str, Grounder]:
     data = training_data(labelled, metrics.has_entities, "grounding")
-    return {
-        "no_box": NoBox(),
-        "constant_box": ConstantBox.fit(data.train),
-        "zero_shot": ZeroShot.fit(data.validation, features),
-    }
+    baselines: dict[str, Grounder] = {"no_box": NoBox(), "constant_box": ConstantBox.fit(data.train)}
+    if run.dataset.regions.encoder == "owlvit":
+        baselines["zero_shot"] = ZeroShot.fit(data.validation, features)
+    return baselines
 
 
 def _write_comparisons(run: Run, compared: Results, labelled: list[Procedure]) -> None:

@@ -10,7 +10,7 @@ from stepgraph.storage.tables import read_table, write_table
 
 def main(run: Run) -> None:
     documents = read_table(run.table("assemble", "unlabelled"))
-    features = read_features(documents, run.feature_tables("unlabelled"))
+    features = read_features(documents, run.feature_tables("unlabelled"), run.dataset.regions)
     predictor = Predictor(run.models)
     predicted = [
         predictor.predict(document, features=features) for document in progress(documents, "predict")

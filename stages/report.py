@@ -11,7 +11,10 @@ def main(run: Run) -> None:
     chosen = {task: chosen_folder(run.models, task).name for task in ("workflow", "grounding")}
     path = run.reports / "report.md"
     methods = run.dataset.workflow_methods, run.dataset.grounding_methods
-    write_text(path, summary(run.name, run.dataset.description, chosen, run.reports, *methods))
+    description = run.dataset.description
+    if run.dataset.regions.seeded:
+        description += "\n\n**The features come from seeded, random weights, so these scores mean nothing.**"
+    write_text(path, summary(run.name, description, chosen, run.reports, *methods))
     say(f"wrote {path}")
 
 

@@ -3,6 +3,7 @@
 from stages._run import Run, launch
 from stages._train import train
 from stepgraph.features.settings import FeatureSettings
+from stepgraph.features.weights import Weights
 from stepgraph.grounding.metrics import has_entities
 from stepgraph.grounding.models import MODELS
 from stepgraph.grounding.settings import SETTINGS
@@ -13,9 +14,10 @@ def main(run: Run) -> None:
     folder = train(run, "grounding", MODELS, SETTINGS, has_entities)
     # New images must be described as the training images were.
     settings = run.params("features", FeatureSettings)
-    write_stamped(
-        {"settings": settings.model_dump(), **run.dataset.regions.model_dump()}, folder / "features.json"
-    )
+    back_ends = run.dataset.regions.model_dump(exclude={"tsv"}) | {
+        "sha256": Weights(run.dataset.regions).sha256
+    }
+    write_stamped({"settings": settings.model_dump(), **back_ends}, folder / "features.json")
 
 
 if __name__ == "__main__":

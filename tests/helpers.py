@@ -3,7 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 from hypothesis import strategies as st
+from PIL import Image
 from ruamel.yaml import YAML
 
 from stepgraph.procedure import Entity, Procedure, Step
@@ -79,3 +81,11 @@ def procedures(draw, texts=TEXTS):
         entities = None if starts is None else spans
         steps.append(Step(text=text, images=images, after=after, is_step=is_step, entities=entities))
     return Procedure(id=draw(st.text(min_size=1, max_size=5)), steps=steps)
+
+
+def strip(path):
+    """A wide pattern, which is cheap for VinVL and GLIP. Its last map in Swin fits one window."""
+    y, x = np.mgrid[:90, :640]
+    colours = [x * y // 40, x // 37 * 53 + y // 29 * 91, x * x // 300 + 3 * y]
+    Image.fromarray(np.dstack(colours).astype(np.uint8)).save(path)
+    return path

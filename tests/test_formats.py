@@ -9,7 +9,7 @@ import pytest
 from stepgraph.crawl.journal import open_journal
 from stepgraph.crawl.store import read_crawl
 from stepgraph.errors import StepgraphError
-from stepgraph.features.table import read_features
+from stepgraph.features.table import first_image, glip_words, read_features
 from stepgraph.grounding import models as grounding
 from stepgraph.labels.standoff import attach, read_labels
 from stepgraph.storage.jsonl import read_jsonl
@@ -35,6 +35,14 @@ def test_crawl_keyframes_and_features():
     assert read_keyframes(V1 / "keyframes.parquet") == {str(V1 / "film.mp4"): [(2.0, V1 / "bowl.png")]}
     (found,) = read_features([BREAD], [V1 / "features.parquet"]).values()
     assert [array.shape for array in found] == [(2048,), (2, 4), (2,), (2, 513)]
+
+
+def test_features_with_glips_words():
+    features = read_features([BREAD], [V1.with_name("v2") / "features.parquet"])
+    image, words = first_image(features, BREAD.steps[1]), glip_words(features, BREAD.steps[1])
+    assert [array.shape for array in image] == [(2048,), (2, 4), (2,), (2, 256)]
+    assert words.vectors.shape == (len(words.spans), 768)
+    assert "bowl" in [BREAD.steps[1].text[start:end] for start, end in words.spans]
 
 
 def test_an_unfinished_crawl(tmp_path):

@@ -88,6 +88,8 @@ def test_the_library_imports_neither_prefect_nor_dvc():
         "features/owlvit",
         "features/resnet",
         "features/siglip",
+        "features/vinvl/detector",
+        "features/glip/detector",
     ],
 )
 def test_tensor_code_needs_only_what_torch_and_transformers_bring(file):

@@ -28,6 +28,12 @@ app = typer.Typer(
 )
 Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
 OnlySplit = Annotated[Split | None, typer.Option(help="Only this split.")]
+WeightsFolder = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR|seeded", help="The folder of VinVL's and GLIP's files. Seeded weights are random."
+    ),
+]
 KEYFRAMES, FEATURES, BACK_ENDS = KeyframeSettings(), FeatureSettings(), BackEnds()
 
 
@@ -77,6 +83,7 @@ def predict(
     keep_spans: Annotated[bool, typer.Option("--keep-spans", help="Ground the input's own spans.")] = False,
     format: Format = Format.jsonl,
     out: Out = None,
+    weights: WeightsFolder = None,
 ) -> None:
     """Fill in each step's dependencies, entities and boxes."""
     from stepgraph.crawl.images import local_images
@@ -84,7 +91,7 @@ def predict(
 
     if out and any(out.resolve() == path.resolve() for path in inputs):
         raise StepgraphError(f"{out}: is an input too, and predictions would replace its labels")
-    predictor, errors = Predictor(models), _Errors()
+    predictor, errors = Predictor(models, weights), _Errors()
 
     def work(path: Path) -> list[Procedure]:
         procedures = _read(path)
@@ -174,20 +181,51 @@ def keyframes(
 def features(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="Procedures with images.")],
     out: Annotated[Path, typer.Option(help="The Parquet file to write.")],
-    proposer: str = BACK_ENDS.proposer,
-    encoder: str = BACK_ENDS.encoder,
+    proposer: Annotated[str, typer.Option(help="Finds boxes: owlvit, vinvl or glip.")] = BACK_ENDS.proposer,
+    encoder: Annotated[str, typer.Option(help="Describes them: owlvit, vinvl or glip.")] = BACK_ENDS.encoder,
     top_k: Annotated[int, typer.Option(help="Regions for each image.")] = FEATURES.top_k,
+    weights: WeightsFolder = None,
+    tsv: Annotated[Path | None, typer.Option(help="VinVL's own output, in place of running it.")] = None,
 ) -> None:
     """Write a table of image vectors and regions, with a row for each step and image."""
     from stepgraph.crawl.images import local_images
     from stepgraph.features.table import write_features
+    from stepgraph.features.weights import Weights
 
     settings = validate(FeatureSettings, {"top_k": top_k}, "options")
-    back_ends = validate(BackEnds, {"proposer": proposer, "encoder": encoder}, "options")
+    pinned = tsv and {"path": str(tsv), "sha256": file_digest(tsv)}
+    options = {"proposer": proposer, "encoder": encoder, "weights": weights, "tsv": pinned}
+    back_ends = validate(BackEnds, options, "options")
+    if weights and not back_ends.checkpoints:
+        say("warning: --weights is not used, since neither VinVL nor GLIP runs")
+    Weights(back_ends)  # before any download
     procedures = _read(source)
     with tempfile.TemporaryDirectory() as downloads:
         files = local_images(procedures, source, Path(downloads))
         write_features((p.with_images(files.__getitem__) for p in procedures), out, settings, back_ends)
+
+
+@app.command()
+def check_weights(
+    photo: Path,
+    weights: WeightsFolder = None,
+    out: Annotated[Path, typer.Option(help="The picture to write.")] = Path("boxes.png"),
+    only: Annotated[str | None, typer.Option(help="Check only vinvl, or only glip.")] = None,
+    name: Annotated[
+        list[str] | None, typer.Option(help="A thing for GLIP to find, in place of those that VinVL found.")
+    ] = None,
+) -> None:
+    """Load VinVL and GLIP, run them on a photo, and draw their best boxes."""
+    from stepgraph.features import check
+    from stepgraph.features.regions import Describer
+
+    if only not in (None, "vinvl", "glip"):
+        raise StepgraphError(f"--only: choose vinvl or glip, not {only!r}")
+    roles = {"proposer": only or "vinvl", "encoder": only or "glip", "weights": weights}
+    describer = Describer(FEATURES, validate(BackEnds, roles, "options"))
+    for found in check.check_weights(photo, describer, name or [], out):
+        print(json.dumps(found._asdict()))
+    say(f"The boxes are drawn in {out}.")
 
 
 @app.command()

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from stepgraph.features.settings import FeatureSettings
-from stepgraph.features.table import Features, compute_features
+from stepgraph.errors import StepgraphError
+from stepgraph.features.settings import SEEDED, BackEnds, FeatureSettings
+from stepgraph.features.table import Features, compute_features, warn_of_seeded
 from stepgraph.grounding import models as grounding
 from stepgraph.procedure import Origin, Origins, Procedure
 from stepgraph.storage.models import chosen_folder, read_stamped
@@ -12,19 +13,27 @@ from stepgraph.workflow import models as workflow
 
 
 class Predictor:
-    def __init__(self, models: Path) -> None:
-        """`models` is a folder such as `models/starter`."""
+    def __init__(self, models: Path, weights: str | None = None) -> None:
+        """`models` is a folder such as `models/starter`. `weights` is where VinVL's and GLIP's are now."""
         self.workflow = workflow.MODELS.load(chosen_folder(models, "workflow"))
         folder = chosen_folder(models, "grounding")
         self.grounding = grounding.MODELS.load(folder)
-        self.feature_settings = FeatureSettings(**read_stamped(folder / "features.json")["settings"])
+        stored = read_stamped(folder / "features.json")
+        self.feature_settings = FeatureSettings(**stored["settings"])
+        self.back_ends = BackEnds(**{key: stored[key] for key in stored.keys() & BackEnds.model_fields})
+        if weights and (weights == SEEDED) != self.back_ends.seeded:
+            kind = "seeded" if self.back_ends.seeded else "trained"
+            raise StepgraphError(f"{models}: these models learnt from the features of {kind} weights")
+        self.back_ends = self.back_ends.model_copy(update={"weights": weights or self.back_ends.weights})
+        if self.back_ends.seeded:
+            warn_of_seeded("these models learnt from")
 
     def predict(
         self, procedure: Procedure, keep_spans: bool = False, features: Features | None = None
     ) -> Procedure:
         """A copy with predicted `after`, `is_step` and `entities`. Images must be local files."""
         if features is None:
-            features = compute_features([procedure], self.feature_settings)
+            features = compute_features([procedure], self.feature_settings, self.back_ends)
         predicted = self.workflow.predict(procedure.without_labels(keep_spans), features)
         predicted = self.grounding.predict(predicted, features, keep_spans)
 

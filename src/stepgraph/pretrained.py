@@ -1,7 +1,7 @@
 """The pretrained models, each pinned to a revision."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -79,5 +79,6 @@ DISTILROBERTA = Pretrained(
     "distilbert/distilroberta-base", "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b", _ENCODER
 )
 BERT = Pretrained("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594", _ENCODER)
+BERT_TOKENIZER = replace(BERT, files=("config.json", "tokenizer.json", "tokenizer_config.json"))
 
 TEXT_ENCODERS = {"minilm": MINILM, "distilroberta": DISTILROBERTA, "bert": BERT}

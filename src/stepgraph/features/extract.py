@@ -2,25 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import safetensors.numpy
 
+from stepgraph.features.cache import Arrays, cached
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.pretrained import OWLVIT, RESNET, SIGLIP, TEXT_ENCODERS
 from stepgraph.storage import images
-from stepgraph.storage.files import cache_folder, digest, file_digest, write_bytes
+from stepgraph.storage.files import digest, file_digest
 from stepgraph.storage.pinned import PinnedFile
 
 if TYPE_CHECKING:
     from stepgraph.features.owlvit import OwlVit
     from stepgraph.features.resnet import ResNet
     from stepgraph.features.siglip import Siglip
-
-Arrays = dict[str, np.ndarray]
 
 
 class ImageFeatures(NamedTuple):
@@ -52,27 +49,8 @@ def _siglip() -> "Siglip":
     return Siglip()
 
 
-@cache
-def _code_version(module: str) -> str:
-    sources = (Path(__file__).with_name(f"{module}.py"), Path(images.__file__))
-    libraries = ("torch", "torchvision", "transformers", "pillow")
-    return " ".join([*map(file_digest, sources), *map(version, libraries)])
-
-
-def _cached(module: str, recipe: str, compute: Callable[[], Arrays]) -> Arrays:
-    """`recipe` names the input, the weights and the settings."""
-    key = digest(f"{recipe} {_code_version(module)}")
-    entry = cache_folder() / module / key[:2] / f"{key}.safetensors"
-    try:
-        return safetensors.numpy.load(entry.read_bytes())
-    except (OSError, safetensors.SafetensorError):
-        arrays = compute()
-        write_bytes(entry, safetensors.numpy.save(arrays))
-        return arrays
-
-
 def _cached_vector(module: str, recipe: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    return _cached(module, recipe, lambda: {"vector": compute()})["vector"]
+    return cached(module, recipe, lambda: {"vector": compute()})["vector"]
 
 
 def resnet_name(weights: PinnedFile | None) -> str:
@@ -93,11 +71,17 @@ def precision(settings: FeatureSettings) -> str:
     return "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
 
 
-def image_features(path: Path | str, settings: FeatureSettings) -> ImageFeatures:
-    top_k, bfloat16 = settings.top_k, precision(settings) == "bfloat16"
+def owlvit_regions(path: Path | str, top_k: int, settings: FeatureSettings) -> Arrays:
+    bfloat16 = precision(settings) == "bfloat16"
     recipe = f"{file_digest(path)} {OWLVIT} {top_k} {bfloat16}"
-    regions = _cached("owlvit", recipe, lambda: _owlvit().regions(images.open_image(path), top_k, bfloat16))
-    return ImageFeatures(image_vector(path, settings.resnet), **regions)
+    return cached("owlvit", recipe, lambda: _owlvit().regions(images.open_image(path), top_k, bfloat16))
+
+
+def image_features(path: Path | str, settings: FeatureSettings) -> ImageFeatures:
+    """With OWL-ViT as the proposer and the encoder. `regions.Describer` takes any."""
+    return ImageFeatures(
+        image_vector(path, settings.resnet), **owlvit_regions(path, settings.top_k, settings)
+    )
 
 
 def name_vectors(names: Sequence[str]) -> np.ndarray:
@@ -122,4 +106,4 @@ def stored_token_states(texts: tuple[str, ...], encoder: str, layers: int) -> Ar
     from stepgraph.features.tokens import token_states
 
     recipe = f"{texts!r} {TEXT_ENCODERS[encoder]} {layers}"
-    return _cached("tokens", recipe, lambda: token_states(texts, encoder, layers))
+    return cached("tokens", recipe, lambda: token_states(texts, encoder, layers))

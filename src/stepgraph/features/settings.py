@@ -1,11 +1,15 @@
 """The settings of the `features` stage."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from stepgraph.storage.pinned import PinnedFile
 from stepgraph.validation import Settings
+
+Checkpoint = Literal["vinvl", "glip"]  # the back ends whose weights the user brings
+BackEnd = Literal["owlvit", Checkpoint]
+SEEDED = "seeded"
 
 
 class FeatureSettings(Settings):
@@ -17,5 +21,24 @@ class FeatureSettings(Settings):
 class BackEnds(Settings):
     """A proposer finds boxes; an encoder describes them, and the names that they are matched with."""
 
-    proposer: Literal["owlvit"] = "owlvit"
-    encoder: Literal["owlvit"] = "owlvit"
+    proposer: BackEnd = "owlvit"
+    encoder: BackEnd = "owlvit"
+    weights: str | None = None  # a folder of checkpoints, or "seeded"
+    sha256: dict[Checkpoint, str] = {}  # DVC sees only the setting, so this lets it see a changed checkpoint
+    tsv: PinnedFile | None = None  # VinVL's own output, in place of running it
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.tsv and self.proposer != "vinvl":
+            raise ValueError("a TSV holds VinVL's regions, so its proposer must be vinvl")
+        return self
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        """Those that must be loaded."""
+        used: list[Checkpoint] = ["glip"] if self.tsv else ["vinvl", "glip"]
+        return [name for name in used if name in (self.proposer, self.encoder)]
+
+    @property
+    def seeded(self) -> bool:
+        return self.weights == SEEDED and bool(self.checkpoints)

@@ -1,21 +1,22 @@
 """The feature table: one row per step and image."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from stepgraph.console import progress
-from stepgraph.features.extract import ImageFeatures, image_features, precision, resnet_name
-from stepgraph.features.settings import BackEnds, FeatureSettings
-from stepgraph.pretrained import OWLVIT
-from stepgraph.procedure import Procedure
+from stepgraph.console import progress, say
+from stepgraph.features.extract import ImageFeatures
+from stepgraph.features.regions import REGION_SIZES, Describer, Description, Words
+from stepgraph.features.settings import SEEDED, BackEnds, FeatureSettings
+from stepgraph.procedure import Procedure, Step
 from stepgraph.storage.files import file_digest
-from stepgraph.storage.parquet import ROWS_PER_GROUP, open_table, stamped, write_rows
+from stepgraph.storage.parquet import open_table, stamped, write_rows
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks the last three columns
 SCHEMA = stamped(
     {
         "id": pa.string(),
@@ -26,65 +27,132 @@ SCHEMA = stamped(
         "boxes": pa.list_(pa.list_(pa.float32())),
         "scores": pa.list_(pa.float32()),
         "features": pa.list_(pa.list_(pa.float16())),
+        "classes": pa.list_(pa.string()),
+        "words": pa.list_(pa.list_(pa.float16())),
+        "word_spans": pa.list_(pa.list_(pa.int32())),
     },
     "features",
     FORMAT_VERSION,
 )
+ROWS_PER_GROUP = 128  # a row can take 400 kB
+OWLVIT = BackEnds()
 
-Features = Mapping[str, ImageFeatures]  # by the image's path
+Features = Mapping[str, ImageFeatures]  # by the image's path; a plain mapping is taken to be OWL-ViT's
 
 
-def _images(procedures: Iterable[Procedure]) -> dict[tuple[str, int, int], str]:
+class FeatureSet(dict[str, ImageFeatures]):
+    """GLIP describes an image anew under each step's text, so its descriptions are kept by text too."""
+
+    def __init__(self, back_ends: BackEnds) -> None:
+        super().__init__()
+        self.back_ends = back_ends
+        self.by_text: dict[tuple[str, str], tuple[ImageFeatures, Words]] = {}
+
+    def add(self, path: str, text: str, image: ImageFeatures, words: Words | None) -> None:
+        self.setdefault(path, image)
+        if words:
+            self.by_text[path, text] = image, words
+
+    @cached_property
+    def describer(self) -> Describer:
+        return Describer(FeatureSettings(), self.back_ends)
+
+
+def region_size(features: Features) -> int:
+    return REGION_SIZES[(features.back_ends if isinstance(features, FeatureSet) else OWLVIT).encoder]
+
+
+def first_image(features: Features, step: Step) -> ImageFeatures:
+    """The features of a step's first image, as the encoder saw it under that step's text."""
+    if isinstance(features, FeatureSet) and features.by_text:
+        return features.by_text[step.images[0], step.text][0]
+    return features[step.images[0]]
+
+
+def glip_words(features: Features, step: Step) -> Words:
+    """Fused with the step's first image. A step with no image has no row, so GLIP reads it now."""
+    if not isinstance(features, FeatureSet) or features.back_ends.encoder != "glip":
+        raise ValueError("these features are not GLIP's")
+    if step.images:
+        return features.by_text[step.images[0], step.text][1]
+    return features.describer.words_alone(step.text)
+
+
+def _images(procedures: Iterable[Procedure]) -> dict[tuple[str, int, int], tuple[str, str]]:
+    """Each row's image, and the text of its step."""
     return {
-        (procedure.id, s, i): image
+        (procedure.id, s, i): (image, step.text)
         for procedure in procedures
         for s, step in enumerate(procedure.steps)
         for i, image in enumerate(step.images)
     }
 
 
-def compute_features(procedures: Iterable[Procedure], settings: FeatureSettings) -> Features:
-    paths = dict.fromkeys(_images(procedures).values())
-    return {path: image_features(path, settings) for path in progress(paths, "images")}
+def compute_features(
+    procedures: Iterable[Procedure], settings: FeatureSettings, back_ends: BackEnds = OWLVIT
+) -> Features:
+    found, describer = FeatureSet(back_ends), Describer(settings, back_ends)
+    for path, text in progress(dict.fromkeys(_images(procedures).values()), "images"):
+        image, _, words = describer.describe(path, text)
+        found.add(path, text, image, words)
+    return found
 
 
 def write_features(
     procedures: Iterable[Procedure], path: Path, settings: FeatureSettings, back_ends: BackEnds
 ) -> int:
     """Write the procedures' table, and return its number of rows."""
-    images = sorted(_images(procedures).items())
+    images, describer = sorted(_images(procedures).items()), Describer(settings, back_ends)
 
     def rows() -> Iterator[dict[str, Any]]:
-        for (id_, step, index), image in progress(images, f"features {path.parent.name}/{path.stem}"):
-            found = image_features(image, settings)
+        for (id_, step, index), (image, text) in progress(images, f"features {path.parent.name}/{path.stem}"):
             key = {"id": id_, "step": step, "image": index, "image_sha256": file_digest(image)}
-            # Arrow takes a matrix only as a list of rows.
-            yield key | {name: a if a.ndim == 1 else list(a) for name, a in found._asdict().items()}
+            yield key | _cells(describer.describe(image, text))
 
-    made_by = {
-        **back_ends.model_dump(),
-        "weights": str(OWLVIT),
-        "image_weights": resnet_name(settings.resnet),
-        "precision": precision(settings),
-    }
-    write_rows(rows(), SCHEMA.with_metadata({**SCHEMA.metadata, **made_by}), path)
+    write_rows(rows(), SCHEMA.with_metadata({**SCHEMA.metadata, **describer.made_by()}), path, ROWS_PER_GROUP)
     return len(images)
 
 
-def read_features(procedures: Sequence[Procedure], tables: Iterable[Path]) -> Features:
-    """The features of these procedures' images. Other rows are passed over."""
-    wanted, found = _images(procedures), {}
-    for table in tables:
-        for batch in open_table(table, SCHEMA).iter_batches(ROWS_PER_GROUP):
-            keys = zip(*(batch[name].to_pylist() for name in ("id", "step", "image")), strict=True)
-            for row, key in enumerate(keys):
-                if key in wanted:
-                    cells = (batch[name][row].values for name in ImageFeatures._fields)
-                    found[wanted[key]] = ImageFeatures(*map(_array, cells))
+def _cells(found: Description) -> dict[str, Any]:
+    arrays = found.image._asdict()
+    if found.words:
+        arrays |= {"words": found.words.vectors, "word_spans": found.words.spans}
+    # Arrow takes a matrix only as a list of rows.
+    return {name: a if a.ndim == 1 else list(a) for name, a in arrays.items()} | {"classes": found.classes}
+
+
+def read_features(
+    procedures: Sequence[Procedure], tables: Iterable[Path], back_ends: BackEnds | None = None
+) -> Features:
+    """The features of these procedures' images. Other rows are passed over.
+
+    `back_ends` says where the weights are, which `glip_words` needs for the steps that have no image.
+    """
+    files = [open_table(table, SCHEMA) for table in tables]
+    made_by = [{key.decode(): own.decode() for key, own in f.schema_arrow.metadata.items()} for f in files]
+    if seeded := any(own["weights"] == SEEDED for own in made_by):
+        warn_of_seeded("these features come from")
+    if made_by and not back_ends:
+        roles = {role: made_by[0][role] for role in ("proposer", "encoder")}
+        back_ends = BackEnds.model_validate(roles | {"weights": SEEDED if seeded else None})
+
+    wanted, found = _images(procedures), FeatureSet(back_ends or OWLVIT)
+    for batch in (batch for file in files for batch in file.iter_batches(ROWS_PER_GROUP)):
+        keys = zip(*(batch[name].to_pylist() for name in ("id", "step", "image")), strict=True)
+        for row, key in enumerate(keys):
+            if key in wanted:
+                image = ImageFeatures(*_arrays(batch, row, ImageFeatures._fields))
+                fused = found.back_ends.encoder == "glip"
+                words = Words(*_arrays(batch, row, ("words", "word_spans"))) if fused else None
+                found.add(*wanted[key], image, words)
     return found
 
 
-def _array(values: pa.Array) -> np.ndarray:
-    if pa.types.is_list(values.type):
-        return np.array(values.flatten()).reshape(len(values), -1)
-    return np.array(values)
+def warn_of_seeded(subject: str) -> None:
+    say(f"warning: {subject} seeded weights, which are random, so the results mean nothing")
+
+
+def _arrays(batch: pa.RecordBatch, row: int, columns: Iterable[str]) -> Iterator[np.ndarray]:
+    for values in (batch[name][row].values for name in columns):
+        is_matrix = pa.types.is_list(values.type)
+        yield np.array(values.flatten()).reshape(len(values), -1) if is_matrix else np.array(values)

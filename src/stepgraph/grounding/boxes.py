@@ -3,19 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stepgraph.features.geometry import iou as iou
 from stepgraph.procedure import Box, Entity
 
 MIN_IOU = 0.5
 MAX_BOXES = 4
 SEPARATE = 0.2  # the IoU under which two boxes hold different objects
-
-
-def iou(first: ArrayLike, second: ArrayLike) -> np.ndarray:
-    """Intersection over union of every pair, as (first, second)."""
-    a, b = np.asarray(first, float).reshape(-1, 1, 4), np.asarray(second, float).reshape(1, -1, 4)
-    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(min=0).prod(-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
-    return np.asarray(shared / (areas - shared))
 
 
 def matches(candidates: ArrayLike, gold: list[Box]) -> np.ndarray:

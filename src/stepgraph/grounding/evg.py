@@ -9,8 +9,8 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from stepgraph.errors import StepgraphError
-from stepgraph.features.extract import ImageFeatures, name_vectors
-from stepgraph.features.table import Features
+from stepgraph.features.extract import ImageFeatures
+from stepgraph.features.table import Features, first_image, region_size
 from stepgraph.grounding.base import GroundingModel
 from stepgraph.grounding.boxes import MIN_IOU, give_boxes, iou
 from stepgraph.grounding.inputs import box_labelled
@@ -70,7 +70,7 @@ class Evg(GroundingModel):
         if not steps:
             raise StepgraphError("evg: no step in the training split has a photo with box labels")
         tagger, _ = BertCrf.train(data, features, _tagger_settings(settings))
-        model = cls(settings, tagger, name_vectors([]).shape[1])
+        model = cls(settings, tagger, region_size(features))
         return model, fit(
             model.grounder,
             two_rates(model.grounder, "encoder.", settings.encoder_learning_rate, settings.learning_rate),
@@ -104,7 +104,7 @@ class Evg(GroundingModel):
 
     def _losses(self, step: Step, features: Features) -> Tensor:
         """For each entity. The target is the right regions, in proportion to their IoU."""
-        entities, image = box_labelled(step), features[step.images[0]]
+        entities, image = box_labelled(step), first_image(features, step)
         groundable, in_region = self.grounder(self._question(step, entities, image))
         boxes = image.boxes[: self.settings.regions]
         overlaps = torch.tensor(np.array([iou(boxes, e.boxes or []).max(1, initial=0) for e in entities]))
@@ -121,7 +121,7 @@ class Evg(GroundingModel):
         found = self.tagger.entities(procedure, features)
         for step, entities in zip(procedure.steps, found, strict=True):
             if step.images and entities:
-                image = features[step.images[0]]
+                image = first_image(features, step)
                 groundable, in_region = self.grounder(self._question(step, entities, image))
                 for entity, logit, row in zip(
                     entities, groundable, in_region.softmax(1).numpy(), strict=True

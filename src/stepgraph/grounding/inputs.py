@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping
 from operator import itemgetter
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from stepgraph.errors import StepgraphError
-from stepgraph.features.table import Features
+from stepgraph.features.regions import Words
+from stepgraph.features.table import Features, first_image, glip_words
 from stepgraph.grounding.crf import WordSpan, to_tags
 from stepgraph.grounding.network import Regions, Text
 from stepgraph.learning.text import tokenizer
@@ -65,10 +67,13 @@ def step_inputs(
         if words := word_spans(step.text):
             image = None
             if step.images:
-                found = features[step.images[0]]
+                found = first_image(features, step)
                 columns = (found.boxes, found.scores, found.features)
                 image = Regions(*(torch.tensor(column[:regions]).float() for column in columns))
-            text = word_pieces([step.text[a:b] for a, b in words], encoder)
+            if encoder == "glip":
+                text = word_vectors(words, glip_words(features, step))
+            else:
+                text = word_pieces([step.text[a:b] for a, b in words], encoder)
             inputs[number] = StepInput(step, words, text, image)
     return inputs
 
@@ -95,3 +100,10 @@ def word_pieces(words: list[str], encoder: str) -> Text:
         for first in range(0, len(pieces), WINDOW)
     ]
     return Text(windows, torch.tensor(starts))
+
+
+def word_vectors(words: list[Span], read: Words) -> Text:
+    """A word takes the first piece that ends after its start, since a control character has none."""
+    ends = np.maximum.accumulate(read.spans[:, 1])
+    first = np.searchsorted(ends, [start for start, _ in words], "right").clip(max=len(ends) - 1)
+    return Text([torch.tensor(read.vectors).float()], torch.tensor(first))

@@ -16,7 +16,7 @@ WINDOWS_PER_BATCH = 32
 
 
 class Text(NamedTuple):
-    """A step's word pieces, in windows that fit the encoder."""
+    """A step's word pieces, in windows that fit the encoder. GLIP's are already vectors, and need none."""
 
     windows: list[Tensor]
     word_starts: Tensor  # each word's first piece, counted along the windows
@@ -38,9 +38,10 @@ def encode_windows(encoder: nn.Module, windows: list[Tensor]) -> list[Tensor]:
     return states
 
 
-def encode_words(encoder: nn.Module, steps: list[Text]) -> list[Tensor]:
+def encode_words(encoder: nn.Module | None, steps: list[Text]) -> list[Tensor]:
     """For each step, the state of each word's first piece."""
-    states = iter(encode_windows(encoder, [window for step in steps for window in step.windows]))
+    windows = [window for step in steps for window in step.windows]
+    states = iter(windows if encoder is None else encode_windows(encoder, windows))
     return [torch.cat([next(states) for _ in step.windows])[step.word_starts] for step in steps]
 
 
@@ -85,7 +86,7 @@ class SequenceNetwork(nn.Module, ABC):
 
     def __init__(
         self,
-        encoder: nn.Module,
+        encoder: nn.Module | None,
         word_size: int,
         size: int,
         dropout: float,
@@ -125,7 +126,13 @@ class PaperNetwork(SequenceNetwork):
     SCALE = 1
 
     def __init__(
-        self, encoder: nn.Module, word_size: int, region_size: int, regions: int, size: int, **shape: Any
+        self,
+        encoder: nn.Module | None,
+        word_size: int,
+        region_size: int,
+        regions: int,
+        size: int,
+        **shape: Any,
     ) -> None:
         super().__init__(encoder, word_size, size, **shape)
         self.groundable = nn.Linear(2 * word_size, 2)
@@ -153,7 +160,7 @@ class SeqGmperNetwork(SequenceNetwork):
 
     def __init__(
         self,
-        encoder: nn.Module,
+        encoder: nn.Module | None,
         word_size: int,
         region_size: int,
         size: int,

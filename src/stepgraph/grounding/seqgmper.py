@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from stepgraph.features.extract import ImageFeatures, name_vectors
-from stepgraph.features.table import Features
+from stepgraph.features.regions import GLIP_WORD_SIZE
+from stepgraph.features.table import Features, region_size
 from stepgraph.grounding.base import GroundingModel, given_spans
 from stepgraph.grounding.boxes import give_boxes, matches, separate_regions
 from stepgraph.grounding.crf import to_spans
@@ -35,13 +36,18 @@ class SeqGmper(GroundingModel):
 
     def __init__(self, settings: SeqGmperSettings, region_size: int) -> None:
         self.settings, self.region_size = settings, region_size
-        encoder = tunable_encoder(settings.encoder)
-        word_size = encoder.get_parameter("embeddings.word_embeddings.weight").shape[1]
+        encoder, word_size = None, GLIP_WORD_SIZE
+        if settings.encoder != "glip":
+            encoder = tunable_encoder(settings.encoder)
+            word_size = encoder.get_parameter("embeddings.word_embeddings.weight").shape[1]
         shape = settings.model_dump(include={"size", "dropout", "tsff", "vsff"})
         self.network = self._network(encoder, word_size, shape)
 
-    def _network(self, encoder: nn.Module, word_size: int, shape: dict[str, Any]) -> SequenceNetwork:
+    def _network(self, encoder: nn.Module | None, word_size: int, shape: dict[str, Any]) -> SequenceNetwork:
         return SeqGmperNetwork(encoder, word_size, self.region_size, **shape)
+
+    def _names(self, entities: list[Entity]) -> Tensor:
+        return torch.from_numpy(name_vectors([entity.text for entity in entities]))
 
     def _choose(self, boxes: np.ndarray, chances: np.ndarray) -> list[int]:
         return separate_regions(boxes, chances)
@@ -49,9 +55,8 @@ class SeqGmper(GroundingModel):
     @classmethod
     def train(cls, data: TrainingData, features: Features, settings: SeqGmperSettings) -> tuple[Self, Curve]:
         documents = tagged_documents(data.train, features, settings.regions, settings.encoder)
-        region_size = name_vectors([]).shape[1]
         torch.manual_seed(settings.seed)
-        model = cls(settings, region_size)
+        model = cls(settings, region_size(features))
         optimiser = two_rates(
             model.network, "encoder.", settings.encoder_learning_rate, settings.learning_rate
         )
@@ -85,8 +90,8 @@ class SeqGmper(GroundingModel):
         self, item: StepInput, entities: list[Entity], words: Tensor, regions: Tensor
     ) -> tuple[Tensor, Tensor]:
         assert item.image
-        names = torch.from_numpy(name_vectors([entity.text for entity in entities]))
-        return self.network.ground(words, [item.word_span(e) for e in entities], names, item.image, regions)
+        spans = [item.word_span(entity) for entity in entities]
+        return self.network.ground(words, spans, self._names(entities), item.image, regions)
 
     def loss(self, document: Document) -> Tensor:
         """Equation 9, the sum of three losses. Each is masked to the steps that have its labels."""
@@ -137,9 +142,13 @@ class SeqGmper(GroundingModel):
 class PaperSeqGmper(SeqGmper):
     name = "seqgmper_paper"
 
-    def _network(self, encoder: nn.Module, word_size: int, shape: dict[str, Any]) -> SequenceNetwork:
+    def _network(self, encoder: nn.Module | None, word_size: int, shape: dict[str, Any]) -> SequenceNetwork:
         assert self.settings.regions
         return PaperNetwork(encoder, word_size, self.region_size, self.settings.regions, **shape)
+
+    def _names(self, entities: list[Entity]) -> Tensor:
+        """It asks the detector about no name, so any encoder's regions will do."""
+        return torch.zeros(len(entities), 0)
 
     def _choose(self, boxes: np.ndarray, chances: np.ndarray) -> list[int]:
         """Every region over 0.5, which may be none."""

@@ -27,7 +27,9 @@ class EvgSettings(TaggerSettings):
     regions: int = Field(ge=1)
 
 
-class SeqGmperSettings(TaggerSettings):
+class SeqGmperSettings(NeuralSettings):
+    encoder: Literal["minilm", "bert", "glip"] = "minilm"
+    encoder_learning_rate: float = Field(ge=0)
     size: int = Field(ge=8, multiple_of=8)
     regions: int | None = Field(default=None, ge=1)
     tsff: bool
@@ -64,3 +66,4 @@ SETTINGS: dict[str, type[Settings]] = {
     "bert_crf": TaggerSettings,
     "evg": EvgSettings,
 }
+ASK_BY_NAME = ("ranker", "seqgmper", "zero_shot")  # they need OWL-ViT's logit for an entity's name

@@ -29,7 +29,7 @@ def write_rows(
 
 
 def open_table(path: Path, schema: pa.Schema) -> pq.ParquetFile:
-    """Open a file after checking that its stamp is the one in `schema`."""
+    """Open a file after checking that its stamp is the one in `schema`, or an earlier version."""
     with naming(path):
         path.stat()  # pyarrow's own message for a missing file is long
         try:
@@ -39,7 +39,8 @@ def open_table(path: Path, schema: pa.Schema) -> pq.ParquetFile:
     found, wanted = file.schema_arrow.metadata or {}, schema.metadata
     if found.get(b"stepgraph_format") != wanted[b"stepgraph_format"]:
         raise StepgraphError(f"{path}: not a stepgraph table of {wanted[b'stepgraph_format'].decode()}")
-    if (version := found.get(b"format_version", b"?")) != wanted[b"format_version"]:
+    known = [b"%d" % number for number in range(1, int(wanted[b"format_version"]) + 1)]
+    if (version := found.get(b"format_version", b"?")) not in known:
         raise StepgraphError(f"{path}: format version {version.decode()} needs a newer stepgraph")
     return file
 
