@@ -1,8 +1,8 @@
-"""The settings of the `features` stage."""
+"""The settings of the `features` stage, and of the text encoders that both tasks use."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from stepgraph.storage.pinned import PinnedFile
 from stepgraph.validation import Settings
@@ -10,6 +10,19 @@ from stepgraph.validation import Settings
 Checkpoint = Literal["vinvl", "glip"]  # the back ends whose weights the user brings
 BackEnd = Literal["owlvit", Checkpoint]
 SEEDED = "seeded"
+
+TextEncoder = Literal["minilm", "distilroberta", "bert"]
+DEPTHS: dict[TextEncoder, int] = {"minilm": 6, "distilroberta": 6, "bert": 12}
+
+
+def checked_depths(layers: dict[TextEncoder, int]) -> dict[TextEncoder, int]:
+    for encoder, layer in layers.items():
+        if not 1 <= layer <= DEPTHS[encoder]:
+            raise ValueError(f"{encoder} has layers 1 to {DEPTHS[encoder]}, not {layer}")
+    return layers
+
+
+EncoderLayers = Annotated[dict[TextEncoder, int], Field(min_length=1), AfterValidator(checked_depths)]
 
 
 class FeatureSettings(Settings):

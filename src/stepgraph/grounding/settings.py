@@ -1,13 +1,11 @@
 """The settings of each grounding model."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
+from stepgraph.features.settings import EncoderLayers
 from stepgraph.validation import Settings
-
-Encoder = Literal["minilm", "distilroberta", "bert"]
-DEPTHS: dict[Encoder, int] = {"minilm": 6, "distilroberta": 6, "bert": 12}
 
 
 class NeuralSettings(Settings):
@@ -42,19 +40,12 @@ class PaperSettings(SeqGmperSettings):
 
 
 class RankerSettings(NeuralSettings):
-    encoders: dict[Encoder, int] = Field(min_length=1)
+    encoders: EncoderLayers
     size: int = Field(ge=8, multiple_of=8)
     candidates: int = Field(ge=1)
     networks: int = Field(ge=1)
     box_epochs: int = Field(ge=1)
     weight_decay: float = Field(ge=0)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        for encoder, layers in self.encoders.items():
-            if not 1 <= layers <= DEPTHS[encoder]:
-                raise ValueError(f"{encoder} has layers 1 to {DEPTHS[encoder]}, not {layers}")
-        return self
 
 
 SETTINGS: dict[str, type[Settings]] = {

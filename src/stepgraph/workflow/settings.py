@@ -4,16 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from stepgraph.features.settings import EncoderLayers, checked_depths
 from stepgraph.storage.pinned import PinnedFile
 from stepgraph.validation import Settings
-
-Encoder = Literal["minilm", "distilroberta", "bert"]
-DEPTHS: dict[Encoder, int] = {"minilm": 6, "distilroberta": 6, "bert": 12}
-
-
-def _check_depth(encoder: Encoder, layers: int) -> None:
-    if not 1 <= layers <= DEPTHS[encoder]:
-        raise ValueError(f"{encoder} has layers 1 to {DEPTHS[encoder]}, not {layers}")
 
 
 class ChainSettings(Settings):
@@ -51,7 +44,7 @@ class BertSettings(NeuralSettings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _check_depth(self.encoder, self.encoder_layers)
+        checked_depths({self.encoder: self.encoder_layers})
         return self
 
 
@@ -76,18 +69,12 @@ class M4Settings(PointerSettings, BertSettings):
 
 
 class TrackerSettings(NeuralSettings):
-    encoders: dict[Encoder, int] = Field(min_length=1)
+    encoders: EncoderLayers
     networks: int = Field(ge=1)
     weight_decay: float = Field(ge=0)
     merge: float = Field(ge=0, le=1)
     images: bool
     not_step_threshold: float = Field(ge=0, le=1)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        for encoder, layers in self.encoders.items():
-            _check_depth(encoder, layers)
-        return self
 
 
 SETTINGS: dict[str, type[Settings]] = {

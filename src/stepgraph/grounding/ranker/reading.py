@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from stepgraph.features.extract import stored_token_states
+from stepgraph.features.settings import TextEncoder
 from stepgraph.features.tokens import MAX_TOKENS, token_states, tokenizer
-from stepgraph.grounding.settings import Encoder
 from stepgraph.procedure import Procedure, Step
 from stepgraph.words import Span, content_words, stem, word_spans
 
@@ -89,7 +89,7 @@ def _marks(procedure: Procedure, lines: Mapping[int, list[Span]]) -> Tensor:
     )
 
 
-def read(procedure: Procedure, encoders: Mapping[Encoder, int], stored: bool = False) -> dict[int, Line]:
+def read(procedure: Procedure, encoders: Mapping[TextEncoder, int], stored: bool = False) -> dict[int, Line]:
     """By step number. A step with no words has none. With `stored`, the encoders' work is cached."""
     steps = procedure.steps
     if not (lines := {n: words for n, step in enumerate(steps) if (words := word_spans(step.text))}):

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from stepgraph.features.extract import stored_token_states
+from stepgraph.features.settings import TextEncoder
 from stepgraph.features.table import Features
 from stepgraph.features.tokens import token_states
 from stepgraph.procedure import Procedure, Step
@@ -17,7 +18,6 @@ from stepgraph.words import word_spans
 from stepgraph.workflow.cues import things
 from stepgraph.workflow.images import image_similarities
 from stepgraph.workflow.pairs import step_and_pair_features
-from stepgraph.workflow.settings import Encoder
 from stepgraph.workflow.tracker.network import Document
 
 MAX_MENTIONS = 32  # of a line
@@ -62,7 +62,9 @@ def _tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def read(procedure: Procedure, encoders: Mapping[Encoder, int], stored: bool = False) -> dict[str, Reading]:
+def read(
+    procedure: Procedure, encoders: Mapping[TextEncoder, int], stored: bool = False
+) -> dict[str, Reading]:
     """With `stored`, the encoders' work is kept in the cache folder."""
     texts = tuple(_tidy(step.text) for step in procedure.steps)
     encode = stored_token_states if stored else token_states
