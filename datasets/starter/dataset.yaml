@@ -19,5 +19,6 @@ grounding_methods:
   seqgmper: {model: seqgmper, train_on: {with_images: true}}
   ranker: {model: ranker}
 
-# The starter's validation split is too small and too synthetic to choose by. These win on `public`'s.
+# The starter's validation split is too small and too synthetic to choose by. These win on larger ones:
+# see docs/results.md.
 predict_with: {workflow: tracker, grounding: ranker}
