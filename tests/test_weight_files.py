@@ -69,7 +69,8 @@ def test_a_tuned_resnet_gives_the_image_vectors(tmp_path):
         (folder / "._0.png").write_text("a Mac's notes")
         for shot in range(3):
             picture(folder / f"{shot}.PNG", scene, shot)
-    result = cli("tune-resnet", "food", "--out", tmp_path / "tuned.safetensors", "--epochs", 4, cwd=tmp_path)
+    quick = ["--epochs", 4, "--learning-rate", 0.001]  # four images make only one update an epoch
+    result = cli("tune-resnet", "food", "--out", tmp_path / "tuned.safetensors", *quick, cwd=tmp_path)
     assert result.returncode == 0 and "validation F1 100.0" in result.stderr, result.stderr
     settings, image = FeatureSettings(**YAML(typ="safe").load(result.stdout)), folder / "0.PNG"
     assert not np.allclose(image_features(image, settings).image_vector, image_vector(image), atol=0.01)
