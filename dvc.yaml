@@ -21,6 +21,7 @@ stages:
       - src/stepgraph/features/weights.py
       - src/stepgraph/grounding/settings.py
       - src/stepgraph/readers
+      - src/stepgraph/refresh/settings.py
       - src/stepgraph/starter
       - src/stepgraph/video/settings.py
       - src/stepgraph/workflow/settings.py
@@ -118,7 +119,9 @@ stages:
       - datasets/excluded.txt
       - stages/crawl.py
       - stages/_run.py
-      - pipelines
+      - pipelines/crawl.py
+      - pipelines/server.py
+      - pipelines/tasks.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/crawl
@@ -177,9 +180,13 @@ stages:
       - data/${name}/filter/procedures.parquet
       - stages/keyframes.py
       - stages/_run.py
-      - pipelines
+      - pipelines/keyframes.py
+      - pipelines/server.py
+      - pipelines/tasks.py
+      - pipelines/workers.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/pretrained.py
       - src/stepgraph/video
@@ -202,6 +209,7 @@ stages:
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/curate
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/labels
       - src/stepgraph/pretrained.py
@@ -227,6 +235,7 @@ stages:
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/curate
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/labels
@@ -234,6 +243,7 @@ stages:
       - src/stepgraph/words.py
     params:
       - assemble
+      - features.precision
     outs:
       - data/${name}/assemble
       - reports/${name}/duplicates.csv: {cache: false}
@@ -247,9 +257,13 @@ stages:
       - data/${name}/assemble
       - stages/features.py
       - stages/_run.py
-      - pipelines
+      - pipelines/features.py
+      - pipelines/server.py
+      - pipelines/tasks.py
+      - pipelines/workers.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/pretrained.py
     params:
@@ -273,6 +287,7 @@ stages:
         - stages/_train.py
         - src/stepgraph/procedure.py
         - src/stepgraph/storage
+        - src/stepgraph/compute
         - src/stepgraph/features
         - src/stepgraph/graph.py
         - src/stepgraph/learning
@@ -298,6 +313,7 @@ stages:
       - stages/_run.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/learning
@@ -330,6 +346,7 @@ stages:
         - stages/_train.py
         - src/stepgraph/procedure.py
         - src/stepgraph/storage
+        - src/stepgraph/compute
         - src/stepgraph/features
         - src/stepgraph/grounding
         - src/stepgraph/learning
@@ -355,6 +372,7 @@ stages:
       - stages/_run.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/grounding
       - src/stepgraph/learning
@@ -387,6 +405,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/curate/split.py
       - src/stepgraph/curate/statistics.py
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/grounding
@@ -431,6 +450,7 @@ stages:
       - datasets/${name}/dataset.yaml: [description, regions, workflow_methods, grounding_methods]
     outs:
       - reports/${name}/report.md: {cache: false}
+      - reports/${name}/chosen.json: {cache: false}
 
 plots:
   - ${root}/reports/${name}/curves: {x: round, y: validation_f1, title: Training}

@@ -1,6 +1,19 @@
 # Settings for every data set, with a section for each stage. What a data set holds, and which methods it
 # trains, is in datasets/NAME/dataset.yaml.
 
+compute: # see docs/cluster.md. Changing these reruns nothing
+  device: auto # cpu, cuda, or auto for a GPU if there is one
+  ray: null # HOST:PORT of a Ray cluster, or auto for one that runs on this machine
+  patch_cache_gigabytes: 20 # for OWL-ViT's patches, which it needs to describe another proposer's boxes
+
+refresh: # see docs/refresh.md
+  schedule: "0 2 * * 0" # as cron has it: Sundays at 02:00
+  timezone: UTC
+  max_f1_fall: 2 # points, on validation. A fall of this much shuts the gate
+  max_yield_fall: 20 # per cent, of any site's yield
+  retries: 2 # of each stage, and of the push
+  retry_seconds: 60
+
 crawl: # see docs/crawling.md
   snapshot: "2026-12-25" # a new date fetches what is new or changed
   contact: "" # an email address or URL, which goes into the user agent
@@ -59,6 +72,8 @@ keyframes:
   max_blur: 0.65 # from 0 to 1; sharp photos are near 0.4
   max_side: 768 # pixels; a larger frame is scaled down
   max_seconds: 3600 # a longer video is refused
+  precision: auto # as under `features`
+  decode_all: false # true is slower, and never takes a frame just before a sample's time in its place
 
 align:
   coverage_bonus: 5.0 # log-odds for each step that gets an image
@@ -69,7 +84,7 @@ assemble:
 
 features:
   top_k: 50 # regions for each image
-  precision: auto # float32, bfloat16, or auto for bfloat16 where the processor has it
+  precision: auto # float32, bfloat16, or auto for bfloat16 where the device has it
   resnet: null # {path: FILE, sha256: ...}, such as `stepgraph tune-resnet` writes; null takes ImageNet's
 
 # Each model's settings. A method in dataset.yaml names a model, and may override any of them.

@@ -1,6 +1,11 @@
-"""The Prefect server that a stage's flows report to."""
+"""The Prefect server that flows report to."""
 
+import os
+import socket
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,22 +13,31 @@ from typing import Any
 from prefect import get_client, settings
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
-from prefect.server.api.server import SubprocessASGIServer
 
 from stepgraph.console import say
+from stepgraph.errors import StepgraphError
 
 STARTUP_SECONDS = 180  # Prefect's own 20 are too few on a busy machine
+
+
+def answering_server() -> str | None:
+    """The address in Prefect's settings, if a server answers there."""
+    if address := settings.PREFECT_API_URL.value():
+        with get_client(sync_client=True) as client:
+            if client.api_healthcheck() is None:
+                return str(address)
+    return None
 
 
 @contextmanager
 def prefect_server() -> Iterator[str]:
     """Use the user's server if it answers, or else a temporary one on loopback. Yields its address."""
+    if address := answering_server():
+        yield address
+        return
+    from prefect.server.api.server import SubprocessASGIServer  # it takes seconds to import
+
     if address := settings.PREFECT_API_URL.value():
-        with get_client(sync_client=True) as client:
-            answers = client.api_healthcheck() is None
-        if answers:
-            yield address
-            return
         say(f"warning: the Prefect server at {address} does not answer")
     say("starting a temporary Prefect server")
     # A database of its own, because stages that run side by side would lock a shared one.
@@ -45,3 +59,31 @@ def prefect_server() -> Iterator[str]:
             APILogWorker.drain_all()
             EventsWorker.drain_all()
             server.stop()
+
+
+@contextmanager
+def lasting_server(port: int) -> Iterator[str]:
+    """The user's server if it answers, or else one on loopback that keeps its runs in Prefect's home."""
+    if address := answering_server():
+        yield address
+        return
+    with socket.socket() as probe:
+        if not probe.connect_ex(("127.0.0.1", port)):
+            raise StepgraphError(
+                f"port {port}: in use; if that is a Prefect server, set PREFECT_API_URL to it"
+            )
+    os.environ["PREFECT_API_URL"] = address = f"http://127.0.0.1:{port}/api"
+    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    with (
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as server,
+        settings.temporary_settings({settings.PREFECT_API_URL: address}),
+    ):
+        try:
+            deadline = time.monotonic() + STARTUP_SECONDS
+            while not answering_server():
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise StepgraphError(f"{address}: the Prefect server did not start")
+                time.sleep(0.5)
+            yield address
+        finally:
+            server.terminate()

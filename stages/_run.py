@@ -1,5 +1,6 @@
 """What a stage is given. A stage called NAME writes to data/DATASET/NAME and reports/DATASET/NAME.json."""
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from typing import Any, TypeVar
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from stepgraph.compute.devices import use_device
+from stepgraph.compute.settings import ComputeSettings
 from stepgraph.dataset import Dataset
 from stepgraph.errors import StepgraphError
 from stepgraph.storage.files import read_text
@@ -26,6 +29,14 @@ def _read_yaml(path: Path) -> Any:
         return YAML(typ="safe").load(read_text(path))  # YAML 1.2, as DVC reads it: 2e-5 is a number
     except YAMLError as error:
         raise StepgraphError(f"{path}: {' '.join(str(error).split())}") from None
+
+
+def read_params(project: Path = Path()) -> dict[str, Any]:
+    return dict(_read_yaml(project / PARAMS) or {})
+
+
+def read_dataset(path: Path) -> Dataset:
+    return validate(Dataset, _read_yaml(path), str(path))
 
 
 @dataclass
@@ -51,14 +62,19 @@ class Run:
 
     @cached_property
     def dataset(self) -> Dataset:
-        return validate(Dataset, _read_yaml(self.dataset_file), str(self.dataset_file))
+        return read_dataset(self.dataset_file)
 
     @cached_property
     def all_params(self) -> dict[str, Any]:
-        return dict(_read_yaml(PARAMS) or {})
+        return read_params()
 
     def params(self, section: str, kind: type[S]) -> S:
-        return validate(kind, self.all_params.get(section), f"{PARAMS}: {section}")
+        return validate(kind, self.all_params.get(section) or {}, f"{PARAMS}: {section}")
+
+    def use_device(self) -> ComputeSettings:
+        """Choose the device and say which. The settings returned name it, for the workers."""
+        compute = self.params("compute", ComputeSettings)
+        return compute.model_copy(update={"device": use_device(compute.device)})
 
     def method(self, task: str, key: str, kinds: Mapping[str, type[Settings]]) -> tuple[str, Settings]:
         """A method's model, and its settings: those in params.yaml, under the method's own."""
@@ -78,6 +94,12 @@ class Run:
 
     def report(self, stage: str, metrics: Mapping[str, Any]) -> None:
         write_json(metrics, self.reports / f"{stage}.json")
+
+
+def users_path(text: str) -> Path:
+    """A refresh runs in a worktree, where a file that git does not hold is still found in the checkout."""
+    path = Path(text).expanduser()
+    return path if path.exists() else Path(os.environ.get("STEPGRAPH_CHECKOUT", ""), path)
 
 
 def launch(stage: Callable[[Run], None]) -> None:

@@ -1,14 +1,18 @@
 """What the two training stages share."""
 
 from collections.abc import Callable, Mapping
+from importlib.metadata import version
 from pathlib import Path
 
 from stages._run import Run
 from stepgraph.console import say
+from stepgraph.features.cache import PACKAGE
 from stepgraph.features.table import read_features
+from stepgraph.learning.checkpoints import checkpoints_in
 from stepgraph.learning.data import training_data
 from stepgraph.learning.registry import M, Registry
 from stepgraph.procedure import Procedure
+from stepgraph.storage.files import cache_folder, digest, file_digest
 from stepgraph.storage.models import write_model
 from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import read_table
@@ -23,6 +27,7 @@ def train(
     usable: Callable[[Procedure], bool],
 ) -> Path:
     """Train the method that `run.key` names, and return its folder."""
+    compute = run.use_device()
     name, settings = run.method(task, run.key, kinds)
     selection = run.dataset.methods(task)[run.key].train_on
     data = training_data(read_table(run.table("assemble", "labelled")), usable, task, selection)
@@ -30,10 +35,17 @@ def train(
     features = read_features(
         data.train + data.validation, run.feature_tables("labelled"), run.dataset.regions
     )
-    model, curve = models[name].train(data, features, settings)
-
+    # A checkpoint serves only the same code, data and settings.
+    files = [
+        *sorted(PACKAGE.rglob("*.py")),
+        run.table("assemble", "labelled"),
+        *run.feature_tables("labelled"),
+    ]
+    recipe = [task, name, settings, selection, compute.device, version("torch"), *map(file_digest, files)]
     folder = run.models / task / run.key
-    write_model(model.save(), folder)
+    with checkpoints_in(cache_folder() / "training" / digest(repr(recipe))):
+        model, curve = models[name].train(data, features, settings)
+        write_model(model.save(), folder)
     rows = [{"round": number, "validation_f1": round(score, 1)} for number, score in curve]
     write_csv(rows, run.reports / "curves" / f"{task}_{run.key}.csv", [])
     return folder

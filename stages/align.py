@@ -15,6 +15,7 @@ from stepgraph.video.table import read_keyframes
 
 
 def main(run: Run) -> None:
+    run.use_device()
     settings = run.params("align", AlignSettings)
     match = partial(match_images, settings=run.params("features", FeatureSettings))
     keyframes = read_keyframes(run.table("keyframes", "keyframes"))

@@ -1,24 +1,32 @@
 """Join pages to their labels, add the labelled corpora, find duplicates and fix the splits."""
 
+from functools import partial
+
 from stages._run import Run, launch
 from stepgraph.console import say
-from stepgraph.curate.assemble import Duplicate, assemble, join_labels
+from stepgraph.curate.assemble import Duplicate, assemble_in_batches, join_labels
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe, group_by, sizes
-from stepgraph.features.extract import image_vector
+from stepgraph.features.extract import image_vectors
+from stepgraph.features.settings import FeatureSettings
 from stepgraph.labels.standoff import read_labels
 from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import read_table, write_table
 
 
 def main(run: Run) -> None:
+    run.use_device()
     pages, stale = join_labels(
         read_table(run.table("align")), read_labels(run.data / "render" / "labels.jsonl")
     )
     for id_, positions in stale.items():
         say(f"warning: {id_}: the labels of steps {positions} are left out: those steps have changed or gone")
     settings = run.params("assemble", AssembleSettings)
-    result = assemble(pages + read_table(run.table("corpora")), settings, image_vector)
+    # As `features` will want them, unless it has weights of the user's own.
+    embed = partial(
+        image_vectors, settings=FeatureSettings(precision=run.params("features", FeatureSettings).precision)
+    )
+    result = assemble_in_batches(pages + read_table(run.table("corpora")), settings, embed)
     write_table(result.labelled, run.table("assemble", "labelled"))
     write_table(result.unlabelled, run.table("assemble", "unlabelled"))
     for rows, path in [

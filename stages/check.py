@@ -1,6 +1,7 @@
 """Refuse bad settings first. DVC deletes a stage's outs before it runs, so failing later loses results."""
 
 from stages._run import HOWTOS, PARAMS, Run, launch
+from stepgraph.compute.settings import ComputeSettings
 from stepgraph.console import say
 from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
 from stepgraph.crawl.settings import CrawlSettings
@@ -11,6 +12,7 @@ from stepgraph.features.settings import FeatureSettings
 from stepgraph.features.weights import Weights
 from stepgraph.grounding import settings as grounding
 from stepgraph.readers.sites import OTHER, SITES
+from stepgraph.refresh.settings import RefreshSettings
 from stepgraph.starter.howto import read_howtos
 from stepgraph.storage.files import write_text
 from stepgraph.storage.pinned import PinnedFile
@@ -25,6 +27,8 @@ SECTIONS: dict[str, type[Settings]] = {
     "align": AlignSettings,
     "assemble": AssembleSettings,
     "features": FeatureSettings,
+    "compute": ComputeSettings,
+    "refresh": RefreshSettings,
 }
 TASKS = {"workflow": workflow.SETTINGS, "grounding": grounding.SETTINGS}
 
@@ -47,6 +51,8 @@ def main(run: Run) -> None:
     }:
         file.checked()
     _check_regions(run)
+    if run.params("compute", ComputeSettings).device == "cuda":
+        run.use_device()
     if unknown := run.params("filter", FilterSettings).sites.keys() - SITES - {OTHER.name}:
         known = ", ".join([*SITES, OTHER.name])
         raise StepgraphError(f"{PARAMS}: filter.sites.{min(unknown)}: unknown site; choose from {known}")

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from stages._run import Run, launch
+from stages._run import Run, launch, users_path
 from stepgraph.corpora.own import read_own
 from stepgraph.corpora.public import read_corpus
 from stepgraph.curate.statistics import describe, group_by
@@ -15,7 +15,7 @@ def main(run: Run) -> None:
     images = run.data / "corpora" / "images"
     procedures = [procedure for name in run.dataset.public_corpora for procedure in read_corpus(name)]
     for name, path in run.dataset.corpora.items():
-        procedures += read_own(name, Path(path).expanduser(), images)
+        procedures += read_own(name, users_path(path), images)
 
     @cache
     def copy(image: str) -> str:

@@ -1,11 +1,10 @@
 """Fetch every source's pages and media."""
 
 from collections import Counter, defaultdict
-from pathlib import Path
 
 from pipelines.crawl import crawl_all
 from pipelines.server import prefect_server
-from stages._run import Run, launch
+from stages._run import Run, launch, users_path
 from stepgraph.console import say
 from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
 from stepgraph.crawl.forget import purge
@@ -25,7 +24,7 @@ def main(run: Run) -> None:
     for folder in out.glob("sites/*/"):
         if folder.name not in permitted:
             purge(folder, Exclusions.read(EXCLUDED))
-    folders = {name: Path(place).expanduser() for name, place in run.dataset.saved_pages.items()}
+    folders = {name: users_path(place) for name, place in run.dataset.saved_pages.items()}
     with prefect_server():
         crawl_all(run.data / "render" / "sites", permitted, folders, out, settings, EXCLUDED)
 
@@ -33,6 +32,11 @@ def main(run: Run) -> None:
     for corpus, folder in crawled_sources(out, run.dataset.sites):
         for row in read_crawl(folder, bodies=False):
             statuses[corpus][row.kind][row.status] += 1
+            # What the pages turned out to be. A refresh compares those of this snapshot with the last run's.
+            if row.found and row.fetched and row.found not in ("continued", "off_topic"):
+                statuses[corpus]["read"][row.found] += 1
+                if row.fetched == settings.snapshot.isoformat():
+                    statuses[corpus]["read_now"][row.found] += 1
     run.report("crawl", statuses)
 
 

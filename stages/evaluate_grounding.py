@@ -18,6 +18,7 @@ from stepgraph.storage.tables import read_table
 
 
 def main(run: Run) -> None:
+    run.use_device()
     labelled, methods = read_table(run.table("assemble", "labelled")), run.dataset.grounding_methods
     documents = [p for p in labelled if p.split in HELD_OUT and metrics.has_entities(p)]
     features = read_features(documents, run.feature_tables("labelled"), run.dataset.regions)

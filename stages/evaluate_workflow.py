@@ -18,6 +18,7 @@ from stepgraph.workflow.models import MODELS
 
 
 def main(run: Run) -> None:
+    run.use_device()
     labelled, methods = read_table(run.table("assemble", "labelled")), run.dataset.workflow_methods
     documents = [p for p in labelled if p.split in HELD_OUT and p.has_graph]
     features = read_features(documents, run.feature_tables("labelled"))

@@ -2,6 +2,7 @@
 
 from pipelines.features import all_features
 from pipelines.server import prefect_server
+from pipelines.workers import workers
 from stages._run import Run, launch
 from stepgraph.features.settings import FeatureSettings
 
@@ -10,12 +11,12 @@ PARTS = ("labelled", "unlabelled")
 
 
 def main(run: Run) -> None:
-    settings = run.params("features", FeatureSettings)
-    with prefect_server():
+    settings, compute = run.params("features", FeatureSettings), run.use_device()
+    regions = run.dataset.regions
+    with prefect_server(), workers(compute) as runner:
+        flow = all_features.with_options(task_runner=runner)
         rows = {
-            part: all_features(
-                run.table("assemble", part), run.data / "features" / part, settings, run.dataset.regions
-            )
+            part: flow(run.table("assemble", part), run.data / "features" / part, settings, regions, compute)
             for part in PARTS
         }
     run.report("features", {"images": rows})

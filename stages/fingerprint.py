@@ -3,13 +3,13 @@
 import tempfile
 from pathlib import Path
 
-from stages._run import Run, launch
+from stages._run import Run, launch, users_path
 from stepgraph.corpora.own import read_own
 from stepgraph.storage.files import digest, file_digest, write_text
 
 
 def main(run: Run) -> None:
-    path = Path(run.dataset.corpora[run.key]).expanduser()
+    path = users_path(run.dataset.corpora[run.key])
     with tempfile.TemporaryDirectory() as downloads:
         procedures = read_own(run.key, path, Path(downloads))
         images = [image for procedure in procedures for image in procedure.all_images]

@@ -1,14 +1,12 @@
 """Check a folder of saved pages and hash it. It may lie outside the repository, where DVC cannot watch it."""
 
-from pathlib import Path
-
-from stages._run import Run, launch
+from stages._run import Run, launch, users_path
 from stepgraph.crawl.saved import saved_files, saved_pages
 from stepgraph.storage.files import digest, file_digest, write_text
 
 
 def main(run: Run) -> None:
-    folder = Path(run.dataset.saved_pages[run.key]).expanduser()
+    folder = users_path(run.dataset.saved_pages[run.key])
     saved_pages(folder)
     listing = ascii([(str(path.relative_to(folder)), file_digest(path)) for path in saved_files(folder)])
     write_text(run.data / "inputs" / f"pages-{run.key}.txt", digest(listing) + "\n")

@@ -4,6 +4,7 @@ from collections import Counter
 
 from pipelines.keyframes import all_keyframes
 from pipelines.server import prefect_server
+from pipelines.workers import workers
 from stages._run import Run, launch
 from stepgraph.video.settings import KeyframeSettings
 from stepgraph.video.table import write_keyframes
@@ -11,8 +12,11 @@ from stepgraph.video.table import write_keyframes
 
 def main(run: Run) -> None:
     folder, settings = run.data / "keyframes" / "frames", run.params("keyframes", KeyframeSettings)
-    with prefect_server():
-        results = all_keyframes(run.table("filter"), folder, settings)
+    compute = run.use_device()
+    with prefect_server(), workers(compute) as runner:
+        results = all_keyframes.with_options(task_runner=runner)(
+            run.table("filter"), folder, settings, compute
+        )
 
     read = {video: result for video, result in results.items() if result}
     write_keyframes(

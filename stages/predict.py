@@ -1,20 +1,29 @@
 """Label the unlabelled documents."""
 
+from collections.abc import Iterator
+
 from stages._run import Run, launch
 from stepgraph.console import progress
 from stepgraph.curate.statistics import describe
-from stepgraph.features.table import read_features
+from stepgraph.features.table import SHARDS, read_features, shard_of, shard_table
 from stepgraph.predict import Predictor
+from stepgraph.procedure import Procedure
 from stepgraph.storage.tables import read_table, write_table
 
 
 def main(run: Run) -> None:
-    documents = read_table(run.table("assemble", "unlabelled"))
-    features = read_features(documents, run.feature_tables("unlabelled"), run.dataset.regions)
-    predictor = Predictor(run.models)
-    predicted = [
-        predictor.predict(document, features=features) for document in progress(documents, "predict")
-    ]
+    run.use_device()
+    documents, predictor = read_table(run.table("assemble", "unlabelled")), Predictor(run.models)
+
+    def predictions() -> Iterator[Procedure]:
+        """A shard at a time, as all the features of a large crawl would not fit in memory."""
+        for shard in range(SHARDS):
+            own = [document for document in documents if shard_of(document.id) == shard]
+            table = shard_table(run.data / "features" / "unlabelled", shard)
+            features = read_features(own, [table], run.dataset.regions) if own else {}
+            yield from (predictor.predict(document, features=features) for document in own)
+
+    predicted = list(progress(predictions(), "predict", len(documents)))
     write_table(predicted, run.table("predict"))
     run.report("predict", describe(predicted))
 

@@ -9,6 +9,7 @@ from stepgraph.storage.models import chosen_folder
 
 def main(run: Run) -> None:
     chosen = {task: chosen_folder(run.models, task).name for task in ("workflow", "grounding")}
+    run.report("chosen", chosen)
     path = run.reports / "report.md"
     methods = run.dataset.workflow_methods, run.dataset.grounding_methods
     description = run.dataset.description

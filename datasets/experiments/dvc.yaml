@@ -22,6 +22,7 @@ stages:
       - src/stepgraph/features/weights.py
       - src/stepgraph/grounding/settings.py
       - src/stepgraph/readers
+      - src/stepgraph/refresh/settings.py
       - src/stepgraph/starter
       - src/stepgraph/video/settings.py
       - src/stepgraph/workflow/settings.py
@@ -119,7 +120,9 @@ stages:
       - datasets/excluded.txt
       - stages/crawl.py
       - stages/_run.py
-      - pipelines
+      - pipelines/crawl.py
+      - pipelines/server.py
+      - pipelines/tasks.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/crawl
@@ -178,9 +181,13 @@ stages:
       - data/${name}/filter/procedures.parquet
       - stages/keyframes.py
       - stages/_run.py
-      - pipelines
+      - pipelines/keyframes.py
+      - pipelines/server.py
+      - pipelines/tasks.py
+      - pipelines/workers.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/pretrained.py
       - src/stepgraph/video
@@ -203,6 +210,7 @@ stages:
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/curate
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/labels
       - src/stepgraph/pretrained.py
@@ -228,6 +236,7 @@ stages:
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/curate
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/labels
@@ -235,6 +244,7 @@ stages:
       - src/stepgraph/words.py
     params:
       - assemble
+      - features.precision
     outs:
       - data/${name}/assemble
       - reports/${name}/duplicates.csv: {cache: false}
@@ -248,9 +258,13 @@ stages:
       - data/${name}/assemble
       - stages/features.py
       - stages/_run.py
-      - pipelines
+      - pipelines/features.py
+      - pipelines/server.py
+      - pipelines/tasks.py
+      - pipelines/workers.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/pretrained.py
     params:
@@ -274,6 +288,7 @@ stages:
         - stages/_train.py
         - src/stepgraph/procedure.py
         - src/stepgraph/storage
+        - src/stepgraph/compute
         - src/stepgraph/features
         - src/stepgraph/graph.py
         - src/stepgraph/learning
@@ -299,6 +314,7 @@ stages:
       - stages/_run.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/learning
@@ -331,6 +347,7 @@ stages:
         - stages/_train.py
         - src/stepgraph/procedure.py
         - src/stepgraph/storage
+        - src/stepgraph/compute
         - src/stepgraph/features
         - src/stepgraph/grounding
         - src/stepgraph/learning
@@ -356,6 +373,7 @@ stages:
       - stages/_run.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/grounding
       - src/stepgraph/learning
@@ -388,6 +406,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/curate/split.py
       - src/stepgraph/curate/statistics.py
+      - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/grounding
@@ -432,6 +451,7 @@ stages:
       - datasets/${name}/dataset.yaml: [description, regions, workflow_methods, grounding_methods]
     outs:
       - reports/${name}/report.md: {cache: false}
+      - reports/${name}/chosen.json: {cache: false}
 
 plots:
   - ${root}/reports/${name}/curves: {x: round, y: validation_f1, title: Training}

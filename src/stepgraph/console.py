@@ -24,6 +24,6 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterat
     last = time.monotonic()
     for done, item in enumerate(items):
         if time.monotonic() - last > LOG_EVERY:
-            say(f"{label}: {done}/{total}")
+            say(f"{label}: {done}/{total}" if total else f"{label}: {done}")
             last = time.monotonic()
         yield item

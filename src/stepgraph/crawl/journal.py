@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stepgraph.crawl.store import MEDIA, TABLE, Kind, Row, read_crawl, write_crawl
 from stepgraph.errors import StepgraphError
-from stepgraph.storage.files import naming
+from stepgraph.storage.files import naming, remove_partial_files
 
 JOURNAL = "journal.sqlite"
 VERSION = 1
@@ -108,6 +108,7 @@ def open_journal(folder: Path) -> Iterator[Journal]:
         with closing(sqlite3.connect(path, timeout=0)) as database:
             journal = Journal(database, folder.resolve())
             journal._begin()
+            remove_partial_files(folder)
             yield journal
             journal._finish()
     except sqlite3.Error as error:

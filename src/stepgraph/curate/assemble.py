@@ -5,7 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stepgraph.curate.duplicates import Embedder, Found, find_duplicates, image_vectors, text_vectors
+from stepgraph.curate.duplicates import (
+    BatchEmbedder,
+    Embedder,
+    Found,
+    find_duplicates,
+    short_vectors,
+    text_vectors,
+)
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.errors import StepgraphError
 from stepgraph.labels.standoff import Labels, attach
@@ -51,6 +58,13 @@ def join_labels(
 
 def assemble(procedures: Iterable[Procedure], settings: AssembleSettings, embed: Embedder) -> Assembled:
     """Fix the splits, and leave no document or image in one split with a near-duplicate in another."""
+    return assemble_in_batches(procedures, settings, lambda images: map(embed, images))
+
+
+def assemble_in_batches(
+    procedures: Iterable[Procedure], settings: AssembleSettings, embed: BatchEmbedder
+) -> Assembled:
+    """`assemble`, with all the images given to `embed` at once."""
     documents = sorted((procedure.without_predictions() for procedure in procedures), key=lambda p: p.id)
     for id_, count in Counter(document.id for document in documents).items():
         if count > 1:
@@ -63,7 +77,8 @@ def assemble(procedures: Iterable[Procedure], settings: AssembleSettings, embed:
     kept = [document for n, document in enumerate(documents) if n not in texts.leaving]
 
     uses = [(document, image) for document in kept for image in dict.fromkeys(document.all_images)]
-    owners, vectors = [document for document, _ in uses], image_vectors([image for _, image in uses], embed)
+    owners = [document for document, _ in uses]
+    vectors = short_vectors(embed([image for _, image in uses]), len(uses))
     images = find_duplicates(vectors, owners, settings.duplicate_image_similarity)
     for document, image in (uses[n] for n in images.leaving):
         document.steps = [

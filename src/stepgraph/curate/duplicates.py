@@ -1,6 +1,6 @@
 """Find documents that say nearly the same thing, and images that show it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import faiss
@@ -8,11 +8,13 @@ import networkx as nx
 import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from stepgraph.compute.devices import device
 from stepgraph.console import progress
 from stepgraph.procedure import SPLITS, Procedure
 from stepgraph.words import content_words
 
 Embedder = Callable[[str], np.ndarray]  # an image's vector, from its path
+BatchEmbedder = Callable[[Sequence[str]], Iterable[np.ndarray]]
 
 TEXT_SIZE, IMAGE_SIZE = 4096, 256
 NEIGHBOURS = 4  # in each split. One would do to keep splits apart; more make the groups whole
@@ -38,10 +40,13 @@ def text_vectors(procedures: Sequence[Procedure]) -> np.ndarray:
 
 
 def image_vectors(images: Sequence[str], embed: Embedder) -> np.ndarray:
+    return short_vectors(map(embed, images), len(images))
+
+
+def short_vectors(long: Iterable[np.ndarray], count: int) -> np.ndarray:
     """Unit vectors, shortened by a fixed random projection, which keeps high cosines to within 0.02."""
-    vectors, projection = np.zeros((len(images), IMAGE_SIZE), np.float32), None
-    for row, image in enumerate(progress(images, "image vectors")):
-        vector = embed(image)
+    vectors, projection = np.zeros((count, IMAGE_SIZE), np.float32), None
+    for row, vector in enumerate(progress(long, "image vectors", count)):
         if projection is None:
             projection = np.random.default_rng(0).standard_normal((len(vector), IMAGE_SIZE), np.float32)
         # NumPy's own loop, because BLAS's threads would fight with torch's for the cores.
@@ -83,7 +88,10 @@ def _index(vectors: np.ndarray) -> Any:
     kind = "Flat" if len(vectors) <= MAX_EXACT else f"IVF{len(vectors) // 200},Flat"
     index = faiss.index_factory(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
     if not index.is_trained:
-        index.train(vectors)
         faiss.extract_index_ivf(index).nprobe = 8
+    if faiss.get_num_gpus() and device() == "cuda":  # faiss-cpu sees none
+        index = faiss.index_cpu_to_all_gpus(index, ngpu=1)
+    if not index.is_trained:
+        index.train(vectors)
     index.add(vectors)
     return index

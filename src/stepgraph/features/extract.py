@@ -1,23 +1,27 @@
 """Features of image files and texts, through a cache that lets a stopped run resume."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from stepgraph.features.cache import Arrays, cached
+from stepgraph.compute.devices import device, has_bfloat16
+from stepgraph.features.cache import Arrays, cached, each_cached
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.pretrained import OWLVIT, RESNET, SIGLIP, TEXT_ENCODERS
-from stepgraph.storage import images
 from stepgraph.storage.files import digest, file_digest
+from stepgraph.storage.images import open_image
 from stepgraph.storage.pinned import PinnedFile
 
 if TYPE_CHECKING:
     from stepgraph.features.owlvit import OwlVit
     from stepgraph.features.resnet import ResNet
     from stepgraph.features.siglip import Siglip
+
+OWLVIT_PATCHES = 576
+Paths = Iterable[Path | str]
 
 
 class ImageFeatures(NamedTuple):
@@ -29,7 +33,7 @@ class ImageFeatures(NamedTuple):
 
 # A model takes seconds to import and load, which a run with a warm cache can skip.
 @cache
-def _resnet(weights: PinnedFile | None) -> "ResNet":
+def resnet(weights: PinnedFile | None) -> "ResNet":
     from stepgraph.features.resnet import ResNet
 
     return ResNet(weights.checked() if weights else None)
@@ -49,38 +53,58 @@ def _siglip() -> "Siglip":
     return Siglip()
 
 
-def _cached_vector(module: str, recipe: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    return cached(module, recipe, lambda: {"vector": compute()})["vector"]
-
-
 def resnet_name(weights: PinnedFile | None) -> str:
     return f"sha256:{weights.sha256}" if weights else str(RESNET)
 
 
-def image_vector(path: Path | str, weights: PinnedFile | None = None) -> np.ndarray:
-    recipe = f"{file_digest(path)} {resnet_name(weights)}"
-    return _cached_vector("resnet", recipe, lambda: _resnet(weights).vector(images.open_image(path)))
-
-
 def precision(settings: FeatureSettings) -> str:
-    """bfloat16 is faster than float32 on a processor that has it, and much slower on one that does not."""
     if settings.precision != "auto":
         return settings.precision
-    import torch
+    return "bfloat16" if has_bfloat16() else "float32"
 
-    return "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
+
+def _vectors(entries: Iterable[Arrays]) -> Iterator[np.ndarray]:
+    return (entry["vector"] for entry in entries)
+
+
+def _entries(vectors: Iterable[np.ndarray]) -> Iterator[Arrays]:
+    return ({"vector": vector} for vector in vectors)
+
+
+def image_vectors(paths: Paths, settings: FeatureSettings) -> Iterator[np.ndarray]:
+    bfloat16 = precision(settings) == "bfloat16"
+    entries = each_cached(
+        "resnet",
+        paths,
+        lambda path: f"{file_digest(path)} {resnet_name(settings.resnet)} {bfloat16} {device()}",
+        lambda new: _entries(resnet(settings.resnet).runner(bfloat16).each(new, open_image)),
+    )
+    return _vectors(entries)
+
+
+def image_vector(path: Path | str, weights: PinnedFile | None = None) -> np.ndarray:
+    """In float32."""
+    return next(image_vectors([path], FeatureSettings(precision="float32", resnet=weights)))
+
+
+def each_owlvit_regions(paths: Paths, top_k: int, settings: FeatureSettings) -> Iterator[Arrays]:
+    bfloat16 = precision(settings) == "bfloat16"
+    return each_cached(
+        "patches" if top_k == OWLVIT_PATCHES else "owlvit",
+        paths,
+        lambda path: f"{file_digest(path)} {OWLVIT} {top_k} {bfloat16} {device()}",
+        lambda new: _owlvit().runner(top_k, bfloat16).each(new, open_image),
+    )
 
 
 def owlvit_regions(path: Path | str, top_k: int, settings: FeatureSettings) -> Arrays:
-    bfloat16 = precision(settings) == "bfloat16"
-    recipe = f"{file_digest(path)} {OWLVIT} {top_k} {bfloat16}"
-    return cached("owlvit", recipe, lambda: _owlvit().regions(images.open_image(path), top_k, bfloat16))
+    return next(each_owlvit_regions([path], top_k, settings))
 
 
 def image_features(path: Path | str, settings: FeatureSettings) -> ImageFeatures:
     """With OWL-ViT as the proposer and the encoder. `regions.Describer` takes any."""
     return ImageFeatures(
-        image_vector(path, settings.resnet), **owlvit_regions(path, settings.top_k, settings)
+        next(image_vectors([path], settings)), **owlvit_regions(path, settings.top_k, settings)
     )
 
 
@@ -89,21 +113,39 @@ def name_vectors(names: Sequence[str]) -> np.ndarray:
     return _owlvit().name_vectors(names)
 
 
-def siglip_image(path: Path | str, settings: FeatureSettings) -> np.ndarray:
+def siglip_images(paths: Paths, settings: FeatureSettings) -> Iterator[np.ndarray]:
     bfloat16 = precision(settings) == "bfloat16"
-    recipe = f"image {file_digest(path)} {SIGLIP} {bfloat16}"
-    return _cached_vector("siglip", recipe, lambda: _siglip().image_vector(images.open_image(path), bfloat16))
+    entries = each_cached(
+        "siglip",
+        paths,
+        lambda path: f"image {file_digest(path)} {SIGLIP} {bfloat16} {device()}",
+        lambda new: _entries(_siglip().image_runner(bfloat16).each(new, open_image)),
+    )
+    return _vectors(entries)
+
+
+def siglip_texts(texts: Iterable[str], settings: FeatureSettings) -> Iterator[np.ndarray]:
+    bfloat16 = precision(settings) == "bfloat16"
+    entries = each_cached(
+        "siglip",
+        texts,
+        lambda text: f"text {digest(text)} {SIGLIP} {bfloat16} {device()}",
+        lambda new: _entries(_siglip().text_runner(bfloat16).each(new, str)),
+    )
+    return _vectors(entries)
+
+
+def siglip_image(path: Path | str, settings: FeatureSettings) -> np.ndarray:
+    return next(siglip_images([path], settings))
 
 
 def siglip_text(text: str, settings: FeatureSettings) -> np.ndarray:
-    bfloat16 = precision(settings) == "bfloat16"
-    recipe = f"text {digest(text)} {SIGLIP} {bfloat16}"
-    return _cached_vector("siglip", recipe, lambda: _siglip().text_vector(text, bfloat16))
+    return next(siglip_texts([text], settings))
 
 
 def stored_token_states(texts: tuple[str, ...], encoder: str, layers: int) -> Arrays:
     """`tokens.token_states` through the cache, for training, which reads the same documents many times."""
     from stepgraph.features.tokens import token_states
 
-    recipe = f"{texts!r} {TEXT_ENCODERS[encoder]} {layers}"
+    recipe = f"{texts!r} {TEXT_ENCODERS[encoder]} {layers} {device()}"
     return cached("tokens", recipe, lambda: token_states(texts, encoder, layers))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stepgraph.features.extract import siglip_image, siglip_text
+from stepgraph.features.extract import siglip_images, siglip_texts
 from stepgraph.features.settings import FeatureSettings
 
 # A text that names the dish suits all of its images, so its mean score is taken off. Only half of it,
@@ -14,7 +14,7 @@ MEAN_SHARE = 0.5
 
 def match_images(images: Sequence[str], texts: Sequence[str], settings: FeatureSettings) -> np.ndarray:
     """Log-odds of shape (images, texts), up to a constant for each image."""
-    shown = np.array([siglip_image(image, settings) for image in images])
-    said = np.array([siglip_text(text, settings) for text in texts])
+    shown = np.array(list(siglip_images(images, settings)))
+    said = np.array(list(siglip_texts(texts, settings)))
     logits = shown @ said.T
     return np.asarray(logits - MEAN_SHARE * logits.mean(0))

@@ -5,22 +5,32 @@ folded into the region's features here, so the logit is a plain dot product with
 cached regions can be scored against any name without another pass over the image.
 """
 
+import copy
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import box_convert, nms
 from transformers import AutoTokenizer, OwlViTForObjectDetection, OwlViTImageProcessor
 
+from stepgraph.compute.devices import device
+from stepgraph.compute.layers import make_fast
+from stepgraph.compute.running import Runner, in_threads
+from stepgraph.compute.tensors import mixed_precision
 from stepgraph.pretrained import OWLVIT, quiet_transformers
 
 # Regions are proposed without the step's text, so that no label can reach the detector.
 GENERIC_NAMES = ("food", "an object", "a container", "a tool", "an ingredient", "a material")
 MAX_OVERLAP = 0.7
 MIN_SIDE = 0.005
+GPU_BATCH = 32
+
+Regions = dict[str, np.ndarray]
 
 
 class OwlVit:
@@ -31,6 +41,7 @@ class OwlVit:
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         self.processor = OwlViTImageProcessor.from_pretrained(folder)
         self._name_vector = lru_cache(maxsize=50_000)(self._encode_name)
+        self._runner = cache(self._new_runner)
 
     def name_vectors(self, names: Sequence[str]) -> np.ndarray:
         """One row per name. `features @ row` gives each region's logit for "a photo of NAME"."""
@@ -43,24 +54,42 @@ class OwlVit:
         text = self.detector.owlvit.text_model(tokens["input_ids"]).pooler_output
         return np.append(F.normalize(self.detector.owlvit.text_projection(text))[0].numpy(), np.float32(1))
 
-    @torch.inference_mode()
-    def regions(self, image: Image.Image, top_k: int, bfloat16: bool) -> dict[str, np.ndarray]:
+    def regions(self, image: Image.Image, top_k: int, bfloat16: bool) -> Regions:
         """The likeliest objects' `boxes`, `scores` and `features`, best first. There is always one."""
-        pixels = self.processor(images=image, return_tensors="pt")["pixel_values"]
-        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-            grid = self.detector.image_embedder(pixels)[0].float()
-        patches = grid.flatten(1, 2)
-        boxes = box_convert(self.detector.box_predictor(patches, grid)[0], "cxcywh", "xyxy")
-        corner = boxes[:, :2].clamp(0, 1 - MIN_SIDE)
-        boxes = torch.cat([corner, boxes[:, 2:].maximum(corner + MIN_SIDE).clamp(max=1)], 1)
+        return self.runner(top_k, bfloat16)(image)
 
-        head = self.detector.class_head
-        scale = F.elu(head.logit_scale(patches[0])) + 1
-        features = torch.cat([F.normalize(head.dense0(patches[0])), head.logit_shift(patches[0])], 1) * scale
-        scores = (features @ torch.from_numpy(self.name_vectors(GENERIC_NAMES)).T).amax(1).sigmoid()
-        keep = nms(boxes, scores, MAX_OVERLAP)[:top_k]
-        return {
-            "boxes": boxes[keep].numpy(),
-            "scores": scores[keep].numpy(),
-            "features": features[keep].half().numpy(),
-        }
+    def runner(self, top_k: int, bfloat16: bool) -> Runner[Image.Image, Regions]:
+        return self._runner(top_k, bfloat16, device())
+
+    def _new_runner(self, top_k: int, bfloat16: bool, where: str) -> Runner[Image.Image, Regions]:
+        # A copy without the text model, which stays on the CPU.
+        detector: Any = copy.deepcopy(self.detector, {id(self.detector.owlvit.text_model): None})
+        make_fast(detector.to(where).owlvit.vision_model, bfloat16, nn.Linear)
+        (generic,) = in_threads(lambda names: np.stack(list(map(self._encode_name, names))), [GENERIC_NAMES])
+        names = torch.from_numpy(generic).to(where)
+
+        def forward(pixels: Tensor) -> list[Regions]:
+            with mixed_precision(bfloat16):
+                grid = detector.image_embedder(pixels)[0].float()
+            patches, head = grid.flatten(1, 2), detector.class_head
+            scale = F.elu(head.logit_scale(patches)) + 1
+            embeddings = F.normalize(head.dense0(patches), dim=-1)
+            features = torch.cat([embeddings, head.logit_shift(patches)], -1) * scale
+            scores = (features @ names.T).amax(-1).sigmoid()
+            boxes = detector.box_predictor(patches, grid)
+            return [_best(*own, top_k) for own in zip(boxes, scores, features, strict=True)]
+
+        return Runner(self._pixels, forward, GPU_BATCH)
+
+    def _pixels(self, image: Image.Image) -> Tensor:
+        pixels: Tensor = self.processor(images=image, return_tensors="pt")["pixel_values"][0]
+        return pixels
+
+
+def _best(centred: Tensor, scores: Tensor, features: Tensor, top_k: int) -> Regions:
+    boxes = box_convert(centred, "cxcywh", "xyxy")
+    corner = boxes[:, :2].clamp(0, 1 - MIN_SIDE)
+    boxes = torch.cat([corner, boxes[:, 2:].maximum(corner + MIN_SIDE).clamp(max=1)], 1)
+    keep = nms(boxes, scores, MAX_OVERLAP)[:top_k]
+    found = {"boxes": boxes[keep], "scores": scores[keep], "features": features[keep].half()}
+    return {name: own.numpy(force=True) for name, own in found.items()}

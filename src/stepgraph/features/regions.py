@@ -1,14 +1,23 @@
 """Any proposer's regions, described by any encoder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from stepgraph.compute.devices import device as device
 from stepgraph.features.cache import Arrays, cached
-from stepgraph.features.extract import ImageFeatures, image_vector, owlvit_regions, precision, resnet_name
+from stepgraph.features.extract import OWLVIT_PATCHES as OWLVIT_PATCHES
+from stepgraph.features.extract import (
+    ImageFeatures,
+    each_owlvit_regions,
+    image_vectors,
+    owlvit_regions,
+    precision,
+    resnet_name,
+)
 from stepgraph.features.geometry import iou, with_area
 from stepgraph.features.settings import SEEDED, BackEnds, Checkpoint, FeatureSettings
 from stepgraph.features.vinvl.tsv import FEATURE_SIZE, Tsv
@@ -24,9 +33,10 @@ if TYPE_CHECKING:
 
 REGION_SIZES = {"owlvit": 513, "vinvl": FEATURE_SIZE, "glip": 256}
 GLIP_WORD_SIZE = 768
-OWLVIT_PATCHES = 576
 # Regions are proposed without the step's text, so that no label can reach the detector.
 GLIP_NAMES = ("food", "object", "container", "tool", "ingredient", "material")
+
+Proposal = tuple[Arrays, list[str] | None]  # regions, and their classes
 
 
 class Words(NamedTuple):
@@ -40,13 +50,6 @@ class Description(NamedTuple):
     image: ImageFeatures
     classes: list[str] | None  # OWL-ViT gives none
     words: Words | None  # only GLIP gives them
-
-
-@cache
-def device() -> str:
-    import torch
-
-    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 # Loaded only when the cache misses, and again if the file's digest changes.
@@ -94,17 +97,33 @@ class Describer:
             "weights": SEEDED if back_ends.seeded else " ".join(sources),
             "image_weights": resnet_name(self.settings.resnet),
             "precision": precision(self.settings) if has_owlvit else "float32",
+            "image_precision": precision(self.settings),
+            "device": device(),
         }
 
     def describe(self, image: str, text: str) -> Description:
         """One of a step's images, with the step's text."""
-        found, classes = self._propose(image)
+        return next(self.describe_each([(image, text)]))
+
+    def describe_each(self, shots: Sequence[tuple[str, str]]) -> Iterator[Description]:
+        """`describe`, for many images and their texts. ResNet-50 and OWL-ViT take them side by side."""
+        images = [image for image, _ in shots]
+        proposals: Iterator[Proposal] = map(self._propose, images)
+        if self.back_ends.proposer == "owlvit":
+            proposals = (
+                (own, None) for own in each_owlvit_regions(images, self.settings.top_k, self.settings)
+            )
+        vectors = image_vectors(images, self.settings)
+        for (image, text), proposal, vector in zip(shots, proposals, vectors, strict=True):
+            yield self._description(image, text, proposal, vector)
+
+    def _description(self, image: str, text: str, proposal: Proposal, vector: np.ndarray) -> Description:
+        found, classes = proposal
         found = {name: own[: self.settings.top_k] for name, own in found.items()}
         if self.back_ends.encoder == "glip" or self.back_ends.encoder != self.back_ends.proposer:
             found |= self._encode(image, found["boxes"], text)
-        vector, features = image_vector(image, self.settings.resnet), _half(found["features"])
         return Description(
-            ImageFeatures(vector, found["boxes"], found["scores"], features),
+            ImageFeatures(vector, found["boxes"], found["scores"], _half(found["features"])),
             classes and classes[: self.settings.top_k],
             _words(found) if "words" in found else None,
         )
@@ -119,7 +138,8 @@ class Describer:
     def _cached(self, back_end: Checkpoint, recipe: str, compute: Callable[[], Arrays]) -> Arrays:
         return cached(back_end, f"{recipe} {self.weights.name(back_end)} {device()}", compute)
 
-    def _propose(self, image: str) -> tuple[Arrays, list[str] | None]:
+    def _propose(self, image: str) -> Proposal:
+        """With VinVL or GLIP."""
         top_k, recipe = self.settings.top_k, f"regions {file_digest(image)}"
         if self.back_ends.tsv:
             found, classes = _tsv(self.back_ends.tsv).regions(Path(image), self.back_ends.encoder == "vinvl")
@@ -127,13 +147,9 @@ class Describer:
         if self.back_ends.proposer == "vinvl":
             found = self._cached("vinvl", recipe, lambda: self.vinvl.regions(open_image(image)))
             return found, [self.weights.vinvl_classes[number] for number in found["classes"]]
-        if self.back_ends.proposer == "glip":
-            recipe += f" {GLIP_NAMES} {top_k}"
-            found = self._cached(
-                "glip", recipe, lambda: self.glip.regions(open_image(image), GLIP_NAMES, top_k)
-            )
-            return found, [GLIP_NAMES[number] for number in found["classes"]]
-        return owlvit_regions(image, top_k, self.settings), None
+        recipe += f" {GLIP_NAMES} {top_k}"
+        found = self._cached("glip", recipe, lambda: self.glip.regions(open_image(image), GLIP_NAMES, top_k))
+        return found, [GLIP_NAMES[number] for number in found["classes"]]
 
     def _encode(self, image: str, boxes: np.ndarray, text: str) -> Arrays:
         recipe = f"describe {file_digest(image)} {digest(boxes.tobytes())}"
@@ -142,12 +158,18 @@ class Describer:
         if self.back_ends.encoder == "glip":
             recipe += f" {text!r}"
             return self._cached("glip", recipe, lambda: self.glip.describe(open_image(image), boxes, text))
-        # OWL-ViT describes only its own boxes, so each box borrows from the one that overlaps it most.
+        recipe += f" {OWLVIT} {precision(self.settings)} {device()}"
+        return cached("owlvit", recipe, lambda: self._borrow(image, boxes))
+
+    def _borrow(self, image: str, boxes: np.ndarray) -> Arrays:
+        """OWL-ViT describes only its own boxes, so each box borrows from the one that overlaps it most."""
         own = owlvit_regions(image, OWLVIT_PATCHES, self.settings)
         return {"features": own["features"][iou(boxes, own["boxes"]).argmax(1)]}
 
 
 def _half(values: np.ndarray) -> np.ndarray:
+    if values.dtype == np.float16:
+        return values
     limit = np.finfo(np.float16).max
     return np.asarray(values.clip(-limit, limit), np.float16)
 

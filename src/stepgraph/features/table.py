@@ -13,7 +13,7 @@ from stepgraph.features.extract import ImageFeatures
 from stepgraph.features.regions import REGION_SIZES, Describer, Description, Words
 from stepgraph.features.settings import SEEDED, BackEnds, FeatureSettings
 from stepgraph.procedure import Procedure, Step
-from stepgraph.storage.files import file_digest
+from stepgraph.storage.files import digest, file_digest
 from stepgraph.storage.parquet import open_table, stamped, write_rows
 
 FORMAT_VERSION = 2  # version 1 lacks the last three columns
@@ -35,6 +35,7 @@ SCHEMA = stamped(
     FORMAT_VERSION,
 )
 ROWS_PER_GROUP = 128  # a row can take 400 kB
+SHARDS = 8
 OWLVIT = BackEnds()
 
 Features = Mapping[str, ImageFeatures]  # by the image's path; a plain mapping is taken to be OWL-ViT's
@@ -78,6 +79,15 @@ def glip_words(features: Features, step: Step) -> Words:
     return features.describer.words_alone(step.text)
 
 
+def shard_of(id_: str) -> int:
+    """By a hash of the id, so that a new document changes only its own shard."""
+    return int(digest(id_), 16) % SHARDS
+
+
+def shard_table(folder: Path, shard: int) -> Path:
+    return folder / f"shard-{shard}.parquet"
+
+
 def _images(procedures: Iterable[Procedure]) -> dict[tuple[str, int, int], tuple[str, str]]:
     """Each row's image, and the text of its step."""
     return {
@@ -92,8 +102,10 @@ def compute_features(
     procedures: Iterable[Procedure], settings: FeatureSettings, back_ends: BackEnds = OWLVIT
 ) -> Features:
     found, describer = FeatureSet(back_ends), Describer(settings, back_ends)
-    for path, text in progress(dict.fromkeys(_images(procedures).values()), "images"):
-        image, _, words = describer.describe(path, text)
+    shots = list(dict.fromkeys(_images(procedures).values()))
+    for (path, text), (image, _, words) in zip(
+        progress(shots, "images"), describer.describe_each(shots), strict=True
+    ):
         found.add(path, text, image, words)
     return found
 
@@ -105,9 +117,13 @@ def write_features(
     images, describer = sorted(_images(procedures).items()), Describer(settings, back_ends)
 
     def rows() -> Iterator[dict[str, Any]]:
-        for (id_, step, index), (image, text) in progress(images, f"features {path.parent.name}/{path.stem}"):
-            key = {"id": id_, "step": step, "image": index, "image_sha256": file_digest(image)}
-            yield key | _cells(describer.describe(image, text))
+        described = describer.describe_each([shot for _, shot in images])
+        for ((id_, step, index), (image, _)), found in zip(
+            progress(images, f"features {path.parent.name}/{path.stem}"), described, strict=True
+        ):
+            yield {"id": id_, "step": step, "image": index, "image_sha256": file_digest(image)} | _cells(
+                found
+            )
 
     write_rows(rows(), SCHEMA.with_metadata({**SCHEMA.metadata, **describer.made_by()}), path, ROWS_PER_GROUP)
     return len(images)

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
+from stepgraph.compute.devices import device
 from stepgraph.pretrained import TEXT_ENCODERS, quiet_transformers
 
 MAX_TOKENS = 96
@@ -30,7 +31,9 @@ def text_encoder(name: str = "minilm", layers: int | None = None) -> nn.Module:
     return encoder
 
 
-_frozen_encoder = cache(text_encoder)
+@cache
+def _frozen_encoder(name: str, layers: int, where: str) -> nn.Module:
+    return text_encoder(name, layers).to(where)
 
 
 @lru_cache(maxsize=8)  # several models may read one document in turn
@@ -50,7 +53,8 @@ def token_states(texts: tuple[str, ...], name: str, layers: int) -> dict[str, np
             return_tensors="pt",
         )
         spans = batch.pop("offset_mapping")
-        states = _frozen_encoder(name, layers)(**batch).last_hidden_state.half()
+        inputs = {key: own.to(device()) for key, own in batch.items()}
+        states = _frozen_encoder(name, layers, device())(**inputs).last_hidden_state.half().cpu()
         for row, (number, real) in enumerate(zip(numbers, batch["attention_mask"].bool(), strict=True)):
             found[number] = states[row, real], torch.full([int(real.sum())], number), spans[row, real]
     columns = zip(*(found[number] for number in range(len(texts))), strict=True)

@@ -46,6 +46,7 @@ class Crf(nn.Module):
 
     def loss(self, emissions: list[Tensor], tags: list[Tensor]) -> Tensor:
         """Each sequence's negative log-likelihood."""
+        tags = [own.to(self.learned.device) for own in tags]
         scores, gold = (nn.utils.rnn.pad_sequence(items) for items in (emissions, tags))  # time first
         mask = nn.utils.rnn.pad_sequence([torch.ones_like(own, dtype=torch.bool) for own in tags])
         transitions = self.transitions()

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from stepgraph.compute.tensors import device_of, moved
 from stepgraph.errors import StepgraphError
 from stepgraph.features.extract import ImageFeatures
 from stepgraph.features.table import Features, first_image, region_size
@@ -52,7 +53,7 @@ class EvgNetwork(nn.Module):
     def forward(self, question: Question) -> tuple[Tensor, Tensor]:
         """Logits that each entity is groundable, and over the regions."""
         words = self.word(pad_sequence(encode_windows(self.encoder, question.pairs), batch_first=True))
-        padding = pad_sequence([torch.zeros(len(pair), dtype=torch.bool) for pair in question.pairs], True, 1)
+        padding = pad_sequence([torch.zeros_like(pair, dtype=torch.bool) for pair in question.pairs], True, 1)
         regions = self.region(question.regions).expand(len(words), -1, -1)
         summary = self.crossmodal(words, regions, tgt_key_padding_mask=padding)[:, 0]
         return self.groundable(summary)[:, 0], self.columns(summary)[:, : len(question.regions)]
@@ -105,11 +106,13 @@ class Evg(GroundingModel):
     def _losses(self, step: Step, features: Features) -> Tensor:
         """For each entity. The target is the right regions, in proportion to their IoU."""
         entities, image = box_labelled(step), first_image(features, step)
-        groundable, in_region = self.grounder(self._question(step, entities, image))
+        question = self._question(step, entities, image)
         boxes = image.boxes[: self.settings.regions]
         overlaps = torch.tensor(np.array([iou(boxes, e.boxes or []).max(1, initial=0) for e in entities]))
         targets = F.normalize((overlaps * (overlaps > MIN_IOU)).float(), p=1)
         visible = torch.tensor([float(bool(entity.boxes)) for entity in entities])
+        question, targets, visible = moved((question, targets, visible), device_of(self.grounder))
+        groundable, in_region = self.grounder(question)
         divergence = F.kl_div(in_region.log_softmax(1), targets, reduction="none").sum(1)
         return divergence + F.binary_cross_entropy_with_logits(groundable, visible, reduction="none")
 

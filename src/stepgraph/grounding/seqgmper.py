@@ -91,7 +91,7 @@ class SeqGmper(GroundingModel):
     ) -> tuple[Tensor, Tensor]:
         assert item.image
         spans = [item.word_span(entity) for entity in entities]
-        return self.network.ground(words, spans, self._names(entities), item.image, regions)
+        return self.network.ground(words, spans, self._names(entities).to(words.device), item.image, regions)
 
     def loss(self, document: Document) -> Tensor:
         """Equation 9, the sum of three losses. Each is masked to the steps that have its labels."""
@@ -105,10 +105,9 @@ class SeqGmper(GroundingModel):
             if not (item.image and (entities := box_labelled(item.step))):
                 continue
             groundable, in_region = self._ground(item, entities, words[number], regions[number])
+            boxes = item.image.boxes.numpy(force=True)
             visible = torch.tensor([bool(entity.boxes) for entity in entities])
-            right = torch.tensor(
-                np.array([matches(item.image.boxes.numpy(), e.boxes or []) for e in entities])
-            )
+            right = torch.tensor(np.array([matches(boxes, entity.boxes or []) for entity in entities]))
             groundable_losses.append(_cross_entropy(groundable, visible))
             grounding_losses.append(_cross_entropy(in_region, right)[visible].sum(1))
         return entity_loss + _mean(groundable_losses) + _mean(grounding_losses)
@@ -156,9 +155,9 @@ class PaperSeqGmper(SeqGmper):
 
 
 def _cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
-    return F.binary_cross_entropy_with_logits(logits, truth.float(), reduction="none")
+    return F.binary_cross_entropy_with_logits(logits, truth.float().to(logits.device), reduction="none")
 
 
 def _mean(losses: list[Tensor]) -> Tensor:
-    joined = torch.cat([torch.zeros(0), *losses])
+    joined = torch.cat(losses) if losses else torch.zeros(0)
     return joined.sum() / max(len(joined), 1)

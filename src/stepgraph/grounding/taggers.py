@@ -94,7 +94,8 @@ class Tagger(GroundingModel):
         tags = [step_tags(item.step, item.words) for item in tagged]
         if self.has_crf:
             return self.crf.loss(scores, tags).mean()
-        return F.cross_entropy(torch.cat(scores), torch.cat(tags), reduction="sum") / len(tagged)
+        truth = torch.cat(tags).to(scores[0].device)
+        return F.cross_entropy(torch.cat(scores), truth, reduction="sum") / len(tagged)
 
     @torch.inference_mode()
     def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:

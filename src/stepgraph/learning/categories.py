@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision import transforms
 
+from stepgraph.compute.devices import device
 from stepgraph.errors import StepgraphError
 from stepgraph.features.resnet import PREPARE, ResNet
 from stepgraph.learning.data import Curve
@@ -71,8 +72,8 @@ def tune_resnet(folder: Path, out: Path, settings: TuningSettings) -> Curve:
     network = nn.Sequential(backbone, nn.Linear(2048, len(categories)))
 
     def loss(batch: Sequence[Example]) -> Tensor:
-        pixels = torch.stack([PREPARE(_VARY(open_image(image))) for image, _ in batch])
-        return F.cross_entropy(network(pixels), torch.tensor([label for _, label in batch]))
+        pixels = torch.stack([PREPARE(_VARY(open_image(image))) for image, _ in batch]).to(device())
+        return F.cross_entropy(network(pixels), torch.tensor([label for _, label in batch]).to(device()))
 
     @torch.inference_mode()
     def validate() -> float:

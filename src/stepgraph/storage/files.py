@@ -37,12 +37,18 @@ def replacing(path: Path) -> Iterator[Path]:
             return
         path = path.resolve()  # and so must a link
         path.parent.mkdir(parents=True, exist_ok=True)
-        scratch = path.parent / f".{uuid.uuid4().hex}{path.suffix}"
+        scratch = path.parent / f".{uuid.uuid4().hex}.partial{path.suffix}"
         try:
             yield scratch
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """What a killed process left of `replacing`. Call it only when nothing else writes there."""
+    for path in folder.glob(".*.partial*"):
+        path.unlink(missing_ok=True)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -1,6 +1,6 @@
 """Procedures as a Parquet table: one row each, with the same fields as in JSON Lines."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pyarrow as pa
@@ -50,6 +50,7 @@ def write_table(procedures: Iterable[Procedure], path: Path) -> None:
     write_rows((media.relative(procedure, path).model_dump() for procedure in ordered), SCHEMA, path)
 
 
-def read_table(path: Path) -> list[Procedure]:
-    rows = enumerate(read_rows(path, SCHEMA))
+def read_table(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> list[Procedure]:
+    """The procedures whose id is `wanted`."""
+    rows = ((n, row) for n, row in enumerate(read_rows(path, SCHEMA)) if wanted(row["id"]))
     return [media.absolute(validate(Procedure, row, f"{path}: row {n}"), path) for n, row in rows]

@@ -3,8 +3,11 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sysconfig
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from stepgraph.errors import StepgraphError, VideoError
 from stepgraph.storage.files import naming
 
 TIMEOUT_SECONDS = 1800
+STOPPED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, 255)  # ffmpeg gives 255 if it caught the signal
 MAX_PIXELS = 8192 * 4320
 # Plain containers only: a playlist could name other files or hosts.
 CONTAINERS = "mov,matroska,avi,flv,mpeg,mpegts,ogg,asf,gif"
@@ -27,8 +31,8 @@ def find_ffmpeg() -> str:
     raise StepgraphError("ffmpeg: not on the PATH; run `make setup`, or install it with your package manager")
 
 
-def run_ffmpeg(output: Any, subject: Path, folder: Path | None = None) -> str:
-    """Run an ffmpeg-python output node in `folder`, and return its log. A failure names `subject`."""
+def call_ffmpeg(output: Any, subject: Path, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+    """Run an ffmpeg-python output node in `folder`. A fault of the machine is never blamed on the video."""
     program = Path(find_ffmpeg()).absolute()
     command = output.compile(
         [program, "-nostdin", "-nostats", "-hide_banner", "-y", "-loglevel", "level+info"]
@@ -39,11 +43,30 @@ def run_ffmpeg(output: Any, subject: Path, folder: Path | None = None) -> str:
         )
     except subprocess.TimeoutExpired:
         raise VideoError(f"{subject}: ffmpeg took over {TIMEOUT_SECONDS} seconds") from None
-    if done.returncode:
-        raise VideoError(
-            f"{subject}: ffmpeg failed: {first_error(done.stderr) or f'exit status {done.returncode}'}"
-        )
+    if done.returncode in STOPPED:
+        raise StepgraphError(f"{subject}: ffmpeg was stopped from outside")
+    if full := re.search(r"\[(?:error|fatal)\] .*(No space left on device|Disk quota exceeded)", done.stderr):
+        raise StepgraphError(f"{folder or subject}: {full[1]}")
+    return done
+
+
+def failure(done: subprocess.CompletedProcess[str], subject: Path) -> VideoError:
+    cause = first_error(done.stderr) or f"exit status {done.returncode}"
+    return VideoError(f"{subject}: ffmpeg failed: {cause}")
+
+
+def run_ffmpeg(output: Any, subject: Path, folder: Path | None = None) -> str:
+    """`call_ffmpeg`, which must succeed. Returns its log."""
+    if (done := call_ffmpeg(output, subject, folder)).returncode:
+        raise failure(done, subject)
     return done.stderr
+
+
+@cache
+def ffmpeg_version() -> str:
+    return subprocess.run([find_ffmpeg(), "-version"], capture_output=True, text=True).stdout.partition("\n")[
+        0
+    ]
 
 
 def first_error(log: str) -> str | None:
@@ -51,13 +74,13 @@ def first_error(log: str) -> str | None:
     return found[1] if found else None
 
 
-def video_stream(video: Path) -> Any:
+def video_stream(video: Path, **options: str) -> Any:
     """The pictures of a file that is not trusted. ffmpeg turns them upright."""
     with naming(video):
         video.stat()
     limits = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file", "max_pixels": MAX_PIXELS}
     # A change of size in mid-stream would otherwise start every filter again.
-    return ffmpeg.input(f"file:{video.absolute()}", reinit_filter=0, **limits)["V:0"]
+    return ffmpeg.input(f"file:{video.absolute()}", reinit_filter=0, **limits, **options)["V:0"]
 
 
 def probe(video: Path) -> float | None:
@@ -67,3 +90,10 @@ def probe(video: Path) -> float | None:
         raise VideoError(f"{video}: has no frames")
     length = re.search(r"(?m)^\[info\]   Duration: (\d+):(\d+):([\d.]+)", log)
     return 3600 * int(length[1]) + 60 * int(length[2]) + float(length[3]) if length else None
+
+
+def longest_gap(video: Path) -> float:
+    """The most seconds between two frames. Nothing is decoded."""
+    listing = call_ffmpeg(video_stream(video).output("-", format="mkvtimestamp_v2", codec="copy"), video)
+    times = sorted(map(int, re.findall(r"(?m)^-?\d+$", listing.stdout)))
+    return max((b - a for a, b in pairwise(times)), default=float("inf")) / 1000

@@ -1,5 +1,7 @@
 """The settings of the `keyframes` stage."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from stepgraph.validation import Settings
@@ -13,3 +15,5 @@ class KeyframeSettings(Settings):
     max_blur: float = Field(default=0.65, ge=0, le=1)
     max_side: int = Field(default=768, ge=32)
     max_seconds: float = Field(default=3600, gt=0)
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    decode_all: bool = False

@@ -36,8 +36,9 @@ class Pointer(NeuralModel[S]):
 
     def _loss(self, example: Example) -> Tensor:
         inputs, labels = example
-        edges, known = map(torch.from_numpy, labels)
-        losses = F.binary_cross_entropy_with_logits(self.network(*inputs), edges.float(), reduction="none")
+        logits = self.network(*inputs)
+        edges, known = (torch.from_numpy(own).to(logits.device) for own in labels)
+        losses = F.binary_cross_entropy_with_logits(logits, edges.float(), reduction="none")
         return losses[known].sum() / edges.sum().clamp(min=1)
 
     def logits(self, procedure: Procedure, features: Features) -> Tensor:

@@ -11,6 +11,7 @@ from stepgraph.features.table import Features
 from stepgraph.graph import Edge
 from stepgraph.learning.data import Curve, TrainingData
 from stepgraph.learning.epochs import fit, load_weights, two_rates, weights_of
+from stepgraph.learning.updates import Share
 from stepgraph.procedure import Procedure
 from stepgraph.storage.models import SavedModel
 from stepgraph.workflow.base import WorkflowModel, decode
@@ -22,6 +23,7 @@ S = TypeVar("S", bound=NeuralSettings)
 class NeuralModel(WorkflowModel, Generic[S]):
     name: ClassVar[str]
     network: nn.Module
+    _share: Share | None = None  # of a method whose examples are batches
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
@@ -58,6 +60,7 @@ class NeuralModel(WorkflowModel, Generic[S]):
             lambda: model.validation_f1(data, features),
             settings.epochs,
             settings.seed,
+            share=model._share,
         )
 
     @classmethod

@@ -43,6 +43,12 @@ class Pairwise(NeuralModel[S]):
         pairs, sequential = example
         return F.binary_cross_entropy_with_logits(self.network(pairs), sequential)
 
+    def _share(self, example: Batch, part: slice) -> Tensor:
+        pairs, sequential = example
+        if not pairs[part]:
+            return torch.zeros(())
+        return self._loss((pairs[part], sequential[part])) * len(pairs[part]) / len(pairs)
+
     def logits(self, procedure: Procedure, features: Features) -> Tensor:
         steps = self._inputs(procedure.steps, features)
         pairs, logits = list(combinations(range(len(steps)), 2)), torch.zeros(len(steps), len(steps))

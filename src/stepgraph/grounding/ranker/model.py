@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from stepgraph.compute.tensors import device_of, moved
 from stepgraph.console import progress, say
 from stepgraph.errors import StepgraphError
 from stepgraph.features.extract import ImageFeatures, name_vectors
@@ -79,18 +80,17 @@ class Ranker(GroundingModel):
 
         seed, optimiser = self.settings.seed, self._optimiser(self.tagger)
         groups = batches(taught, random.Random(seed))
-        return fit(
-            self.tagger, optimiser, groups, self.tagger.loss, validate, self.settings.epochs, seed, False
-        )
+        loss, epochs = self.tagger.loss, self.settings.epochs
+        return fit(self.tagger, optimiser, groups, loss, validate, epochs, seed, keep_best=False, share=loss)
 
     def _fit_rankers(self, taught: Examples, held: Examples | None) -> None:
         def loss(_: int) -> Tensor:
             losses = []
             for network in self.rankers:
                 rows = torch.randint(len(taught.visible), [BATCH])  # unlike samples give unlike errors
-                losses.append(
-                    box_loss(network(taught.questions.rows(rows)), taught.visible[rows], taught.right[rows])
-                )
+                batch = Examples(taught.questions.rows(rows), taught.visible[rows], taught.right[rows])
+                questions, visible, right = moved(batch, device_of(network))
+                losses.append(box_loss(network(questions), visible, right))
             return torch.stack(losses).mean()
 
         def validate() -> float:

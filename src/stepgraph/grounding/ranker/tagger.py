@@ -28,7 +28,9 @@ class Tagger(nn.Module):
         states = torch.stack([line.states for line in lines]).float()
         return list(self.emissions(self.lstm(self.words(states))[0]))
 
-    def loss(self, lines: Sequence[Line]) -> Tensor:
+    def loss(self, lines: Sequence[Line], part: slice = slice(None)) -> Tensor:
+        if not (lines := lines[part]):
+            return torch.zeros(())
         tags = [step_tags(line.step, line.words) for line in lines]
         return self.crf.loss(self(lines), tags).sum() / BATCH
 

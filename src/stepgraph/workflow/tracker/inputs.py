@@ -97,7 +97,7 @@ def outline(lines: Sequence[Step], groups: Groups, names: Names, features: Featu
 
 
 def document(seen: Reading, outlined: Outline) -> Document:
-    step_of_line = torch.full([int(seen.token_lines[-1]) + 1], -1)
+    step_of_line = seen.token_lines.new_full([int(seen.token_lines[-1]) + 1], -1)
     for step, group in enumerate(outlined.groups):
         step_of_line[group] = step
     steps = step_of_line[seen.token_lines]

@@ -93,12 +93,14 @@ class Tracker(WorkflowModel):
                 fused=True,
             ),
             range(math.ceil(len(examples) / BATCH)),
-            lambda _: model._loss([next(stream) for stream in streams]),
+            model._loss,
             lambda: selection_score(count("edge", truth, guess.keys()) for truth, guess in validated()),
             settings.epochs,
             settings.seed,
             keep_best=False,  # on so few documents, the best epoch is luck
             max_gradient=math.sqrt(len(streams)),  # about 1 for each network
+            draw=lambda _: [next(stream) for stream in streams],
+            share=model._loss,
         )
         outcomes = [(score, edge in truth) for truth, guess in validated() for edge, score in guess.items()]
         model.calibration = Calibration.fit(
@@ -109,12 +111,13 @@ class Tracker(WorkflowModel):
     def _outline(self, procedure: Procedure, groups: Groups, features: Features) -> Outline:
         return outline(procedure.steps, groups, self.names, features if self.settings.images else None)
 
-    def _loss(self, batches: Sequence[Batch]) -> Tensor:
+    def _loss(self, batches: Sequence[Batch], part: slice = slice(None)) -> Tensor:
         losses = []
         for (encoder, network), batch in zip(self.members, batches, strict=True):
-            output = network([document(readings[encoder], outlined) for readings, outlined, _ in batch])
-            losses.append(tracker_loss(output, [labels for _, _, labels in batch]) / len(batch))
-        return torch.stack(losses).sum() / STEPS_PER_DOCUMENT
+            if own := batch[part]:
+                output = network([document(readings[encoder], outlined) for readings, outlined, _ in own])
+                losses.append(tracker_loss(output, [labels for _, _, labels in own]) / len(batch))
+        return torch.stack(losses).sum() / STEPS_PER_DOCUMENT if losses else torch.zeros(())
 
     @classmethod
     def load(cls, saved: SavedModel) -> Self:

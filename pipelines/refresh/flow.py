@@ -1,0 +1,110 @@
+"""The refresh, as a flow with a task for each of DVC's stages."""
+
+from datetime import date
+from pathlib import Path
+
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc.stage import PipelineStage
+from prefect import flow, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+
+from pipelines.refresh import store
+from pipelines.refresh.commands import Commands
+from pipelines.refresh.worktree import Worktree, home_of, only_refresh
+from stages._run import read_params
+from stepgraph.compare.runs import StoredRun
+from stepgraph.console import say
+from stepgraph.errors import StepgraphError
+from stepgraph.refresh.gate import checks
+from stepgraph.refresh.settings import RefreshSettings
+from stepgraph.refresh.summary import summary
+from stepgraph.storage.files import naming, write_text
+from stepgraph.validation import validate
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+class GateShut(StepgraphError):
+    pass
+
+
+def refresh_settings(project: Path) -> RefreshSettings:
+    return validate(RefreshSettings, read_params(project).get("refresh") or {}, "params.yaml: refresh")
+
+
+@flow(name="refresh", flow_run_name="refresh-{dataset}")
+def refresh(dataset: str = "web", snapshot: date | None = None, accept: bool = False) -> str | None:
+    """Crawl as of `snapshot` (today), and return the new commit. `accept` lets a fall through the gate."""
+    snapshot = snapshot or date.today()
+    with only_refresh(PROJECT) as lock, naming(home_of(PROJECT)):
+        tree = Worktree(PROJECT, dataset)
+        if paths := tree.uncommitted_settings():
+            say(f"warning: a refresh runs the last commit, without your changes to {', '.join(paths)}")
+        tree.reset(snapshot)
+        settings, commands = refresh_settings(tree.folder), Commands(PROJECT, tree.folder, lock)
+        # While this holds the last good lock, the worktree's crawl has grown from that run, and is kept.
+        unfinished = tree.folder.with_name(f"{dataset}.unfinished")
+        try:
+            _run_stages(tree, commands, settings, unfinished)
+            commit = _promote(tree, commands, settings, snapshot, accept)
+        except GateShut:
+            unfinished.unlink()  # pages in a layout that we cannot read have lost their media
+            raise
+        except DvcException as error:
+            raise StepgraphError(f"{tree.pipeline}: {' '.join(str(error).split())}") from None
+        unfinished.unlink()
+    say(f"{tree.branch} is now at {commit[:7]}" if commit else f"{tree.branch} holds these results already")
+    return commit
+
+
+def _run_stages(tree: Worktree, commands: Commands, settings: RefreshSettings, unfinished: Path) -> None:
+    commands.python("scripts/dataset.py", tree.dataset)
+    store.remove_damaged_objects(store.share_settings(tree))
+    last = StoredRun(PROJECT, tree.dataset, tree.last_good).read(tree.lock) or ""
+    resumed = unfinished.exists() and unfinished.read_text() == last and (tree.folder / tree.crawl).is_dir()
+    with Repo(str(tree.folder)) as repo:
+        stages = store.stages_in_order(repo, tree)
+        if not resumed:
+            unfinished.unlink(missing_ok=True)
+        store.restore(tree, commands, stages, keep_crawl=resumed)
+        write_text(unfinished, last)
+        for stage in stages:
+            _run_stage(stage, tree, commands, settings)
+
+
+def _run_stage(stage: PipelineStage, tree: Worktree, commands: Commands, settings: RefreshSettings) -> None:
+    retries = 0 if stage.name == "check" else settings.retries  # bad settings fail the same way every time
+
+    @task(name=stage.name, retries=retries, retry_delay_seconds=settings.retry_seconds, cache_policy=NO_CACHE)
+    def repro() -> None:
+        if not store.is_current(stage):
+            commands.dvc("repro", "--single-item", f"{tree.pipeline}:{stage.name}")
+
+    try:
+        repro()
+    except StepgraphError as error:
+        raise StepgraphError(f"the stage {stage.name} failed, so nothing is promoted: {error}") from None
+
+
+def _promote(
+    tree: Worktree, commands: Commands, settings: RefreshSettings, snapshot: date, accept: bool
+) -> str | None:
+    last, run = StoredRun(PROJECT, tree.dataset, tree.last_good), StoredRun(tree.folder, tree.dataset)
+    gate = checks(last, run, settings)
+    falls, changed = "; ".join(str(check) for check in gate if not check.passed), summary(last, run, gate)
+    title = f"Refresh {tree.dataset} as of {snapshot}" + (", accepting a fall" if falls and accept else "")
+    create_markdown_artifact(changed, f"refresh-{tree.dataset}".lower().replace("_", "-"), title)
+    if falls and not accept:
+        raise GateShut(f"the gate is shut, so nothing is promoted: {falls}. The run is in {tree.folder}")
+
+    @task(retries=settings.retries, retry_delay_seconds=settings.retry_seconds, cache_policy=NO_CACHE)
+    def push() -> None:
+        commands.dvc("push", tree.pipeline)
+
+    try:
+        push()  # first, so that no commit ever names data that the remote lacks
+    except StepgraphError as error:
+        raise StepgraphError(f"dvc push failed, so nothing is promoted: {error}") from None
+    return tree.commit(f"{title}\n\n{changed}\n")

@@ -1,0 +1,131 @@
+"""The git worktree in which a refresh runs, and the branch that records the good runs."""
+
+import fcntl
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from stepgraph.errors import StepgraphError
+from stepgraph.git import commit_of, git, is_ancestor
+from stepgraph.storage.files import naming, read_text, write_text
+
+LINKED = ("weights", "src/stepgraph")  # git ignores the first, and the second after `stepgraph init`
+AUTHOR = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in {"NAME": "stepgraph refresh", "EMAIL": "refresh@stepgraph.invalid"}.items()
+}
+
+
+def home_of(project: Path) -> Path:
+    """Beside DVC's cache, where neither git nor DVC looks."""
+    return project / ".dvc" / "tmp" / "refresh"
+
+
+@contextmanager
+def only_refresh(project: Path) -> Iterator[int]:
+    """Yield a locked file's descriptor. The lock lasts until every process that holds it has ended."""
+    with naming(home := home_of(project)):
+        home.mkdir(parents=True, exist_ok=True)
+        lock = (home / "lock").open("a")
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StepgraphError(f"{project}: another refresh is running") from None
+        yield lock.fileno()
+
+
+@dataclass
+class Worktree:
+    """Code and settings come from the checkout's last commit, and results from the last good run."""
+
+    project: Path
+    dataset: str
+
+    def __post_init__(self) -> None:
+        self.folder, self.branch = home_of(self.project) / self.dataset, f"refresh/{self.dataset}"
+        self.definition = f"datasets/{self.dataset}/dataset.yaml"
+        place = "" if self.dataset == "starter" else f"datasets/{self.dataset}/"
+        self.pipeline, self.lock = f"{place}dvc.yaml", f"{place}dvc.lock"
+        self.reports, self.crawl = f"reports/{self.dataset}", f"data/{self.dataset}/crawl"
+
+        head = commit_of(self.project, "HEAD")
+        if not (head and re.fullmatch(r"[A-Za-z][\w-]*", self.dataset) and self.holds(head, self.definition)):
+            raise StepgraphError(f"{self.definition}: not committed, and a refresh runs the last commit")
+        self.head, self.tip = head, commit_of(self.project, f"refs/heads/{self.branch}")
+        # Once the branch is merged, a run that the user has committed since is the later one.
+        self.last_good = self.tip if self.tip and not is_ancestor(self.project, self.tip, head) else head
+        self.refuse_checked_out_branch()
+
+    def holds(self, commit: str, path: str) -> bool:
+        return bool(git(self.project, "ls-tree", commit, "--", path))
+
+    def refuse_checked_out_branch(self) -> None:
+        if (
+            f"branch refs/heads/{self.branch}"
+            in git(self.project, "worktree", "list", "--porcelain").splitlines()
+        ):
+            raise StepgraphError(
+                f"{self.branch}: is checked out, so it must not move; use `git switch --detach`"
+            )
+
+    def uncommitted_settings(self) -> list[str]:
+        # Plain `git status` would rewrite the user's index.
+        paths = ("params.yaml", self.definition, "datasets/excluded.txt")
+        status = git(self.project, "status", "--porcelain", "--", *paths, GIT_OPTIONAL_LOCKS="0")
+        return [line[3:] for line in status.splitlines()]
+
+    def reset(self, snapshot: date) -> None:
+        """Everything that git holds. DVC's outs stay as they are."""
+        self._attach()
+        git(self.folder, "reset", "--hard", self.head)
+        git(self.folder, "clean", "-d", "--force")
+        if self.last_good != self.head:
+            git(self.folder, "rm", "-r", "--force", "--ignore-unmatch", "--", self.lock, self.reports)
+            git(self.folder, "checkout", self.last_good, "--", self.lock, self.reports)
+        for name in LINKED:
+            if (self.project / name).exists() and not (link := self.folder / name).exists():
+                link.parent.mkdir(exist_ok=True)
+                link.unlink(missing_ok=True)
+                link.symlink_to((self.project / name).resolve())
+        # In place, because a YAML writer would change the look of other lines.
+        params = self.folder / "params.yaml"
+        pattern = r"""(?m)^([^#\n]*\bsnapshot: *)["']?\d{4}-\d\d-\d\d["']?"""
+        text, found = re.subn(pattern, rf'\1"{snapshot}"', read_text(params), count=1)
+        if not found:
+            raise StepgraphError("params.yaml: crawl.snapshot: write it as YYYY-MM-DD")
+        write_text(params, text)
+
+    def _attach(self) -> None:
+        try:
+            admin = Path(git(self.folder, "rev-parse", "--absolute-git-dir"))
+            usable = (self.folder / ".git").is_file()
+        except StepgraphError:
+            usable = False
+        if usable:
+            for stale in admin.glob("*.lock"):  # of a git that was killed
+                stale.unlink()
+            return
+        shutil.rmtree(self.folder, ignore_errors=True)
+        forced = ("--force", "--force")  # git may remember one that was deleted, or killed while it was made
+        git(self.project, "worktree", "add", *forced, "--detach", str(self.folder), self.head)
+
+    def commit(self, message: str) -> str | None:
+        """Move the branch to a commit of the results. None if they are what it holds already."""
+        git(self.folder, "add", "--force", "--", "params.yaml", self.pipeline, self.lock)
+        git(self.folder, "add", "--all", "--", self.reports)
+        tree = git(self.folder, "write-tree")
+        if self.tip and tree == git(self.project, "rev-parse", f"{self.tip}^{{tree}}"):
+            return None
+        # The last good run is the first parent, so that a diff with it is the refresh's own.
+        parents = [self.last_good] + [self.head] * (not is_ancestor(self.project, self.head, self.last_good))
+        options = [word for parent in parents for word in ("-p", parent)]
+        commit = git(self.folder, "commit-tree", tree, *options, feed=message, **AUTHOR)
+        self.refuse_checked_out_branch()
+        git(self.project, "update-ref", f"refs/heads/{self.branch}", commit, self.tip or "")
+        return commit

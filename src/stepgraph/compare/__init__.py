@@ -1,0 +1,1 @@
+"""Compare two runs of a data set, from the reports that git holds."""

@@ -1,0 +1,1 @@
+"""Where the networks run, and how they are kept busy."""

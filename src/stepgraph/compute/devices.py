@@ -1,0 +1,49 @@
+"""The device of this process. torch is imported late, because commands that run no network need none."""
+
+from typing import Literal
+
+from stepgraph.console import say
+from stepgraph.errors import StepgraphError
+
+DeviceChoice = Literal["auto", "cpu", "cuda"]
+_chosen: str | None = None
+
+
+def _resolve(choice: DeviceChoice) -> str:
+    import torch
+
+    if choice != "cpu" and torch.cuda.is_available():
+        return "cuda"
+    if choice == "cuda":
+        cause = "it finds no GPU" if torch.version.cuda else "it was built without CUDA"
+        raise StepgraphError(f"device: cuda was asked for, but torch cannot use it: {cause}; use auto or cpu")
+    return "cpu"
+
+
+def use_device(choice: DeviceChoice, quiet: bool = False) -> str:
+    """Run this process's networks there from now on, and say where that is."""
+    global _chosen
+    _chosen = _resolve(choice)
+    if not quiet:
+        say(f"device: {device_name()}")
+    return _chosen
+
+
+def device() -> str:
+    return _chosen or use_device("auto", quiet=True)
+
+
+def device_name() -> str:
+    import torch
+
+    where = torch.cuda.get_device_name() if device() == "cuda" else f"{torch.get_num_threads()} threads"
+    return f"{device()} ({where}, {'with' if has_bfloat16() else 'without'} fast bfloat16)"
+
+
+def has_bfloat16() -> bool:
+    """bfloat16 is faster than float32 on a device that has it, and much slower on one that emulates it."""
+    import torch
+
+    if device() == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

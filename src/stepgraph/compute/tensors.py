@@ -1,0 +1,35 @@
+"""Moving tensors to the device, and computing there."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from stepgraph.compute.devices import device
+
+T = TypeVar("T")
+
+
+def moved(value: T, to: torch.device | str) -> T:
+    """A copy with its tensors on a device, however deep in lists, tuples and mappings they are."""
+
+    def move(part: Any) -> Any:
+        if isinstance(part, Tensor):
+            return part.to(to)
+        if isinstance(part, Mapping):
+            return {key: move(own) for key, own in part.items()}
+        if isinstance(part, tuple | list):
+            return getattr(part, "_make", type(part))(map(move, part))
+        return part
+
+    result: T = move(value)
+    return result
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
+def mixed_precision(bfloat16: bool) -> torch.autocast:
+    return torch.autocast(device(), torch.bfloat16, enabled=bfloat16)
