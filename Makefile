@@ -6,7 +6,7 @@ PIPELINE := $(if $(filter starter,$(DATASET)),dvc.yaml,datasets/$(DATASET)/dvc.y
 export CORPUS WEIGHTS
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: run experiments test lint setup lock
+.PHONY: run experiments refresh serve test drills gpu-check lint setup cluster gpu lock
 
 ## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE.jsonl,
 ## or make run DATASET=paper WEIGHTS=FOLDER
@@ -18,8 +18,21 @@ run: setup
 experiments:
 	@$(MAKE) --no-print-directory run DATASET=experiments$(if $(CORPUS),-own)
 
+## One refresh now, or refreshes on their schedule: make refresh [DATASET=web]
+refresh serve: setup
+	$(BIN)/python -m pipelines.refresh $(@:refresh=run) $(if $(filter file,$(origin DATASET)),web,$(DATASET))
+
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+## Real faults, S3, Ray and a work pool. The namespace lets them mount a small disk and fill it.
+drills: cluster
+	$$(unshare -rm true 2>/dev/null && echo unshare -rm) $(BIN)/pytest tests/drills
+
+## The GPU's agreement with the CPU, and its rates.
+gpu-check: setup
+	$(BIN)/python -m benchmarks.rates --device cuda
+	$(BIN)/pytest tests/test_devices.py
 
 lint: setup
 	$(BIN)/ruff check .
@@ -30,6 +43,15 @@ setup: .venv/installed
 	@scripts/install-ffmpeg.sh .venv
 	@command -v git >/dev/null || { echo "error: DVC needs git. Install it, then run make again." >&2; exit 1; }
 	@test -e .git || git init --quiet
+
+## Add Ray and S3.
+cluster: setup
+	$(BIN)/pip install --quiet --no-deps --requirement requirements-cluster.lock
+
+## Swap in faiss-gpu. The two builds own the same files, so both go first.
+gpu: setup
+	$(BIN)/pip uninstall --quiet --yes faiss-cpu faiss-gpu
+	$(BIN)/pip install --quiet --constraint requirements.lock "faiss-gpu>=1.15,<2"
 
 .venv/installed: requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info[:2] != (3, 11))' 2>/dev/null || { \
@@ -42,6 +64,8 @@ setup: .venv/installed
 	@touch $@
 
 ## Lock the dependencies again, after a change to pyproject.toml. It needs uv.
+lock: COMPILE = uv pip compile --quiet pyproject.toml --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command "make lock"
 lock:
-	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
-		--custom-compile-command "make lock" --output-file requirements.lock
+	$(COMPILE) --extra dev --output-file requirements.lock
+	$(COMPILE) --all-extras --constraints requirements.lock --output-file requirements-cluster.lock

@@ -16,6 +16,7 @@ import time
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
@@ -37,26 +38,26 @@ STAGES = ("crawl", "parse", "filter", "keyframes", "align", "assemble")
 IMAGES = 5
 
 
+@cache
+def _words() -> list[str]:
+    lines = (line.text for howto in read_howtos(HOWTOS) for line in howto.lines)
+    return [word.lower() for line in lines for word in line.split() if word.isalpha()]
+
+
+def sentences(chance: random.Random, count: int) -> str:
+    """Of shuffled words from the starter."""
+    return " ".join(" ".join(chance.choices(_words(), k=12)).capitalize() + "." for _ in range(count))
+
+
 def write_site(documents: int, folder: Path, address: str) -> None:
-    """Pages of shuffled words from the starter. Each has a step that is long enough to be split."""
+    """Each page has a step that is long enough to be split."""
     chance = random.Random(0)
-    words = [
-        w.lower()
-        for howto in read_howtos(HOWTOS)
-        for line in howto.lines
-        for w in line.text.split()
-        if w.isalpha()
-    ]
-
-    def text(sentences: int) -> str:
-        return " ".join(" ".join(chance.choices(words, k=12)).capitalize() + "." for _ in range(sentences))
-
     for number in range(documents):
         steps = []
         for n in range(IMAGES):
             Image.frombytes("RGB", (32, 32), chance.randbytes(3072)).save(image := io.BytesIO(), "JPEG")
             write_bytes(folder / f"p{number}" / f"{n}.jpg", image.getvalue())
-            steps.append(Step(text=text(1 if n else 4), images=[f"{n}.jpg"]))
+            steps.append(Step(text=sentences(chance, 1 if n else 4), images=[f"{n}.jpg"]))
         write_text(
             folder / f"p{number}/index.html", page_html(Procedure(id="-", site="instructables", steps=steps))
         )
@@ -89,7 +90,7 @@ def run_stages(folder: Path) -> tuple[dict[str, float], int, float]:
     os.chdir(folder)
     run, seconds = Run("web"), {}
     with (
-        patch("stages.assemble.image_vector", stand_in_vector),
+        patch("stages.assemble.image_vectors", lambda images, settings: map(stand_in_vector, images)),
         patch("stages.align.match_images", stand_in_match),
     ):
         for name, module in modules.items():

@@ -19,6 +19,8 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STEPGRAPH_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect")))
+        patch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path_factory.mktemp("dvc")))
+        patch.setenv("DVC_NO_ANALYTICS", "1")
         patch.delenv("PREFECT_API_URL", raising=False)
         yield
 
@@ -66,3 +68,13 @@ def gold(tmp_path_factory):
 @pytest.fixture(scope="session")
 def features(gold):
     return compute_features([gold], FeatureSettings())
+
+
+@pytest.fixture(scope="module")
+def server():
+    """A running Prefect server, as a user may have. It saves each flow the time to start one."""
+    from pipelines.server import prefect_server  # Prefect reads the environment when imported
+
+    with prefect_server() as address, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_API_URL", address)
+        yield address

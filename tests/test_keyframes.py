@@ -80,6 +80,18 @@ def test_a_file_that_is_no_video_gets_one_line(tmp_path):
     assert_one_error(cli("keyframes", tmp_path / "a.mp4", "--out", tmp_path / "out"), "a.mp4")
 
 
+@pytest.mark.parametrize(
+    ("rate", "decode_all", "exact"), [(30, False, False), (30, True, True), (2, False, True)]
+)
+def test_only_a_long_video_with_dense_frames_is_decoded_in_part(tmp_path, rate, decode_all, exact):
+    source = f"testsrc2=s=64x48:d=32:r={rate}"
+    run_ffmpeg("-f", "lavfi", "-i", source, "-x264-params", "b-adapt=0:bframes=3", tmp_path / "a.mp4")
+    early = np.arange(32) - [
+        frame.time for frame in sample(tmp_path / "a.mp4", tmp_path, decode_all=decode_all)
+    ]
+    assert early.min() == 0 and (early.max() == 0 if exact else 0 < early.max() < 0.1)
+
+
 def test_a_slow_drift_is_caught():
     angles = np.radians([0, 20, 40, 60, 80])  # neighbours have a cosine of 0.94
     assert similar_runs(np.stack([np.cos(angles), np.sin(angles)], 1), 0.85) == [[0, 1, 2], [3, 4]]

@@ -1,10 +1,7 @@
 """A small copy of the project, run through real DVC, Prefect, ffmpeg and the pretrained models."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 import sys
 from collections import Counter
 from contextlib import contextmanager
@@ -12,8 +9,8 @@ from pathlib import Path
 
 import pytest
 import requests
-from helpers import HOWTOS, ROOT, assert_one_error, cli, document, mention, picture, strip, write_lines
-from ruamel.yaml import YAML
+from helpers import assert_one_error, cli, document, mention, picture, strip, write_lines
+from projects import BIN, commit, copy_project, edit_yaml, failed_repro, metrics, repro, results, run
 from websites import article, recipe, shell, sitemap
 from websites import project as api_reply
 
@@ -21,21 +18,9 @@ from stepgraph.grounding.boxes import iou
 from stepgraph.procedure import Step
 from stepgraph.readers.sites import SITES
 from stepgraph.starter.film import film
-from stepgraph.storage.files import file_digest
 from stepgraph.storage.jsonl import read_jsonl, write_jsonl
 from stepgraph.storage.tables import read_table
 
-PROJECT = [
-    "src",
-    "stages",
-    "pipelines",
-    "scripts",
-    "datasets",
-    "dvc.yaml",
-    "params.yaml",
-    ".gitignore",
-    ".dvcignore",
-]
 KEPT_HOWTOS = [
     "paper-pinwheel",
     "stuffed-marrow",
@@ -44,48 +29,6 @@ KEPT_HOWTOS = [
     "cinnamon-toast",
     "brew-iced-tea",
 ]
-BIN = Path(sys.executable).parent
-
-
-def run(folder, *command):
-    environment = os.environ | {
-        "DVC_NO_ANALYTICS": "1",
-        "DVC_SITE_CACHE_DIR": str(folder.parent / "dvc-site"),
-    }
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 1200}
-    return subprocess.run(command, cwd=folder, env=environment, **options)
-
-
-def repro(folder, *arguments):
-    """The stages that ran, in a run that must succeed without noise."""
-    result = run(folder, BIN / "dvc", "repro", *arguments)
-    assert result.returncode == 0, result.stdout
-    assert not re.search(r"(?i)traceback|warning|error", result.stdout), result.stdout
-    return [name.rpartition(":")[2] for name in re.findall(r"Running stage '(.+)':", result.stdout)]
-
-
-def failed_repro(folder, *arguments):
-    """Our one message, from a run that must fail and leave every result as it was."""
-    before = results(folder)
-    result = run(folder, BIN / "dvc", "repro", *arguments)
-    assert result.returncode != 0 and "Traceback" not in result.stdout
-    assert results(folder) == before
-    (message,) = re.findall(r"(?m)^error: .*", result.stdout)
-    return message
-
-
-def results(folder, name="*"):
-    files = (path for top in ("data", "models", "reports") for path in folder.glob(f"{top}/{name}/**/*"))
-    return {path: file_digest(path) for path in files if path.is_file() and path.parent.name != "inputs"}
-
-
-def edit_yaml(path, key, value):
-    section = content = YAML().load(path)
-    *parents, last = key.split(".")
-    for parent in parents:
-        section = section[parent]
-    section[last] = value
-    YAML().dump(content, path)
 
 
 @contextmanager
@@ -98,38 +41,10 @@ def restoring(folder):
         assert run(folder, BIN / "dvc", "checkout", "--force", "dvc.yaml").returncode == 0
 
 
-def metrics(folder, name):
-    return json.loads((folder / f"reports/{name}.json").read_text())
-
-
-@pytest.fixture(scope="module")
-def server():
-    """A running Prefect server, as a user may have. It saves each flow the time to start one."""
-    from pipelines.server import prefect_server  # Prefect reads the environment when imported
-
-    with prefect_server() as address, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PREFECT_API_URL", address)
-        yield address
-
-
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, server):
     folder = tmp_path_factory.mktemp("pipeline") / "my project"
-    folder.mkdir()
-    for name in PROJECT:
-        if (ROOT / name).is_dir():
-            shutil.copytree(
-                ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.txt", "dvc.*", "*own")
-            )
-        else:
-            shutil.copy(ROOT / name, folder)
-    for slug in KEPT_HOWTOS:
-        shutil.copy(HOWTOS / f"{slug}.txt", folder / "datasets/starter/howtos")
-    shutil.copy(ROOT / "datasets/excluded.txt", folder / "datasets")
-    (folder / ".dvc").mkdir()
-    for name in ("config", ".gitignore"):
-        shutil.copy(ROOT / ".dvc" / name, folder / ".dvc")
-    (folder / ".venv").symlink_to(BIN.parent)
+    copy_project(folder, KEPT_HOWTOS)
     for key, value in [
         ("workflow.trees.trees", 20),
         ("workflow.m3.epochs", 1),
@@ -140,15 +55,8 @@ def project(tmp_path_factory, server):
         ("grounding.ranker.epochs", 12),
     ]:
         edit_yaml(folder / "params.yaml", f"train_{key}", value)
-    run(folder, "git", "init")
     repro(folder)
-    run(folder, "git", "add", ".")
-    assert (
-        run(
-            folder, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Run"
-        ).returncode
-        == 0
-    )
+    commit(folder)
     return folder
 
 

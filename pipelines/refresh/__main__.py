@@ -21,6 +21,7 @@ from stepgraph.validation import validate
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 Dataset = Annotated[str, typer.Argument()]
+ONE_AT_A_TIME = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
 
 
 def _deployment(dataset: str) -> dict[str, Any]:
@@ -31,9 +32,6 @@ def _deployment(dataset: str) -> dict[str, Any]:
         "name": dataset,
         "parameters": {"dataset": dataset},
         "schedules": [validate(CronSchedule, when, "params.yaml: refresh")],
-        "concurrency_limit": ConcurrencyLimitConfig(
-            limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
-        ),
     }
 
 
@@ -56,7 +54,7 @@ def serve(dataset: Dataset = "web", port: int = 4200) -> None:
     deployment = _deployment(dataset)
     with lasting_server(port) as address:
         say(f"serving refresh/{dataset}; see its runs at {address.removesuffix('/api')}")
-        refresh.serve(**deployment, print_starting_message=False, limit=1)
+        refresh.serve(**deployment, global_limit=ONE_AT_A_TIME, print_starting_message=False)
 
 
 @app.command()
@@ -73,7 +71,13 @@ def deploy(pool: str, dataset: Dataset = "web") -> None:
         "env": QUIET | ours,
     }
     try:
-        stored.deploy(**deployment, work_pool_name=pool, job_variables=job, print_next_steps=False)
+        stored.deploy(
+            **deployment,
+            concurrency_limit=ONE_AT_A_TIME,
+            work_pool_name=pool,
+            job_variables=job,
+            print_next_steps=False,
+        )
     except (ValueError, PrefectException) as error:
         raise StepgraphError(f"{pool}: {error}") from None
 

@@ -104,10 +104,11 @@ class Worktree:
     def _attach(self) -> None:
         try:
             admin = Path(git(self.folder, "rev-parse", "--absolute-git-dir"))
-            usable = (self.folder / ".git").is_file()
         except StepgraphError:
-            usable = False
-        if usable:
+            admin = self.folder
+        # In a project that was copied, the worktree still belongs to the original.
+        ours = self.project / git(self.project, "rev-parse", "--git-common-dir") / "worktrees"
+        if (self.folder / ".git").is_file() and admin.parent == ours.resolve():
             for stale in admin.glob("*.lock"):  # of a git that was killed
                 stale.unlink()
             return

@@ -30,6 +30,13 @@ class Pretrained:
         paths = [self._download(file) for file in self.files]
         return paths[0].parent
 
+    def is_here(self) -> bool:
+        """Whether it can be used with no download."""
+        if root := os.environ.get("STEPGRAPH_WEIGHTS"):
+            return all(Path(root, self.name, file).is_file() for file in self.files)
+        held = (try_to_load_from_cache(self.name, file, revision=self.revision) for file in self.files)
+        return all(isinstance(path, str) for path in held)
+
     def _download(self, file: str) -> Path:
         if isinstance(cached := try_to_load_from_cache(self.name, file, revision=self.revision), str):
             return Path(cached)
@@ -39,7 +46,7 @@ class Pretrained:
         except Exception as error:  # the client's network errors have no common base
             raise StepgraphError(
                 f"{self.name}: cannot download {file} ({type(error).__name__}); "
-                "without internet, put the model in a folder and set STEPGRAPH_WEIGHTS"
+                "without internet, set STEPGRAPH_WEIGHTS to a folder from `stepgraph fetch`"
             ) from error
 
 
@@ -82,3 +89,4 @@ BERT = Pretrained("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734
 BERT_TOKENIZER = replace(BERT, files=("config.json", "tokenizer.json", "tokenizer_config.json"))
 
 TEXT_ENCODERS = {"minilm": MINILM, "distilroberta": DISTILROBERTA, "bert": BERT}
+ALL = (RESNET, OWLVIT, SIGLIP, *TEXT_ENCODERS.values())

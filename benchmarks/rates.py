@@ -1,0 +1,73 @@
+"""Each frozen network alone, on inputs that are ready: python -m benchmarks.rates [--device cuda]
+
+It gives the rate, and the least cosine with float32 on the CPU. For OWL-ViT, that is of each image's best
+region with the nearest one found.
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+import torch
+
+from stepgraph.compute.devices import has_bfloat16, use_device
+from stepgraph.compute.running import Runner
+from stepgraph.errors import StepgraphError
+from stepgraph.features.owlvit import OwlVit
+from stepgraph.features.resnet import ResNet
+from stepgraph.features.siglip import Siglip
+from stepgraph.starter.drawing.picture import draw
+from stepgraph.starter.drawing.scene import parse_scene
+
+SECONDS = 6
+
+
+def rate(runner: Runner[Any, Any], inputs: Sequence[Any]) -> float:
+    """Inputs a second, without their decoding and resizing."""
+    ready, bare = list(map(runner.prepare, inputs)), replace(runner, prepare=lambda pixels: pixels)
+    results = bare.each(cycle(ready), lambda pixels: pixels)
+    list(islice(results, len(ready)))  # the first pass lays the weights out
+    start, done = time.perf_counter(), 0
+    while time.perf_counter() - start < SECONDS:
+        next(results)
+        done += 1
+    return done / (time.perf_counter() - start)
+
+
+def _agreement(exact: Any, fast: Any) -> float:
+    a, b = (np.atleast_2d(own["features"] if isinstance(own, dict) else own) for own in (exact, fast))
+    return float(torch.cosine_similarity(torch.tensor(a[:1]).float(), torch.tensor(b).float()).max())
+
+
+def main(device: Any) -> None:
+    use_device(device)
+    images = [
+        draw(parse_scene("bowl=bowl white; apple=round red in bowl"), "rates", n).image for n in range(4)
+    ]
+    owlvit, siglip = OwlVit(), Siglip()
+    networks: dict[str, tuple[Callable[[bool], Runner[Any, Any]], Sequence[Any]]] = {
+        "ResNet-50": (ResNet().runner, images),
+        "OWL-ViT": (lambda bfloat16: owlvit.runner(50, bfloat16), images),
+        "SigLIP, images": (siglip.image_runner, images),
+        "SigLIP, texts": (siglip.text_runner, ["Put the apple in the bowl.", "Wait."]),
+    }
+    for name, (runner, inputs) in networks.items():
+        use_device("cpu", quiet=True)
+        exact = list(map(runner(False), inputs))
+        use_device(device, quiet=True)
+        fast = runner(has_bfloat16())
+        cosine = min(map(_agreement, exact, map(fast, inputs)))
+        print(f"{name}: {rate(fast, inputs):.1f} a second, cosine {cosine:.4f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    try:
+        main(parser.parse_args().device)
+    except StepgraphError as error:
+        parser.exit(1, f"error: {error}\n")

@@ -1,0 +1,32 @@
+"""The `stepgraph` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from stepgraph.cli.media import check_weights, features, keyframes, tune_resnet
+from stepgraph.cli.procedures import Format as Format
+from stepgraph.cli.procedures import cat, parse, predict, score
+from stepgraph.cli.project import doctor, fetch, forget
+from stepgraph.errors import StepgraphError
+
+app = typer.Typer(
+    help="Step dependency graphs and grounded entities from illustrated how-tos.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (
+    *(predict, parse, cat, score),
+    *(keyframes, features, check_weights, tune_resnet),
+    *(doctor, fetch, forget),
+):
+    app.command()(_command)
+
+
+def main() -> None:
+    try:
+        app()
+    except StepgraphError as error:
+        sys.exit(f"error: {error}")

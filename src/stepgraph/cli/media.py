@@ -1,0 +1,131 @@
+"""Commands for videos and images."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stepgraph.cli.shared import (
+    Device,
+    WeightsFolder,
+    choose_device,
+    read_procedures,
+)
+from stepgraph.console import say
+from stepgraph.errors import StepgraphError
+from stepgraph.features.settings import BackEnds, FeatureSettings
+from stepgraph.storage.files import file_digest
+from stepgraph.validation import validate
+from stepgraph.video.settings import KeyframeSettings
+
+KEYFRAMES, FEATURES, BACK_ENDS = KeyframeSettings(), FeatureSettings(), BackEnds()
+Precision = Annotated[str, typer.Option(help="float32, bfloat16, or auto for the faster.")]
+
+
+def keyframes(
+    video: Path,
+    out: Annotated[Path, typer.Option(help="The folder for the frames.")],
+    interval: Annotated[float, typer.Option(help="Seconds between samples.")] = KEYFRAMES.interval,
+    max_similarity: Annotated[
+        float, typer.Option(help="Of a run of frames with a higher cosine, keep the sharpest.")
+    ] = KEYFRAMES.max_similarity,
+    min_side: Annotated[int, typer.Option(help="Drop frames with a shorter side.")] = KEYFRAMES.min_side,
+    max_blur: Annotated[float, typer.Option(help="1 keeps blurred frames.")] = KEYFRAMES.max_blur,
+    max_seconds: Annotated[float, typer.Option(help="Refuse a longer video.")] = KEYFRAMES.max_seconds,
+    decode_all: Annotated[bool, typer.Option("--decode-all", help="Slower, with exact times.")] = False,
+    precision: Precision = KEYFRAMES.precision,
+    device: Device = None,
+) -> None:
+    """Save a video's keyframes, and print the time and path of each."""
+    from stepgraph.video.keyframes import extract_keyframes
+
+    limits = {
+        "max_similarity": max_similarity,
+        "min_side": min_side,
+        "max_blur": max_blur,
+        "max_seconds": max_seconds,
+    }
+    sampling = {"interval": interval, "decode_all": decode_all, "precision": precision}
+    settings = validate(KeyframeSettings, sampling | limits, "options")
+    choose_device(device)
+    found = extract_keyframes(video, out, settings)
+    if not found.kept:
+        causes = " or ".join(reason.replace("_", " ") for reason in found.dropped)
+        raise StepgraphError(f"{video}: every frame is {causes}")
+    for time, path in found.kept:
+        print(json.dumps({"time": time, "path": str(path)}))
+
+
+def features(
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="Procedures with images.")],
+    out: Annotated[Path, typer.Option(help="The Parquet file to write.")],
+    proposer: Annotated[str, typer.Option(help="Finds boxes: owlvit, vinvl or glip.")] = BACK_ENDS.proposer,
+    encoder: Annotated[str, typer.Option(help="Describes them: owlvit, vinvl or glip.")] = BACK_ENDS.encoder,
+    top_k: Annotated[int, typer.Option(help="Regions for each image.")] = FEATURES.top_k,
+    weights: WeightsFolder = None,
+    tsv: Annotated[Path | None, typer.Option(help="VinVL's own output, in place of running it.")] = None,
+    precision: Precision = FEATURES.precision,
+    device: Device = None,
+) -> None:
+    """Write a table of image vectors and regions, with a row for each step and image."""
+    from stepgraph.crawl.images import local_images
+    from stepgraph.features.table import write_features
+    from stepgraph.features.weights import Weights
+
+    settings = validate(FeatureSettings, {"top_k": top_k, "precision": precision}, "options")
+    choose_device(device)
+    pinned = tsv and {"path": str(tsv), "sha256": file_digest(tsv)}
+    options = {"proposer": proposer, "encoder": encoder, "weights": weights, "tsv": pinned}
+    back_ends = validate(BackEnds, options, "options")
+    if weights and not back_ends.checkpoints:
+        say("warning: --weights is not used, since neither VinVL nor GLIP runs")
+    Weights(back_ends)  # before any download
+    procedures = read_procedures(source)
+    with tempfile.TemporaryDirectory() as downloads:
+        files = local_images(procedures, source, Path(downloads))
+        write_features((p.with_images(files.__getitem__) for p in procedures), out, settings, back_ends)
+
+
+def check_weights(
+    photo: Path,
+    weights: WeightsFolder = None,
+    out: Annotated[Path, typer.Option(help="The picture to write.")] = Path("boxes.png"),
+    only: Annotated[str | None, typer.Option(help="Check only vinvl, or only glip.")] = None,
+    name: Annotated[
+        list[str] | None, typer.Option(help="A thing for GLIP to find, in place of those that VinVL found.")
+    ] = None,
+) -> None:
+    """Load VinVL and GLIP, run them on a photo, and draw their best boxes."""
+    from stepgraph.features import check
+    from stepgraph.features.regions import Describer
+
+    if only not in (None, "vinvl", "glip"):
+        raise StepgraphError(f"--only: choose vinvl or glip, not {only!r}")
+    roles = {"proposer": only or "vinvl", "encoder": only or "glip", "weights": weights}
+    describer = Describer(FEATURES, validate(BackEnds, roles, "options"))
+    for found in check.check_weights(photo, describer, name or [], out):
+        print(json.dumps(found._asdict()))
+    say(f"The boxes are drawn in {out}.")
+
+
+def tune_resnet(
+    folder: Annotated[Path, typer.Argument(help="A subfolder of images for each category.")],
+    out: Annotated[Path, typer.Option(help="The .safetensors file to write.")],
+    epochs: int = 5,
+    batch_size: int = 32,
+    learning_rate: float = 0.0001,
+    seed: int = 0,
+    device: Device = None,
+) -> None:
+    """Fine-tune ResNet-50 on food categories, and print the setting that uses it."""
+    from stepgraph.learning import categories
+
+    if out.suffix != ".safetensors":
+        raise StepgraphError(f"--out: {out} must end in .safetensors")
+    options = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "seed": seed}
+    choose_device(device)
+    categories.tune_resnet(folder, out, validate(categories.TuningSettings, options, "options"))
+    say("To use it, put this line under `features` in params.yaml:")
+    print("resnet:", json.dumps({"path": str(out), "sha256": file_digest(out)}))

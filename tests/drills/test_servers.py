@@ -1,0 +1,146 @@
+"""A real S3 server, Ray cluster and Prefect work pool, all on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
+import pytest
+import requests
+from helpers import cli
+from projects import BIN, commit, edit_yaml, git, run
+from refreshes import BRANCH, WORKTREE, by_name, pulled, refresh, refresh_command
+
+WEEK = "2027-01-10"
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        return [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+@contextmanager
+def running(command, log, **options):
+    with log.open("a") as file:
+        process = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file, **options)
+    try:
+        yield process
+    finally:
+        kill(process)
+
+
+def kill(process):
+    with suppress(psutil.NoSuchProcess):
+        for own in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                own.send_signal(signal.SIGKILL)
+    process.wait()
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(requests.ConnectionError):
+            if condition():
+                return
+        time.sleep(0.05)
+    raise TimeoutError
+
+
+def test_s3_that_is_unreachable_and_then_back(weeks, tmp_path, monkeypatch):
+    if not shutil.which("weed"):
+        pytest.skip("needs SeaweedFS's `weed`, which conda-forge has")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    project, ports = weeks.copy(tmp_path / "copy"), free_ports(8)
+    address = f"http://127.0.0.1:{ports[6]}"
+    keys = {"access_key_id": "drill", "secret_access_key": "drill-secret"}
+    options = [("url", "s3://stepgraph/dvc"), ("endpointurl", address), *keys.items()]
+    for option in options:
+        assert run(project, BIN / "dvc", "remote", "modify", "--local", "storage", *option).returncode == 0
+
+    assert "dvc push failed, so nothing is promoted" in refresh(project, WEEK).stdout.splitlines()[-1]
+    assert git(project, "rev-parse", BRANCH) == weeks.good
+    assert "broken  remote" in cli("doctor", cwd=project).stdout
+
+    names = [f"{part}.port{grpc}" for part in ("master", "volume", "filer", "s3") for grpc in ("", ".grpc")]
+    weed = ["weed", "server", "-s3", f"-dir={tmp_path}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+    weed += [
+        "-master.telemetry=false",
+        "-master.volumeSizeLimitMB=200",
+        "-volume.max=0",
+        "-s3.port.iceberg=0",
+    ]
+    weed += [f"-{name}={port}" for name, port in zip(names, ports, strict=True)]
+    environment = os.environ | {f"AWS_{name.upper()}": value for name, value in keys.items()}
+    with running(weed, tmp_path / "weed.log", cwd=tmp_path, env=environment):
+        import s3fs
+
+        wait_until(lambda: requests.get(f"{address}/healthz", timeout=5).ok)
+        s3fs.S3FileSystem(endpoint_url=address, key="drill", secret="drill-secret").mkdir("stepgraph")
+        assert "ok      remote" in cli("doctor", cwd=project).stdout
+        result = refresh(project, WEEK)
+        assert result.returncode == 0 and "stages.features" not in result.stdout, result.stdout
+        assert pulled(project, tmp_path / "clone", *options) == weeks.calm
+
+
+@pytest.mark.parametrize("kills", [False, True], ids=["calm", "a node is killed"])
+def test_two_ray_nodes_give_the_same_tables(weeks, tmp_path, tmp_path_factory, monkeypatch, kills):
+    pytest.importorskip("prefect_ray")
+    project, (port,) = weeks.copy(tmp_path / "copy"), free_ports(1)
+    edit_yaml(project / "params.yaml", "compute.ray", f"127.0.0.2:{port}")
+    commit(project)
+    monkeypatch.setenv("STEPGRAPH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", os.urandom(16).hex())
+    # Without this file in its home, Ray asks the cloud metadata addresses where it is.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    models = {"HF_HOME": os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface"))}  # noqa: PTH111
+    environment = os.environ | models | {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0"}
+    node = [BIN / "ray", "start", "--block", "--num-cpus=1", "--object-store-memory=200000000"]
+    head = ["--head", f"--port={port}", "--node-ip-address=127.0.0.2", "--include-dashboard=false"]
+    second = [f"--address=127.0.0.2:{port}", "--node-ip-address=127.0.0.3"]
+    log = tmp_path / "ray.log"
+
+    def tasks(process):
+        busy = []
+        for own in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                busy += [own.pid] * ("".join(own.cmdline()) == "ray::shard_features")
+        return busy
+
+    with ExitStack() as cluster:
+        nodes = []
+        for number, options in enumerate([head, second], 1):
+            nodes.append(cluster.enter_context(running([*node, *options], log, env=environment)))
+            wait_until(lambda number=number: log.read_text().count("Ray runtime started") == number)
+        with running(refresh_command(WEEK), tmp_path / "refresh.log", cwd=project) as process:
+            wait_until(lambda: all(map(tasks, nodes)) or process.poll() is not None, 300)
+            if kills and process.poll() is None:
+                time.sleep(1)
+                wait_until(lambda: tasks(nodes[1]))
+                kill(nodes[1])
+            process.wait()
+    output = (tmp_path / "refresh.log").read_text()
+    assert process.returncode == 0 and "ray: 2 nodes" in output, output
+    assert by_name(project / WORKTREE) == weeks.calm
+
+
+def test_the_same_deployment_runs_from_a_work_pool(weeks, tmp_path):
+    project = weeks.copy(tmp_path / "copy")
+    assert (
+        run(project, BIN / "prefect", "work-pool", "create", "cluster", "--type", "process").returncode == 0
+    )
+    result = run(project, sys.executable, "-m", "pipelines.refresh", "deploy", "cluster")
+    assert result.returncode == 0, result.stdout
+    with running([BIN / "prefect", "worker", "start", "--pool", "cluster"], tmp_path / "log", cwd=tmp_path):
+        now = ["deployment", "run", "refresh/web", "--param", f"snapshot={WEEK}", "--watch"]
+        assert run(project, BIN / "prefect", *now).returncode == 0, (tmp_path / "log").read_text()
+    assert by_name(project / WORKTREE) == weeks.calm and git(project, "rev-parse", f"{BRANCH}^") == weeks.good
