@@ -81,7 +81,7 @@ def test_a_file_that_is_no_video_gets_one_line(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rate", "decode_all", "exact"), [(30, False, False), (30, True, True), (2, False, True)]
+    ("rate", "decode_all", "exact"), [(25, False, False), (25, True, True), (2, False, True)]
 )
 def test_only_a_long_video_with_dense_frames_is_decoded_in_part(tmp_path, rate, decode_all, exact):
     source = f"testsrc2=s=64x48:d=32:r={rate}"

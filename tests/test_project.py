@@ -105,6 +105,7 @@ def test_tensor_code_needs_only_what_torch_and_transformers_bring(file):
         "PIL",
         "safetensors",
         "huggingface_hub",
+        "tqdm",
         "stepgraph",
     }
     assert packages - sys.stdlib_module_names <= allowed

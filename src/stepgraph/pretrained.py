@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.utils import logging as hub_logging
@@ -58,6 +59,8 @@ def quiet_transformers() -> None:
     logging.disable_progress_bar()
 
 
+# On a GPU, transformers would otherwise download unpinned kernels, which a node with no internet cannot.
+AS_PINNED: dict[str, Any] = {"use_kernels": False}
 _TRANSFORMER = ("config.json", "model.safetensors", "special_tokens_map.json", "tokenizer_config.json")
 
 RESNET = Pretrained(

@@ -22,7 +22,7 @@ from stepgraph.compute.devices import device
 from stepgraph.compute.layers import make_fast
 from stepgraph.compute.running import Runner, in_threads
 from stepgraph.compute.tensors import mixed_precision
-from stepgraph.pretrained import OWLVIT, quiet_transformers
+from stepgraph.pretrained import AS_PINNED, OWLVIT, quiet_transformers
 
 # Regions are proposed without the step's text, so that no label can reach the detector.
 GENERIC_NAMES = ("food", "an object", "a container", "a tool", "an ingredient", "a material")
@@ -37,7 +37,7 @@ class OwlVit:
     def __init__(self) -> None:
         quiet_transformers()
         folder = OWLVIT.folder()
-        self.detector = OwlViTForObjectDetection.from_pretrained(folder).eval()
+        self.detector = OwlViTForObjectDetection.from_pretrained(folder, **AS_PINNED).eval()
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         self.processor = OwlViTImageProcessor.from_pretrained(folder)
         self._name_vector = lru_cache(maxsize=50_000)(self._encode_name)

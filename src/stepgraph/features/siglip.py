@@ -15,7 +15,7 @@ from stepgraph.compute.devices import device
 from stepgraph.compute.layers import make_fast
 from stepgraph.compute.running import Runner
 from stepgraph.compute.tensors import mixed_precision
-from stepgraph.pretrained import SIGLIP, quiet_transformers
+from stepgraph.pretrained import AS_PINNED, SIGLIP, quiet_transformers
 
 GPU_BATCH = 32
 
@@ -26,7 +26,7 @@ class Siglip:
     def __init__(self) -> None:
         quiet_transformers()
         folder = SIGLIP.folder()
-        self.model = SiglipModel.from_pretrained(folder).eval()
+        self.model = SiglipModel.from_pretrained(folder, **AS_PINNED).eval()
         self.processor = SiglipImageProcessor.from_pretrained(folder)
         self.tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
         self._tokenizing = threading.Lock()  # a call changes the tokenizer's settings

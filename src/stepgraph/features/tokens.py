@@ -9,7 +9,7 @@ from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
 from stepgraph.compute.devices import device
-from stepgraph.pretrained import TEXT_ENCODERS, quiet_transformers
+from stepgraph.pretrained import AS_PINNED, TEXT_ENCODERS, quiet_transformers
 
 MAX_TOKENS = 96
 BATCH = 4  # texts of like length, so that little is padding
@@ -26,7 +26,7 @@ def text_encoder(name: str = "minilm", layers: int | None = None) -> nn.Module:
     quiet_transformers()
     depth: dict[str, Any] = {"num_hidden_layers": layers} if layers else {}
     encoder: nn.Module = AutoModel.from_pretrained(
-        TEXT_ENCODERS[name].folder(), add_pooling_layer=False, **depth
+        TEXT_ENCODERS[name].folder(), add_pooling_layer=False, **AS_PINNED, **depth
     )
     return encoder
 
