@@ -39,7 +39,8 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-setup: .venv/installed
+# A project from `stepgraph init` has no code of its own to install.
+setup: $(if $(wildcard pyproject.toml),.venv/installed)
 	@scripts/install-ffmpeg.sh .venv
 	@command -v git >/dev/null || { echo "error: DVC needs git. Install it, then run make again." >&2; exit 1; }
 	@test -e .git || git init --quiet

@@ -66,7 +66,7 @@ def stand_in_tokens(texts: Sequence[str], *_: Any) -> dict[str, np.ndarray]:
 
 
 def stand_in_names(names: Sequence[str]) -> np.ndarray:
-    return _noise(" ".join(names), len(names), SIZE + 1) / 8
+    return np.asarray(_noise(" ".join(names), len(names), SIZE + 1) / 8)
 
 
 STAND_INS = {

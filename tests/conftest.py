@@ -1,10 +1,12 @@
 import os
 
 import pytest
+from browsers import chromium, quiet_tab
 from groundings import labelled
 from helpers import ROOT
 from hypothesis import settings
 from loopback import Server
+from projects import running_prefect
 
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.features.table import compute_features
@@ -72,9 +74,16 @@ def features(gold):
 
 @pytest.fixture(scope="module")
 def server():
-    """A running Prefect server, as a user may have. It saves each flow the time to start one."""
-    from pipelines.server import prefect_server  # Prefect reads the environment when imported
+    yield from running_prefect()
 
-    with prefect_server() as address, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PREFECT_API_URL", address)
-        yield address
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def tab(browser):
+    with quiet_tab(browser) as page:
+        yield page

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from helpers import HOWTOS, ROOT
 from ruamel.yaml import YAML
 
@@ -95,3 +96,12 @@ def git(folder, *arguments):
 def commit(folder):
     git(folder, "add", ".")
     git(folder, "commit", "-m", "Run")
+
+
+def running_prefect():
+    """A server, as a user may have. It saves each flow the time to start one."""
+    from pipelines.server import prefect_server  # Prefect reads the environment when imported
+
+    with prefect_server() as address, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_API_URL", address)
+        yield address

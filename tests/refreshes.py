@@ -90,7 +90,7 @@ def by_name(folder):
 def pulled(project, clone, *remote_options):
     """The results that a fresh clone of the refresh branch gets from the remote."""
     git(project.parent, "clone", "--branch", BRANCH, project, clone)
-    for option in remote_options:
+    for option in remote_options or [("url", project.with_name("remote"))]:
         assert run(clone, BIN / "dvc", "remote", "modify", "--local", "storage", *option).returncode == 0
     result = run(clone, BIN / "dvc", "pull", "datasets/web/dvc.yaml")
     assert result.returncode == 0, result.stdout

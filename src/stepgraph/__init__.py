@@ -1,1 +1,23 @@
 """Versioned data sets, step dependency graphs and grounded entities from illustrated how-tos."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stepgraph.api import Models, Predictions
+    from stepgraph.errors import StepgraphError
+    from stepgraph.inputs.text import read_steps
+    from stepgraph.procedure import Entity, Procedure, Step
+
+__all__ = ["Entity", "Models", "Predictions", "Procedure", "Step", "StepgraphError", "read_steps"]
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        """On first use, so that a module of ours imports no more than it needs."""
+        if name not in __all__:
+            raise AttributeError(f"module 'stepgraph' has no attribute {name!r}")
+        modules = map(
+            import_module, (f"stepgraph.{own}" for own in ("errors", "procedure", "inputs.text", "api"))
+        )
+        return next(getattr(module, name) for module in modules if hasattr(module, name))

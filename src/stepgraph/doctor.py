@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import ffmpeg
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from stepgraph import pretrained
 from stepgraph.compute.devices import device, device_name, use_device
 from stepgraph.compute.settings import ComputeSettings
 from stepgraph.errors import StepgraphError
+from stepgraph.params import parse_yaml
 from stepgraph.storage.files import cache_folder, read_text
 from stepgraph.validation import validate
 from stepgraph.video.command import ffmpeg_version, find_ffmpeg, run_ffmpeg
@@ -56,10 +55,10 @@ def _ffmpeg(_: Path) -> Finding:
 def _gpu(project: Path) -> Finding:
     params = project / "params.yaml"
     try:
-        given = YAML(typ="safe").load(read_text(params)).get("compute") if params.exists() else None
+        given = parse_yaml(read_text(params), str(params)).get("compute") if params.exists() else None
         choice = validate(ComputeSettings, given or {}, f"{params}: compute").device
-    except (StepgraphError, YAMLError, AttributeError) as error:
-        return Finding("broken", " ".join(str(error).split()), "Mend params.yaml.")
+    except StepgraphError as error:
+        return Finding("broken", str(error), "Mend params.yaml.")
     remedy = "Check that nvidia-smi lists a GPU, and that its driver suits this torch's CUDA."
     try:
         use_device(choice, quiet=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 from loopback import Server
-from projects import commit, git
+from projects import commit, git, running_prefect
 from refreshes import BRANCH, WORKTREE, blog, by_name, pulled, refresh, web_project
 
 
@@ -18,6 +18,11 @@ class Weeks(NamedTuple):
     def copy(self, folder):
         shutil.copytree(self.project.parent, folder, symlinks=True, dirs_exist_ok=True)
         return folder / self.project.name
+
+
+@pytest.fixture(scope="session")
+def server():
+    yield from running_prefect()
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,7 @@
 """Commands that read and write procedures."""
 
 import json
-import tempfile
-from enum import StrEnum
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,43 +17,62 @@ from stepgraph.cli.shared import (
     each_file,
     read_procedures,
 )
-from stepgraph.console import progress
 from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure, Split
 from stepgraph.storage.files import naming
-
-
-class Format(StrEnum):
-    jsonl = "jsonl"
+from stepgraph.views.formats import Format as Format
+from stepgraph.views.formats import format_of
 
 
 def predict(
-    inputs: Annotated[list[Path], typer.Argument(help="Procedures, as JSON Lines or a Parquet table.")],
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            help="Text, Markdown, saved pages, URLs, JSON Lines or tables. Or steps and their video."
+        ),
+    ],
     models: Annotated[Path, typer.Option(help="A data set's trained models.")] = Path("models/starter"),
     keep_spans: Annotated[bool, typer.Option("--keep-spans", help="Ground the input's own spans.")] = False,
-    format: Format = Format.jsonl,
+    format: Annotated[Format | None, typer.Option(help="Without it, as --out is named, or jsonl.")] = None,
     out: Out = None,
     weights: WeightsFolder = None,
     device: Device = None,
+    frames: Annotated[
+        Path | None, typer.Option(help="For a video's frames. Without it, `keyframes` beside the output.")
+    ] = None,
 ) -> None:
     """Fill in each step's dependencies, entities and boxes."""
-    from stepgraph.crawl.images import local_images
-    from stepgraph.predict import Predictor
+    from stepgraph.api import Models, Predictions
+    from stepgraph.inputs.kinds import is_video
 
-    if out and any(out.resolve() == path.resolve() for path in inputs):
+    if out and any(out.resolve() == Path(own).resolve() for own in inputs):
         raise StepgraphError(f"{out}: is an input too, and predictions would replace its labels")
+    videos = [own for own in inputs if is_video(str(own))]
+    sources = [own for own in inputs if own not in videos]
+    if videos and len(sources) != 1:
+        raise StepgraphError(f"{videos[0]}: a video needs its steps; give one file of them beside it")
+    format = format_of(out, format)
+    if format == Format.jsonl:  # the other formats name no file
+        frames = frames or (out.parent if out else Path()) / "keyframes"
     choose_device(device)
-    predictor, errors = Predictor(models, weights), Errors()
-
-    def work(path: Path) -> list[Procedure]:
-        procedures = read_procedures(path)
-        with tempfile.TemporaryDirectory() as downloads:
-            files = local_images(procedures, path, Path(downloads), errors.report)
-            return [
-                predictor.predict_with_files(p, files, keep_spans) for p in progress(procedures, path.name)
-            ]
-
-    each_file(inputs, work, out, errors)
+    loaded, errors, held = Models(models, weights), Errors(), Predictions([])
+    for source in sources:
+        try:
+            found = loaded.predict(
+                source, videos=videos, frames=frames, keep_spans=keep_spans, on_error=errors.report
+            )
+        except StepgraphError as error:
+            errors.report(error)
+            continue
+        if out or format != Format.jsonl:
+            held = Predictions(held.procedures + found.procedures, held.files | found.files)
+        else:
+            sys.stdout.buffer.write(found.render(format).encode())
+    if out and held:
+        held.save(out, format)
+    elif held:
+        sys.stdout.buffer.write(held.render(format).encode())
+    raise typer.Exit(1 if errors else 0)
 
 
 def parse(

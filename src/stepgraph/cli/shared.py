@@ -11,7 +11,8 @@ from stepgraph.compute.devices import DeviceChoice, use_device
 from stepgraph.console import say
 from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure, Split
-from stepgraph.storage.jsonl import read_jsonl, to_line, write_jsonl
+from stepgraph.storage.jsonl import to_line, write_jsonl
+from stepgraph.storage.procedures import read_procedures as read_procedures
 
 Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
 OnlySplit = Annotated[Split | None, typer.Option(help="Only this split.")]
@@ -22,15 +23,6 @@ WeightsFolder = Annotated[
     ),
 ]
 Device = Annotated[DeviceChoice | None, typer.Option(help="Where the networks run. Without it, auto.")]
-
-
-def read_procedures(path: Path) -> list[Procedure]:
-    from stepgraph.storage.tables import read_table
-
-    procedures = read_table(path) if path.suffix == ".parquet" else read_jsonl(path)
-    if not procedures:
-        raise StepgraphError(f"{path}: holds no procedures")
-    return procedures
 
 
 class Errors(list[StepgraphError]):

@@ -78,7 +78,7 @@ def _take_page(row: Row, path: Path, pages: Path, permitted: Sequence[LiveSite],
     may_fetch = any(s.name == reading.site.name or host_of(s.home) == host_of(address) for s in permitted)
     for kind, url in media_of(reading.found):
         medium = copies.row(kind, url)
-        if not copies.exclusions.covers(url) and (file := _saved_medium(url, address, path, pages)):
+        if not copies.exclusions.covers(url) and (file := saved_medium(url, address, path, pages)):
             copies.journal.put(_from_file(medium, file, copies))
         elif host_of(url).endswith(".invalid"):
             copies.journal.put(Row(url, kind, "not_saved"))
@@ -93,7 +93,7 @@ def _from_file(row: Row, path: Path, copies: Copies) -> Row:
         return copies.with_content(row, path.read_bytes())
 
 
-def _saved_medium(url: str, page_url: str, page: Path, pages: Path) -> Path | None:
+def saved_medium(url: str, page_url: str, page: Path, pages: Path) -> Path | None:
     """Beside its page, as a browser saves it, or at HOST/PATH, as wget does. Never outside the folder."""
     parts = urlsplit(url)
     path = unquote(parts.path)

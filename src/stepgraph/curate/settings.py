@@ -23,7 +23,7 @@ class FilterSettings(Settings):
 
 
 class AlignSettings(Settings):
-    coverage_bonus: float = Field(ge=0)
+    coverage_bonus: float = Field(default=5.0, ge=0)
 
 
 class AssembleSettings(Settings):

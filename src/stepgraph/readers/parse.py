@@ -46,8 +46,11 @@ def read_page(
 
 def parse_page(content: bytes, name: str, url: str | None = None) -> Procedure:
     """The page's procedure, with its steps as the page has them."""
-    found = read_page(content, name, url).found
-    if isinstance(found, NoProcedure):
+    return procedure_of(read_page(content, name, url), name)
+
+
+def procedure_of(reading: Reading, name: str) -> Procedure:
+    if isinstance(found := reading.found, NoProcedure):
         hint = f"; its content is at {found.continued_at}" if found.kind == "empty_shell" else ""
         raise StepgraphError(
             f"{name}: no steps: it is {CAUSES[found.kind]}{hint if found.continued_at else ''}"

@@ -43,6 +43,7 @@ def summary(
     reports: Path,
     methods: Mapping[str, Method] | None = None,
     grounding_methods: Mapping[str, Method] | None = None,
+    licences: pd.DataFrame | None = None,
 ) -> str:
     """With the workflow `methods`, or the `grounding_methods`, it compares them too."""
     metrics = {stage: json.loads(read_text(reports / f"{stage}.json")) for stage in STAGES}
@@ -68,6 +69,7 @@ def summary(
         grounding=score_tables(read_csv(reports / "grounding_scores.csv"), GROUNDING),
         experiments=grounding_methods and grounding.experiments(reports, grounding_methods),
         labelled=_labelled_table(metrics["assemble"]["labelled"]),
+        licences=licences is not None and markdown(licences),
         funnel=markdown(crawled.funnel(metrics["parse"], metrics["filter"], sizes)),
         statistics=sizes and markdown(crawled.statistics(sizes, metrics["align"]["images_offered"])),
         **metrics,

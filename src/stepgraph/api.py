@@ -1,0 +1,86 @@
+"""Predictions from Python. `stepgraph predict` is a thin layer over this."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stepgraph.console import progress
+from stepgraph.errors import StepgraphError
+from stepgraph.inputs.reading import Reader
+from stepgraph.predict import Predictor
+from stepgraph.procedure import Procedure
+from stepgraph.storage.files import write_text
+from stepgraph.storage.jsonl import write_jsonl
+from stepgraph.views.formats import Format, format_of, render
+
+Place = str | os.PathLike[str]
+
+
+@dataclass
+class Predictions:
+    """Labelled procedures, which can be listed, indexed and saved."""
+
+    procedures: list[Procedure]
+    files: dict[str, str] = field(default_factory=dict, repr=False)  # a local copy of each image
+    models: "Models | None" = field(default=None, repr=False)  # its downloads last as long as it does
+
+    def __iter__(self) -> Iterator[Procedure]:
+        return iter(self.procedures)
+
+    def __len__(self) -> int:
+        return len(self.procedures)
+
+    def __getitem__(self, index: int) -> Procedure:
+        return self.procedures[index]
+
+    def render(self, format: Format | str) -> str:
+        """As `jsonl`, `mermaid`, `graphml` or `html`."""
+        return render(self.procedures, format_of(None, format), self.files)
+
+    def save(self, path: Place, format: Format | str | None = None) -> None:
+        """Without a format, the name tells: .html, .mmd or .graphml, and JSON Lines for any other."""
+        if (chosen := format_of(Path(path), format)) == Format.jsonl:
+            write_jsonl(self.procedures, Path(path))
+        else:
+            write_text(Path(path), self.render(chosen))
+
+
+def _stop(error: StepgraphError) -> None:
+    raise error
+
+
+class Models:
+    """A data set's two trained models."""
+
+    def __init__(self, folder: Place = "models/starter", weights: str | None = None) -> None:
+        """`weights` is the folder of VinVL's and GLIP's files, for models that need them."""
+        self._predictor = Predictor(Path(folder), weights)
+        self._downloads = Path(tempfile.mkdtemp()).resolve()
+        weakref.finalize(self, shutil.rmtree, self._downloads, ignore_errors=True)
+
+    def predict(
+        self,
+        source: Place | Procedure,
+        *,
+        videos: Sequence[Place] = (),
+        frames: Place | None = "keyframes",
+        keep_spans: bool = False,
+        on_error: Callable[[StepgraphError], None] = _stop,
+    ) -> Predictions:
+        """Label a file of text, Markdown or procedures, a saved page, a URL, or a `Procedure`.
+
+        The keyframes of `videos` go to the steps, and are saved in `frames`; None keeps them only while
+        these models live. Give `on_error` to go on past an image that cannot be read.
+        """
+        reader = Reader(self._downloads, Path(frames or self._downloads), on_error)
+        given = source if isinstance(source, Procedure) else os.fspath(source)
+        procedures, files = reader.read(given, [Path(video) for video in videos])
+        predicted = [
+            self._predictor.predict_with_files(own, files, keep_spans)
+            for own in progress(procedures, "predict")
+        ]
+        return Predictions(predicted, files, self)

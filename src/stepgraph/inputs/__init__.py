@@ -1,0 +1,1 @@
+"""What people have, as procedures: typed text, pages, URLs and videos."""

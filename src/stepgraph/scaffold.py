@@ -1,0 +1,56 @@
+"""A new project: the pipeline's files, with links to this installation."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from stepgraph.errors import StepgraphError
+from stepgraph.git import git
+from stepgraph.storage.files import naming
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel holds the checkout's own files under `project`: see pyproject.toml.
+SOURCE = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parents[1]
+FILES = (
+    *("dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".gitattributes", ".dvcignore", ".dvc/config"),
+    *(".dvc/.gitignore", "stages/*.py", "pipelines/**/*.py", "scripts/*.*", "docs/*.*"),
+    *("datasets/excluded.txt", "datasets/starter/howtos/*.txt", "datasets/experiments/with-corpus.yaml"),
+    *(f"datasets/{name}/dataset.yaml" for name in ("starter", "public", "web", "paper", "experiments")),
+)
+# DVC hashes the code that its stages run, and they look for their interpreter in .venv.
+LINKS = {"src/stepgraph": PACKAGE, ".venv": Path(sys.prefix)}
+
+
+def init_project(folder: Path) -> bool:
+    """Returns whether it is new. In a clone of one, only the links are made."""
+    with naming(folder):
+        is_new = not ((folder / "dvc.yaml").is_file() and (folder / "stages" / "_run.py").is_file())
+        if is_new:
+            _copy_files(folder)
+        for name, target in LINKS.items():
+            if (link := folder / name).is_symlink() and link.resolve() != target.resolve():
+                link.unlink()
+            if not link.exists():
+                link.parent.mkdir(exist_ok=True)
+                link.symlink_to(target, target_is_directory=True)
+    if not (folder / ".git").exists():
+        git(folder, "init")
+    if is_new:
+        for name in ("public", "web"):
+            subprocess.run([sys.executable, "scripts/dataset.py", name], cwd=folder, check=True)
+    return is_new
+
+
+def _copy_files(folder: Path) -> None:
+    names = [path.relative_to(SOURCE) for pattern in FILES for path in sorted(SOURCE.glob(pattern))]
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise StepgraphError(f"{folder / taken[0]}: is there already; choose a new or an empty folder")
+    for name in sorted(names, key=lambda name: name == Path("dvc.yaml")):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(SOURCE / name, folder / name)
+    for script in folder.glob("scripts/*.sh"):
+        script.chmod(0o755)
+    (folder / "datasets/starter/labels.jsonl").touch()
+    with (folder / ".gitignore").open("a") as ignored:
+        ignored.write("/src/stepgraph\n")

@@ -1,0 +1,1 @@
+"""Procedures for people and other programs to look at."""
