@@ -10,6 +10,7 @@ stages:
     deps:
       - datasets/excluded.txt
       - datasets/starter/howtos
+      - datasets/${name}/labels.jsonl
       - stages/check.py
       - stages/_run.py
       - src/stepgraph/procedure.py
@@ -20,6 +21,7 @@ stages:
       - src/stepgraph/features/settings.py
       - src/stepgraph/features/weights.py
       - src/stepgraph/grounding/settings.py
+      - src/stepgraph/labels
       - src/stepgraph/readers
       - src/stepgraph/refresh/settings.py
       - src/stepgraph/starter
@@ -204,6 +206,7 @@ stages:
       - data/${name}/filter/procedures.parquet
       - data/${name}/keyframes
       - data/${name}/render
+      - datasets/${name}/labels.jsonl
       - stages/align.py
       - stages/_run.py
       - src/stepgraph/procedure.py
@@ -211,6 +214,8 @@ stages:
       - src/stepgraph/curate
       - src/stepgraph/compute
       - src/stepgraph/features
+      - src/stepgraph/graph.py
+      - src/stepgraph/grounding/boxes.py
       - src/stepgraph/labels
       - src/stepgraph/pretrained.py
       - src/stepgraph/video
@@ -230,6 +235,7 @@ stages:
       - data/${name}/align
       - data/${name}/corpora
       - data/${name}/render
+      - datasets/${name}/labels.jsonl
       - stages/assemble.py
       - stages/_run.py
       - src/stepgraph/procedure.py
@@ -238,6 +244,7 @@ stages:
       - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/graph.py
+      - src/stepgraph/grounding/boxes.py
       - src/stepgraph/labels
       - src/stepgraph/pretrained.py
       - src/stepgraph/words.py
@@ -274,14 +281,31 @@ stages:
     metrics:
       - reports/${name}/features.json: {cache: false}
 
+  examples:
+    cmd: ${python} -m stages.examples ${name}
+    wdir: ${root}
+    deps:
+      - data/${name}/assemble/labelled.parquet
+      - data/${name}/features/labelled
+      - stages/examples.py
+      - stages/_run.py
+      - src/stepgraph/procedure.py
+      - src/stepgraph/storage
+      - src/stepgraph/compute
+      - src/stepgraph/features
+      - src/stepgraph/learning
+      - src/stepgraph/pretrained.py
+    outs:
+      - data/${name}/examples/workflow
+      - data/${name}/examples/grounding
+
   train_workflow:
     foreach: ${workflow_methods}
     do:
       cmd: ${python} -m stages.train_workflow ${name} ${key}
       wdir: ${root}
       deps:
-        - data/${name}/assemble/labelled.parquet
-        - data/${name}/features/labelled
+        - data/${name}/examples/workflow
         - stages/train_workflow.py
         - stages/_run.py
         - stages/_train.py
@@ -339,8 +363,7 @@ stages:
       cmd: ${python} -m stages.train_grounding ${name} ${key}
       wdir: ${root}
       deps:
-        - data/${name}/assemble/labelled.parquet
-        - data/${name}/features/labelled
+        - data/${name}/examples/grounding
         - stages/train_grounding.py
         - stages/_run.py
         - stages/_train.py
@@ -439,16 +462,33 @@ stages:
       - reports/${name}/grounding_differences.csv
       - reports/${name}/grounding_sweep.csv
       - reports/${name}/grounding_calibration.csv
-      - models/${name}/workflow.json
-      - models/${name}/grounding.json
+      - reports/${name}/workflow_counts.csv
+      - reports/${name}/grounding_counts.csv
+      - data/${name}/assemble
+      - data/${name}/features/labelled
+      - models/${name}
       - stages/report.py
       - stages/_run.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
+      - src/stepgraph/compare/runs.py
+      - src/stepgraph/compute
+      - src/stepgraph/features
+      - src/stepgraph/git.py
+      - src/stepgraph/graph.py
+      - src/stepgraph/grounding
+      - src/stepgraph/learning
+      - src/stepgraph/predict.py
+      - src/stepgraph/pretrained.py
       - src/stepgraph/report
+      - src/stepgraph/scoring
+      - src/stepgraph/views
+      - src/stepgraph/words.py
+      - src/stepgraph/workflow
     params:
       - datasets/${name}/dataset.yaml: [description, regions, workflow_methods, grounding_methods]
     outs:
+      - data/${name}/report # it shows documents, so git does not hold it
       - reports/${name}/report.md: {cache: false}
       - reports/${name}/chosen.json: {cache: false}
 

@@ -68,7 +68,7 @@ def write_project(project: Path, address: str) -> None:
     yaml.dump(params, project / "params.yaml")
     yaml.dump(dataset, project / "datasets/web/dataset.yaml")
     text = (project / "dvc.yaml").read_text()
-    write_text(project / "dvc.yaml", text[: text.index("  train_workflow:")])
+    write_text(project / "dvc.yaml", text[: text.index("  examples:")])
     write_text(
         project / ".dvc/config.local", f"['remote \"storage\"']\nurl = {project.with_name('remote')}\n"
     )

@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from stepgraph.errors import StepgraphError
 from stepgraph.features.settings import BackEnds
 from stepgraph.features.weights import Weights
+from stepgraph.labels.store import store_of
 from stepgraph.validation import validate
 
 ROOT_VARS = "[params.yaml, datasets/starter/dataset.yaml, {name: starter, root: .}"
@@ -77,6 +78,8 @@ def main(name: str, corpus: str = "", weights: str = "") -> None:
         )
     if weights:
         add_weights(definition, weights)
+    if not store_of(name).exists():
+        store_of(name).touch()  # DVC has no optional deps
     if name != "starter":
         definition.with_name("dvc.yaml").write_text(pipeline_of(name, Path("dvc.yaml").read_text()))
 

@@ -30,17 +30,14 @@ def train(
     compute = run.use_device()
     name, settings = run.method(task, run.key, kinds)
     selection = run.dataset.methods(task)[run.key].train_on
-    data = training_data(read_table(run.table("assemble", "labelled")), usable, task, selection)
+    examples = run.data / "examples" / task
+    data = training_data(read_table(examples / "procedures.parquet"), usable, task, selection)
     say(f"{run.key}: training on {len(data.train)} documents, validating on {len(data.validation)}")
     features = read_features(
         data.train + data.validation, run.feature_tables("labelled"), run.dataset.regions
     )
     # A checkpoint serves only the same code, data and settings.
-    files = [
-        *sorted(PACKAGE.rglob("*.py")),
-        run.table("assemble", "labelled"),
-        *run.feature_tables("labelled"),
-    ]
+    files = [*sorted(PACKAGE.rglob("*.py")), *sorted(examples.iterdir())]
     recipe = [task, name, settings, selection, compute.device, version("torch"), *map(file_digest, files)]
     folder = run.models / task / run.key
     with checkpoints_in(cache_folder() / "training" / digest(repr(recipe))):

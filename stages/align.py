@@ -10,6 +10,8 @@ from stepgraph.curate.settings import AlignSettings
 from stepgraph.features.matching import match_images
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.labels.standoff import read_labels
+from stepgraph.labels.store import read_store, store_of
+from stepgraph.labels.votes import agreed_labels
 from stepgraph.storage.tables import read_table, write_table
 from stepgraph.video.table import read_keyframes
 
@@ -21,6 +23,8 @@ def main(run: Run) -> None:
     keyframes = read_keyframes(run.table("keyframes", "keyframes"))
     frames = {video: [str(frame.path) for frame in own] for video, own in keyframes.items()}
     procedures, labels = read_table(run.table("filter")), read_labels(run.data / "render" / "labels.jsonl")
+    imported = agreed_labels(read_store(store_of(run.name)))
+    labels |= {id_: own for id_, own in imported.items() if "images" in own.layers}
     aligned = [align(p, frames, match, settings, labels.get(p.id)) for p in progress(procedures, "align")]
     write_table(aligned, run.table("align"))
 

@@ -9,7 +9,9 @@ from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe, group_by, sizes
 from stepgraph.features.extract import image_vectors
 from stepgraph.features.settings import FeatureSettings
-from stepgraph.labels.standoff import read_labels
+from stepgraph.labels.standoff import read_labels, realign
+from stepgraph.labels.store import read_store, store_of
+from stepgraph.labels.votes import agreed_labels
 from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import read_table, write_table
 
@@ -19,6 +21,13 @@ def main(run: Run) -> None:
     pages, stale = join_labels(
         read_table(run.table("align")), read_labels(run.data / "render" / "labels.jsonl")
     )
+    imported = agreed_labels(read_store(store_of(run.name)))
+    corpora = [
+        realign(p, imported[p.id], p.all_images) if p.id in imported else p
+        for p in read_table(run.table("corpora"))
+    ]
+    documents, stale_imports = join_labels(pages + corpora, imported)
+    stale |= stale_imports
     for id_, positions in stale.items():
         say(f"warning: {id_}: the labels of steps {positions} are left out: those steps have changed or gone")
     settings = run.params("assemble", AssembleSettings)
@@ -26,7 +35,7 @@ def main(run: Run) -> None:
     embed = partial(
         image_vectors, settings=FeatureSettings(precision=run.params("features", FeatureSettings).precision)
     )
-    result = assemble_in_batches(pages + read_table(run.table("corpora")), settings, embed)
+    result = assemble_in_batches(documents, settings, embed)
     write_table(result.labelled, run.table("assemble", "labelled"))
     write_table(result.unlabelled, run.table("assemble", "unlabelled"))
     for rows, path in [

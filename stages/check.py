@@ -11,6 +11,7 @@ from stepgraph.errors import StepgraphError
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.features.weights import Weights
 from stepgraph.grounding import settings as grounding
+from stepgraph.labels.store import read_store, store_of
 from stepgraph.readers.sites import OTHER, SITES
 from stepgraph.refresh.settings import RefreshSettings
 from stepgraph.starter.howto import read_howtos
@@ -64,6 +65,7 @@ def main(run: Run) -> None:
         )
     Exclusions.read(EXCLUDED)
     read_howtos(HOWTOS)
+    read_store(store_of(run.name))
     # Always the same bytes, so that passing again reruns nothing.
     write_text(run.data / "inputs" / "check.txt", "ok\n")
 

@@ -29,6 +29,14 @@ def reduce(edges: Iterable[Edge]) -> set[Edge]:
     return kept
 
 
+def closure(edges: Iterable[Edge]) -> set[Edge]:
+    """Every edge that a path implies."""
+    ancestors: dict[int, set[int]] = defaultdict(set)
+    for i, j in sorted(edges, key=lambda edge: edge[1]):
+        ancestors[j] |= ancestors[i] | {i}
+    return {(i, j) for j, own in ancestors.items() for i in own}
+
+
 def chain(steps: int) -> set[Edge]:
     return {(j - 1, j) for j in range(1, steps)}
 

@@ -4,10 +4,11 @@ import sys
 
 import typer
 
+from stepgraph.cli import labels
 from stepgraph.cli.media import check_weights, features, keyframes, tune_resnet
 from stepgraph.cli.procedures import Format as Format
 from stepgraph.cli.procedures import cat, parse, predict, score
-from stepgraph.cli.project import doctor, fetch, forget
+from stepgraph.cli.project import compare, doctor, export, fetch, forget, init
 from stepgraph.errors import StepgraphError
 
 app = typer.Typer(
@@ -20,9 +21,10 @@ app = typer.Typer(
 for _command in (
     *(predict, parse, cat, score),
     *(keyframes, features, check_weights, tune_resnet),
-    *(doctor, fetch, forget),
+    *(init, compare, export, doctor, fetch, forget),
 ):
     app.command()(_command)
+app.add_typer(labels.app, name="labels")
 
 
 def main() -> None:

@@ -2,11 +2,74 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from stepgraph.console import say
 from stepgraph.errors import StepgraphError
+
+WORSE = 3  # an exit status; 1 and 2 are for bad input
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a project that runs the pipeline with this installation. In a clone of one, link it again."""
+    from stepgraph.scaffold import init_project
+
+    made = "Made a project in" if init_project(folder) else "Linked this installation into"
+    say(f"{made} {folder}. To run the starter: cd {shlex.quote(str(folder))} && .venv/bin/dvc repro")
+
+
+def compare(
+    old: Annotated[str, typer.Argument(metavar="REV", help="A commit, branch or tag.")],
+    new: Annotated[str | None, typer.Argument(metavar="[REV]", help="Without it, the workspace.")] = None,
+    dataset: str = "starter",
+    split: Literal["validation", "test"] = "validation",
+    method: Annotated[list[str] | None, typer.Option(help="Only this method. It may be repeated.")] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="For a pull request.")] = False,
+) -> None:
+    """Say whether the scores changed by more than noise. Exits with 3 if any is worse."""
+    from stepgraph.compare.comparison import compare_runs
+    from stepgraph.compare.runs import StoredRun
+    from stepgraph.compare.text import describe
+    from stepgraph.git import commit_of, git
+
+    top, here = Path(git(Path(), "rev-parse", "--show-toplevel")), Path.cwd()
+    inside = (own for own in (here, *here.parents) if own.is_relative_to(top))
+    project = next((own for own in inside if (own / "reports").is_dir()), top)
+
+    def run(name: str | None) -> StoredRun:
+        if name is not None and not commit_of(project, name):
+            raise StepgraphError(f"{name}: no such commit, branch or tag")
+        return StoredRun(project, dataset, name and commit_of(project, name))
+
+    found = compare_runs(run(old), run(new), split, method or [])
+    print(describe(found, markdown))
+    raise typer.Exit(WORSE if found.is_worse else 0)
+
+
+def export(
+    out: Annotated[Path, typer.Option(help="A new folder.")],
+    dataset: str = "starter",
+    licence: Annotated[
+        list[str] | None,
+        typer.Option(help="Pass on content under this licence, or `any`. It may be repeated."),
+    ] = None,
+    links_only: Annotated[bool, typer.Option("--links-only", help="Pass on no text or image.")] = False,
+) -> None:
+    """Write the labelled documents for Hugging Face `datasets`, with a data card.
+
+    Without --licence, the licences are CC0, CC BY, CC BY-SA, MIT, Apache and the public domain.
+    Other documents become URLs and labels.
+    """
+    from stepgraph.publish.folder import publish
+    from stepgraph.publish.terms import OPEN
+
+    counts = publish(dataset, out, [] if links_only else licence or OPEN)
+    say(
+        f"{out}: {counts['whole']} documents whole, less {counts['images withheld']} images with other "
+        f"licences, and {counts['links']} as URLs and labels. Read its README.md before you publish it."
+    )
 
 
 def forget(

@@ -50,7 +50,7 @@ def join_labels(
     joined = []
     for page in pages:
         if page.id in labels:
-            page, stale[page.id] = attach(page, labels[page.id])
+            page, stale[page.id] = attach(page.without_predictions(), labels[page.id])
             page.fetched = None  # or crawling the same page on a new date would retrain every model
         joined.append(page)
     return joined, {id_: positions for id_, positions in stale.items() if positions}

@@ -1,18 +1,22 @@
 """Stand-off labels: they hold no text, and find their steps by document id and hashes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self, get_args
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel, model_validator
 
-from stepgraph.procedure import Box, Procedure, Split, Step
+from stepgraph.procedure import Box, Index, Origins, Procedure, Score, Split, Step
 from stepgraph.storage.files import digest, file_digest, write_text
 from stepgraph.storage.jsonl import read_objects
 from stepgraph.validation import validate
 
 HASH_LENGTH = 16
+
+Layer = Literal["images", "is_step", "after", "entities", "boxes"]
+LAYERS: tuple[Layer, ...] = get_args(Layer)
+Key = tuple[str, int]  # the hash of a step's text, and its occurrence
 
 
 class EntityLabel(BaseModel):
@@ -27,8 +31,17 @@ class StepLabel(BaseModel):
     occurrence: int = 0  # texts repeat
     images: list[str] | None = None  # the hashes of the images that show the step
     is_step: bool | None = None
-    after: list[int] | None = None  # positions among the document's labels
+    after: list[Index] | None = None  # positions among the document's labels
     entities: list[EntityLabel] | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.text_hash, self.occurrence
+
+    def holds(self, layer: Layer) -> bool:
+        if layer == "boxes":
+            return any(entity.boxes is not None for entity in self.entities or [])
+        return getattr(self, layer) is not None
 
 
 class Labels(BaseModel):
@@ -36,7 +49,21 @@ class Labels(BaseModel):
     id: str
     split: Split | None = None
     labelled_by: Literal["human", "model"] | None = None
+    labeller: str | None = None
+    confidence: Score | None = None
+    submitted: AwareDatetime | None = None
+    offered: list[str] | None = None  # the hashes of the images that the labeller chose among
     steps: list[StepLabel]
+
+    @model_validator(mode="after")
+    def _edges_stay_inside(self) -> Self:
+        if any(i >= len(self.steps) for step in self.steps for i in step.after or []):
+            raise ValueError("`after` names a step that is not listed")
+        return self
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [layer for layer in LAYERS if any(step.holds(layer) for step in self.steps)]
 
 
 class Joined(NamedTuple):
@@ -44,7 +71,7 @@ class Joined(NamedTuple):
     stale: list[int]  # positions of the labels whose step or image has changed
 
 
-def _keys(steps: list[Step]) -> list[tuple[str, int]]:
+def _keys(steps: list[Step]) -> list[Key]:
     seen: Counter[str] = Counter()
     keys = []
     for step in steps:
@@ -56,16 +83,26 @@ def _keys(steps: list[Step]) -> list[tuple[str, int]]:
 def _places(procedure: Procedure, labels: Labels) -> list[int | None]:
     """The position of each label's step."""
     index = {key: position for position, key in enumerate(_keys(procedure.steps))}
-    return [index.get((label.text_hash, label.occurrence)) for label in labels.steps]
+    return [index.get(label.key) for label in labels.steps]
 
 
-def _hashes(images: Iterable[str]) -> list[str]:
-    return [file_digest(image)[:HASH_LENGTH] for image in images]
+def image_hash(image: str) -> str:
+    return file_digest(image)[:HASH_LENGTH]
 
 
-def labelled_images(procedure: Procedure, labels: Labels, candidates: list[str]) -> dict[int, list[str]]:
+HashOf = Callable[[str], str]
+
+
+def blank_labels(procedure: Procedure) -> Labels:
+    steps = [StepLabel(text_hash=text, occurrence=number) for text, number in _keys(procedure.steps)]
+    return Labels(id=procedure.id, steps=steps)
+
+
+def labelled_images(
+    procedure: Procedure, labels: Labels, candidates: list[str], hash_of: HashOf = image_hash
+) -> dict[int, list[str]]:
     """For each step whose images are labelled and are all among the candidates, those images."""
-    by_hash = dict(zip(_hashes(candidates), candidates, strict=True))
+    by_hash = {hash_of(image): image for image in candidates}
     return {
         place: [by_hash[own] for own in label.images]
         for label, place in zip(labels.steps, _places(procedure, labels), strict=True)
@@ -73,24 +110,41 @@ def labelled_images(procedure: Procedure, labels: Labels, candidates: list[str])
     }
 
 
-def detach(procedure: Procedure) -> Labels:
-    steps = []
-    for step, (text_hash, occurrence) in zip(procedure.steps, _keys(procedure.steps), strict=True):
-        label = StepLabel(text_hash=text_hash, occurrence=occurrence, is_step=step.is_step, after=step.after)
-        label.images = (hashes := _hashes(step.images)) or None  # a bare step may yet get keyframes
+def realign(
+    procedure: Procedure, labels: Labels, candidates: list[str], hash_of: HashOf = image_hash
+) -> Procedure:
+    """A copy whose steps have their labelled images. Boxes stay with the images that stay."""
+    steps = list(procedure.steps)
+    licences = {i: own for s in steps for i, own in zip(s.images, s.image_licences or [], strict=False)}
+    for place, images in labelled_images(procedure, labels, candidates, hash_of).items():
+        step = steps[place].keeping_images([i for i, own in enumerate(steps[place].images) if own in images])
+        step.images += [image for image in images if image not in step.images]
+        stated = [licences.get(image) for image in step.images]
+        step.image_licences, steps[place] = stated if any(stated) else None, step
+    return procedure.model_copy(update={"steps": steps})
+
+
+def detach(procedure: Procedure, hash_of: HashOf = image_hash) -> Labels:
+    labels = blank_labels(procedure)
+    labels.split, labels.labelled_by = procedure.split, procedure.labelled_by
+    for step, label in zip(procedure.steps, labels.steps, strict=True):
+        label.is_step, label.after = step.is_step, step.after
+        label.images = (
+            hashes := list(map(hash_of, step.images))
+        ) or None  # a bare step may yet get keyframes
         if step.entities is not None:
             label.entities = []
             for e in step.entities:
-                image_hash = hashes[e.image or 0] if hashes and e.boxes is not None else None
-                label.entities.append(
-                    EntityLabel(start=e.start, end=e.end, boxes=e.boxes, image_hash=image_hash)
-                )
-        steps.append(label)
-    return Labels(id=procedure.id, split=procedure.split, labelled_by=procedure.labelled_by, steps=steps)
+                shown = hashes[e.image or 0] if hashes and e.boxes is not None else None
+                label.entities.append(EntityLabel(start=e.start, end=e.end, boxes=e.boxes, image_hash=shown))
+    return labels
 
 
-def attach(procedure: Procedure, labels: Labels) -> Joined:
-    """Put labels on their steps. One that no longer fits is reported, and never moved to another step."""
+def attach(procedure: Procedure, labels: Labels, hash_of: HashOf = image_hash) -> Joined:
+    """Put labels on their steps. One that no longer fits is reported, and never moved to another step.
+
+    What the labels leave out stays as the procedure has it.
+    """
     places = _places(procedure, labels)
     steps = [step.model_dump() for step in procedure.steps]
     stale = set()
@@ -98,32 +152,41 @@ def attach(procedure: Procedure, labels: Labels) -> Joined:
         if place is None:
             stale.add(number)
             continue
-        step, hashes = steps[place], _hashes(procedure.steps[place].images)
-        if not set(label.images or []) <= set(hashes):
+        step, hashes = steps[place], list(map(hash_of, procedure.steps[place].images))
+        boxed_in = {entity.image_hash for entity in label.entities or [] if entity.image_hash}
+        if not {*(label.images or []), *boxed_in} <= set(hashes):
             stale.add(number)
-        step["is_step"] = label.is_step
+        if label.is_step is not None:
+            step["is_step"] = label.is_step
         if label.after is not None:
             after = [earlier for i in label.after if (earlier := places[i]) is not None and earlier < place]
             if len(after) == len(label.after):
-                step["after"] = after
+                step["after"], step["after_scores"] = after, None
             else:
                 stale.add(number)
-        step["entities"] = None if label.entities is None else []
-        for entity in label.entities or []:
-            fields = entity.model_dump(exclude={"image_hash"})
-            if entity.image_hash in hashes:
-                fields["image"] = hashes.index(entity.image_hash) or None
-            elif entity.image_hash or hashes:
-                fields["boxes"] = None
-                if entity.image_hash:
-                    stale.add(number)
-            step["entities"].append(fields)
-    document = procedure.model_dump() | {
-        "split": labels.split,
-        "labelled_by": labels.labelled_by,
-        "steps": steps,
-    }
+        if label.entities is not None:
+            held = {(own["start"], own["end"]): own for own in step["entities"] or []}
+            step["entities"] = [_entity(e, hashes, held.get((e.start, e.end))) for e in label.entities]
+    document = procedure.model_dump() | _credit(procedure, labels) | {"steps": steps}
+    document["split"] = labels.split or procedure.split
     return Joined(validate(Procedure, document, f"labels of {procedure.id}"), sorted(stale))
+
+
+def _entity(label: EntityLabel, hashes: list[str], held: dict[str, object] | None) -> dict[str, object]:
+    span: dict[str, object] = {"start": label.start, "end": label.end}
+    if label.image_hash in hashes:
+        return span | {"boxes": label.boxes, "image": hashes.index(label.image_hash) or None}
+    if label.boxes is not None and not (label.image_hash or hashes):
+        return span | {"boxes": label.boxes}
+    return held or span
+
+
+def _credit(procedure: Procedure, labels: Labels) -> dict[str, object]:
+    """The layers that a procedure already has keep their origin."""
+    if not procedure.is_labelled:
+        return labels.model_dump(include={"labelled_by", "labeller", "confidence"})
+    origins = (procedure.origins or Origins()).model_dump()
+    return {"origins": origins | dict.fromkeys(origins.keys() & labels.layers, labels.labelled_by)}
 
 
 def write_labels(labels: Iterable[Labels], path: Path) -> None:

@@ -1,0 +1,149 @@
+"""`stepgraph labels`: the labelling loop."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from stepgraph.cli.shared import Errors, Out, read_procedures
+from stepgraph.console import say
+from stepgraph.errors import StepgraphError
+from stepgraph.storage.jsonl import to_line, write_jsonl
+
+app = typer.Typer(help="Choose documents, label them, and bring the labels back.", no_args_is_help=True)
+
+Tool = Annotated[Literal["label-studio", "brat", "voc"], typer.Option("--format")]
+Dataset = Annotated[str, typer.Option(help="The data set.")]
+Home = Annotated[Path, typer.Option(help="Label Studio's own folder.")]
+Count = Annotated[int, typer.Option(min=1, help="Documents.")]
+Twice = Annotated[float, typer.Option(min=0, max=1, help="The share of them that two people label.")]
+By = Annotated[Literal["uncertainty", "random"], typer.Option(help="How training documents are chosen.")]
+HOME = Path(".label-studio")
+
+
+@app.command()
+def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 8080, home: Home = HOME) -> None:
+    """Run Label Studio on loopback. The first time, install it."""
+    from stepgraph.labelling.studio import server
+
+    server.serve(home, port)
+
+
+@app.command("next")
+def next_(
+    dataset: Dataset = "web",
+    count: Count = 20,
+    twice: Twice = 0.15,
+    by: By = "uncertainty",
+    seed: int = 0,
+    out: Annotated[Path | None, typer.Option(help="Write the documents here too, to export them.")] = None,
+) -> None:
+    """Print which documents to label next."""
+    from stepgraph.labelling.choose import choose
+    from stepgraph.labelling.pool import unlabelled
+
+    if not (chosen := choose(unlabelled(dataset), count, twice, by, seed)):
+        raise StepgraphError(f"{dataset}: has no unlabelled documents")
+    for procedure, uncertainty, labellers in chosen:
+        about = procedure.model_dump(include={"id", "split", "site", "topics"})
+        print(json.dumps(about | {"uncertainty": uncertainty, "labellers": labellers}))
+    if out:
+        write_jsonl((own.procedure for own in chosen), out)
+
+
+@app.command()
+def load(
+    dataset: Dataset = "web",
+    count: Count = 20,
+    twice: Twice = 0.15,
+    by: By = "uncertainty",
+    seed: int = 0,
+    home: Home = HOME,
+) -> None:
+    """Create Label Studio's projects, and load the next documents into them with their predictions."""
+    from stepgraph.labelling.choose import choose
+    from stepgraph.labelling.pool import offered_images, unlabelled
+    from stepgraph.labelling.studio.client import Studio
+
+    pool, studio = unlabelled(dataset), Studio(home, dataset)
+    loaded = studio.documents()
+    if not (chosen := choose([p for p in pool if p.id not in loaded], count, twice, by, seed)):
+        raise StepgraphError(f"{dataset}: has no unlabelled documents that are not loaded already")
+    offered = offered_images(dataset, (own.procedure for own in chosen))
+    for project, added in studio.load([(p, offered[p.id], labellers) for p, _, labellers in chosen]):
+        print(f"{project}: {added} new tasks at {studio.login.url}/projects/{studio.projects[project]}")
+
+
+@app.command("import")
+def import_(
+    path: Annotated[Path, typer.Argument(help="An export, a folder of files, or Label Studio's own folder.")],
+    tool: Tool,
+    into: Annotated[
+        str | None, typer.Option(metavar="DATASET", help="Add to this data set's labels.")
+    ] = None,
+    labeller: Annotated[
+        str | None, typer.Option(help="Who made them. It prefixes Label Studio's users.")
+    ] = None,
+    labelled_by: Annotated[Literal["human", "model"] | None, typer.Option(help="Without it, human.")] = None,
+    confidence: Annotated[float | None, typer.Option(min=0, max=1, help="Where none is stated.")] = None,
+    out: Out = None,
+) -> None:
+    """Print labelled procedures. What does not fit is reported, and the rest is imported."""
+    from stepgraph.labelling.importing import Credit, import_labels
+
+    if out and out.resolve() == path.resolve():
+        raise StepgraphError(f"{out}: is the input too")
+    errors = Errors()
+    procedures = import_labels(path, tool, into, Credit(labeller, labelled_by, confidence), errors.report)
+    if out and procedures:
+        write_jsonl(procedures, out)
+    else:
+        sys.stdout.buffer.writelines(f"{to_line(procedure)}\n".encode() for procedure in procedures)
+    raise typer.Exit(1 if errors else 0)
+
+
+@app.command()
+def export(
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="Procedures, as JSON Lines or a table.")],
+    tool: Tool,
+    out: Annotated[Path, typer.Option(help="A new folder.")],
+) -> None:
+    """Write procedures as a tool's files, and say what those cannot hold."""
+    from stepgraph.crawl.images import local_images
+    from stepgraph.labelling.files import write_files
+
+    procedures = read_procedures(source)
+    with tempfile.TemporaryDirectory() as downloads:
+        files = local_images(procedures, source, Path(downloads)) if tool != "brat" else {}
+        lost = write_files(procedures, out, tool, files)
+    for what, count in lost.items():
+        say(f"warning: {tool} cannot hold {what} ({count})")
+
+
+@app.command()
+def agreement(dataset: Dataset = "web") -> None:
+    """Print Cohen's kappa, and the agreement on spans and boxes, for each pair of labellers."""
+    from stepgraph.labelling.pool import existing_store
+    from stepgraph.labels import agreement
+    from stepgraph.labels.store import read_store
+    from stepgraph.markdown import table
+
+    if not (found := list(agreement.agreement(read_store(store := existing_store(dataset))))):
+        raise StepgraphError(f"{store}: no document has been labelled twice")
+    rows = [(*own[:2], "undefined" if own.value is None else f"{own.value:.3f}", *own[3:]) for own in found]
+    print(table(agreement.Agreement._fields, rows, markdown=False))
+
+
+@app.command()
+def disputes(dataset: Dataset = "web") -> None:
+    """Print each question that labellers answered differently, with the answer that the vote kept."""
+    from stepgraph.labelling.pool import existing_store
+    from stepgraph.labels.store import read_store
+    from stepgraph.labels.votes import vote
+
+    for submissions in read_store(existing_store(dataset)).values():
+        for dispute in vote(submissions).disputes:
+            print(json.dumps(dispute._asdict()))

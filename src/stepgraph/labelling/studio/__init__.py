@@ -1,0 +1,1 @@
+"""Label Studio: its server, the tasks that go in, and the results that come back."""

@@ -1,0 +1,86 @@
+"""Projects and tasks on the Label Studio that `stepgraph labels serve` runs."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import requests
+
+from stepgraph.errors import StepgraphError
+from stepgraph.labelling.studio.server import read_login
+from stepgraph.labelling.studio.sheet import Project
+from stepgraph.labelling.studio.tasks import MODEL, PHOTOS, Json, interface, tasks_of
+from stepgraph.procedure import Procedure
+
+SECONDS = 600
+
+
+class Studio:
+    def __init__(self, home: Path, dataset: str) -> None:
+        self.login, self.root, self.dataset = read_login(home), home.resolve() / "files", dataset
+        self.session = requests.Session()
+        self.session.trust_env = False  # the token must not go to a proxy
+        self.session.headers["Authorization"] = f"Token {self.login.token}"
+        listed = self.ask("GET", "projects", page_size=1000)["results"]
+        by_title = {own["title"]: own["id"] for own in listed}
+        titles = {project: self._title(project) for project in get_args(Project)}
+        self.projects: dict[Project, int] = {p: by_title[own] for p, own in titles.items() if own in by_title}
+
+    def _title(self, project: Project) -> str:
+        return f"{self.dataset[:36]}: {project}"  # at most 50 characters
+
+    def ask(self, method: str, path: str, body: object = None, **query: Any) -> Any:
+        address = f"{self.login.url}/api/{path}"
+        try:
+            reply = self.session.request(method, address, json=body, params=query, timeout=SECONDS)
+            if not reply.ok:
+                raise StepgraphError(f"{address}: {reply.status_code}: {' '.join(reply.text.split())[:300]}")
+            return reply.json()
+        except requests.RequestException:
+            raise StepgraphError(
+                f"{self.login.url}: no answer; start it with `stepgraph labels serve`"
+            ) from None
+
+    def tasks(self, project: Project) -> list[Json]:
+        """As its JSON export has them."""
+        path = f"projects/{self.projects[project]}/export"
+        return list(self.ask("GET", path, exportType="JSON", download_all_tasks="true"))
+
+    def documents(self) -> set[str]:
+        """Those that have been loaded whole."""
+        loaded = self.tasks("dependencies") if "dependencies" in self.projects else []
+        return {task["data"].get("document") for task in loaded}
+
+    def load(self, documents: Sequence[tuple[Procedure, list[str], int]]) -> Iterator[tuple[Project, int]]:
+        """Each with its images on offer and its number of labellers. Yields each project's new tasks."""
+        made = [(tasks_of(p, offered, self.root), labellers) for p, offered, labellers in documents]
+        # Dependencies come last, so that a load that is cut short is done again.
+        for project in sorted(
+            {name for own, _ in made for name in own}, key=lambda p: (p == "dependencies", p)
+        ):
+            id_ = self.projects.get(project) or self._create(project)
+            held = {task["data"].get("document") for task in self.tasks(project)}
+            new = [
+                (own[project], n)
+                for own, n in made
+                if project in own and own[project]["data"]["document"] not in held
+            ]
+            if new:
+                reply = self.ask(
+                    "POST", f"projects/{id_}/import", [task for task, _ in new], return_task_ids="true"
+                )
+                for task, (_, labellers) in zip(reply["task_ids"], new, strict=True):
+                    if labellers > 1:
+                        self.ask("PATCH", f"tasks/{task}/", {"overlap": labellers})
+            yield project, len(new)
+
+    def _create(self, project: Project) -> int:
+        about = {"title": self._title(project), "label_config": interface(project), "model_version": MODEL}
+        self.projects[project] = self.ask("POST", "projects/", about)["id"]
+        if project in (
+            "images",
+            "boxes",
+        ):  # it serves a file only to a project that has its folder as a store
+            store = {"project": self.projects[project], "path": str(self.root / PHOTOS), "title": PHOTOS}
+            self.ask("POST", "storages/localfiles/", store)
+        return self.projects[project]

@@ -1,0 +1,9 @@
+<View>
+  <Style>.htx-text { line-height: 2 }</Style>
+  <Header value="$title" size="3"/>
+  <Header value="Mark each ingredient, material and tool that a step names." size="5"/>
+  <Labels name="entity" toName="text"><Label value="Entity" background="#e0a800"/></Labels>
+  <Text name="text" value="$text"/>
+  <Header value="How sure are you?" size="5"/>
+  <Rating name="confidence" toName="text" maxRating="5"/>
+</View>

@@ -1,0 +1,162 @@
+"""LabelImg's Pascal VOC files, beside BRAT's: NAME-3.jpg is the third step's photo, with NAME-3.xml."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from lxml import etree
+from lxml.builder import E
+from PIL import ExifTags, Image
+
+from stepgraph.errors import StepgraphError
+from stepgraph.labelling import brat
+from stepgraph.labelling.submissions import Report, box_inside
+from stepgraph.markdown import one_line
+from stepgraph.procedure import Box, Entity, Procedure
+from stepgraph.storage.files import naming, write_bytes
+from stepgraph.storage.images import open_image
+from stepgraph.words import fold
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_IMAGE_SUFFIXES = ".jpg .jpeg .png .webp .gif .avif .bmp .tif .tiff".split()
+_PARSER = etree.XMLParser(resolve_entities=False)
+
+
+def write_document(procedure: Procedure, folder: Path) -> None:
+    names = brat.write_document(procedure, folder)
+    for j, step in enumerate(procedure.steps):
+        for k, image in enumerate(step.images):
+            stem = f"{brat.name_of(procedure.id)}-{j + 1}" + f".{k + 1}" * (k > 0)
+            with Image.open(image) as opened:  # the same bytes, since labels find an image by its hash
+                name = f"{stem}.{'jpg' if opened.format in ('JPEG', 'MPO') else str(opened.format).lower()}"
+            write_bytes(folder / name, Path(image).read_bytes())
+            if not step.has_box_labels:
+                continue
+            size = open_image(image).size
+            objects = [
+                E.object(
+                    E.name(f"{names[j, n]} {one_line(entity.text)}"),
+                    *(E.pose("Unspecified"), E.truncated("0"), E.difficult("0")),
+                    E.bndbox(*map(E, CORNERS, map(str, _pixels(box, *size)))),
+                )
+                for n, entity in enumerate(step.entities or [])
+                for box in (entity.boxes or [] if (entity.image or 0) == k else [])
+            ]
+            shape = E.size(E.width(str(size[0])), E.height(str(size[1])), E.depth("3"))
+            root = E.annotation(E.filename(name), shape, *objects)
+            write_bytes(folder / f"{stem}.xml", etree.tostring(root, encoding="utf-8", pretty_print=True))
+
+
+def _pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
+    x1, y1 = min(round(box[0] * width), width - 1), min(round(box[1] * height), height - 1)
+    return x1, y1, max(round(box[2] * width), x1 + 1), max(round(box[3] * height), y1 + 1)
+
+
+def read_folder(folder: Path, report: Report) -> Iterator[Procedure]:
+    documents = {own.path.stem: own for own in brat.read_folder(folder, report)}
+    files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
+    notes = {path.stem: path for path in files if path.suffix.lower() == ".xml"}
+    photos: dict[tuple[str, int], list[tuple[int, Path]]] = defaultdict(list)
+    for path in (own for own in files if own.suffix.lower() in _IMAGE_SUFFIXES):
+        found = re.fullmatch(r"(.+?)(?:[-_ ]step)?[-_ ]?(?<!\d)(\d{1,3})(?:\.(\d{1,3}))?", path.stem)
+        if found and found[1] in documents and 0 < int(found[2]) <= len(documents[found[1]].procedure.steps):
+            photos[found[1], int(found[2]) - 1].append((int(found[3] or 1), path))
+        else:
+            notes.pop(path.stem, None)
+            report(
+                StepgraphError(f"{path}: name it NAME-STEP, after a .txt file and one of its steps, from 1")
+            )
+    for (name, j), own in photos.items():
+        step, unsure = documents[name].procedure.steps[j], list[Entity]()
+        for _, path in sorted(own):
+            step.images.append(str(path.resolve()))
+            if xml := notes.pop(path.stem, None):
+                try:
+                    unsure += _add_boxes(documents[name], j, xml, report)
+                except StepgraphError as error:
+                    report(StepgraphError(f"{documents[name].procedure.id}, steps[{j}]: {error}"))
+        for entity in (own for own in unsure if not own.boxes):
+            entity.boxes = None  # its box was lost, which is not the same as having none
+    for path in notes.values():
+        report(StepgraphError(f"{path}: has no image of the same name"))
+    return (document.procedure for document in documents.values())
+
+
+def _add_boxes(document: brat.Document, j: int, xml: Path, report: Report) -> list[Entity]:
+    """Of the step's last image. Returns the entities whose box had to be left out."""
+    step, unsure = document.procedure.steps[j], []
+    try:
+        with naming(xml):
+            if xml.stat().st_size > brat.MAX_BYTES:
+                raise StepgraphError(f"{xml}: is over {brat.MAX_BYTES:,} bytes")
+            root = etree.fromstring(xml.read_bytes().lstrip(), _PARSER)
+    except etree.XMLSyntaxError as error:
+        raise StepgraphError(f"{xml}: not well-formed XML ({error.msg})") from None
+    if root.tag != "annotation":
+        raise StepgraphError(f"{xml}: not Pascal VOC, whose root is <annotation>")
+    size, image = (_number(root, "size/width"), _number(root, "size/height")), len(step.images) - 1
+    width, height, orientation = _frame(step.images[image], size)
+    for entity in step.entities or []:
+        entity.boxes = entity.boxes or []
+    for item in root.iterfind("object"):
+        name = one_line(item.findtext("name") or "")
+        x1, y1, x2, y2 = (_number(item, f"bndbox/{corner}") for corner in CORNERS)
+        box = box_inside(x1 / width, y1 / height, x2 / width, y2 / height)
+        by_id = document.spans.get(name.partition(" ")[0], (None, None))
+        named = [by_id[1]] if by_id[0] == j and by_id[1] else []
+        named = named or [e for e in step.entities or [] if fold(one_line(e.text)) == fold(name)]
+        if not named:
+            cause = "is for no entity of this step; name it by a span's text, or by its id in the .ann file"
+        elif not box:
+            cause, unsure = "is empty or outside its image", unsure + named
+        elif any(entity.boxes and (entity.image or 0) != image for entity in named):
+            cause = "is on a second photo, and an entity's boxes are all on one"
+        else:
+            for entity in named:
+                entity.boxes, entity.image = (
+                    [*(entity.boxes or []), _upright(box, orientation)],
+                    image or None,
+                )
+            continue
+        report(StepgraphError(f"{xml}: {document.procedure.id}, steps[{j}]: the box {name!r} {cause}"))
+    return unsure
+
+
+def _number(parent: etree._Element, path: str) -> float:
+    try:
+        return float(parent.findtext(path) or "")
+    except ValueError:
+        return math.nan
+
+
+def _frame(image: str, stated: tuple[float, float]) -> tuple[float, float, int]:
+    """The size that boxes were drawn in, and the EXIF orientation that is still to be applied to them.
+
+    Some tools show a photo as it is stored, on its side. Their sizes give them away.
+    """
+    width, height = open_image(image).size
+    if not (stated[0] > 0 and stated[1] > 0):
+        return width, height, 1
+    if math.isclose(stated[0] / stated[1], width / height, rel_tol=0.02):
+        return *stated, 1
+    with Image.open(image) as opened:
+        orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)
+    if orientation in (5, 6, 7, 8) and math.isclose(stated[0] / stated[1], height / width, rel_tol=0.02):
+        return *stated, orientation
+    raise StepgraphError(
+        f"{image}: is {width} by {height}, and its boxes are for {stated[0]:g} by {stated[1]:g}"
+    )
+
+
+def _upright(box: Box, orientation: int) -> Box:
+    x1, y1, x2, y2 = box
+    left, top, right, bottom = (round(1 - own, 6) for own in (x2, y2, x1, y1))
+    turned = {
+        5: (y1, x1, y2, x2),
+        6: (top, x1, bottom, x2),
+        7: (top, left, bottom, right),
+        8: (y1, left, y2, right),
+    }
+    return turned.get(orientation, box)

@@ -1,0 +1,149 @@
+"""One set of labels from several labellers', by Wiki-GMPER's confidence-weighted vote (section 4.1)."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import eq
+from typing import Any, NamedTuple, TypeVar
+
+from stepgraph.graph import Edge, after_lists, closure, edges_of, reduce
+from stepgraph.grounding.boxes import matches
+from stepgraph.labels.standoff import EntityLabel, Key, Labels, Layer, StepLabel
+from stepgraph.labels.store import ballots
+
+T = TypeVar("T")
+Voters = list[tuple[Labels, StepLabel]]
+
+
+class Dispute(NamedTuple):
+    id: str
+    step: int
+    question: str
+    answers: dict[str, Any]  # by labeller
+    kept: Any
+    tied: bool
+
+
+class Vote(NamedTuple):
+    labels: Labels
+    disputes: list[Dispute]
+
+
+def agreed_labels(submissions: Mapping[str, Sequence[Labels]]) -> dict[str, Labels]:
+    return {id_: vote(own).labels for id_, own in submissions.items()}
+
+
+def same_boxes(a: EntityLabel, b: EntityLabel) -> bool:
+    """Neither has a box, or one's first box is among the other's."""
+    if not a.boxes or not b.boxes:
+        return not a.boxes and not b.boxes
+    overlap = matches(a.boxes[0], b.boxes).any() or matches(b.boxes[0], a.boxes).any()
+    return a.image_hash == b.image_hash and bool(overlap)
+
+
+def vote(submissions: Sequence[Labels]) -> Vote:
+    """Of one document."""
+    count = _Count(submissions)
+    count.images_and_steps()
+    count.dependencies()
+    count.entities()
+    voters = [own for layer in count.ballots.values() for own in layer]
+    stated = {field: {getattr(own, field) for own in voters} for field in ("labeller", "confidence")}
+    credit = {field: values.pop() for field, values in stated.items() if len(values) == 1}
+    kinds = {own.labelled_by for own in voters}
+    labels = Labels(
+        id=submissions[0].id,
+        labelled_by="model" if "model" in kinds else "human" if kinds == {"human"} else None,
+        steps=list(count.steps.values()),
+        **credit,
+    )
+    return Vote(labels, count.disputes)
+
+
+class _Count:
+    def __init__(self, submissions: Sequence[Labels]) -> None:
+        layers: list[Layer] = ["after", "is_step", "images", "entities", "boxes"]
+        self.ballots = {layer: ballots(submissions, layer) for layer in layers}
+        # The graph's steps come first, so that its positions hold.
+        keys = (step.key for own in self.ballots.values() for labels in own[:1] for step in labels.steps)
+        self.steps: dict[Key, StepLabel] = {k: StepLabel(text_hash=k[0], occurrence=k[1]) for k in keys}
+        self.disputes: list[Dispute] = []
+
+    def each_step(self, layer: Layer) -> Iterator[tuple[int, StepLabel, Voters]]:
+        """Its position, the label being made, and those who have labelled it."""
+        for j, own in enumerate(zip(*(labels.steps for labels in self.ballots[layer]), strict=True)):
+            if voters := [
+                pair for pair in zip(self.ballots[layer], own, strict=True) if pair[1].holds(layer)
+            ]:
+                yield j, self.steps[own[0].key], voters
+
+    def decide(
+        self,
+        step: int,
+        question: str,
+        answers: Sequence[tuple[Labels, T]],
+        same: Callable[[T, T], bool] = eq,
+        shown: Callable[[T], Any] = lambda answer: answer,
+    ) -> T:
+        """The answer with the most confidence behind it. A tie goes to the surer labeller, then by name."""
+
+        def weight(labels: Labels) -> float:
+            return 1 if labels.confidence is None else labels.confidence
+
+        def support(answer: T) -> float:
+            return round(sum(weight(labels) for labels, own in answers if same(answer, own)), 6)
+
+        kept = max(answers, key=lambda pair: (support(pair[1]), weight(pair[0])))[1]
+        if others := [own for _, own in answers if not same(kept, own)]:
+            given = {labels.labeller or "": shown(own) for labels, own in answers}
+            tied = max(map(support, others)) == support(kept)
+            self.disputes.append(Dispute(answers[0][0].id, step, question, given, shown(kept), tied))
+        return kept
+
+    def images_and_steps(self) -> None:
+        for j, step, voters in self.each_step("is_step"):
+            step.is_step = self.decide(j, "is a step", [(labels, own.is_step) for labels, own in voters])
+        for j, step, voters in self.each_step("images"):
+            chosen = [(labels, own.images or []) for labels, own in voters]
+            step.images = [
+                image
+                for image in dict.fromkeys(image for _, own in chosen for image in own)
+                if self.decide(j, f"is shown in {image}", [(labels, image in own) for labels, own in chosen])
+            ]
+
+    def dependencies(self) -> None:
+        """On what each step needs at all, so that drawing an implied edge makes no difference."""
+        needs = {
+            labels.labeller: closure((i, j) for i, j in edges_of(s.after for s in labels.steps) if i < j)
+            for labels in self.ballots["after"]
+        }
+        drawn, disputes = {edge for own in needs.values() for edge in reduce(own)}, self.disputes
+        kept: set[Edge] = set()
+        for j, _, voters in self.each_step("after") if len(needs) > 1 else ():
+            for i in range(j):
+                # An implied edge is in dispute only because a drawn one is.
+                self.disputes = disputes if (i, j) in drawn else []
+                answers = [(labels, (i, j) in needs[labels.labeller]) for labels, _ in voters]
+                if self.decide(j, f"needs steps[{i}]", answers):
+                    kept.add((i, j))
+        self.disputes, after = disputes, after_lists(reduce(kept), len(self.steps))
+        for j, step, voters in self.each_step("after"):
+            step.after = after[j] if len(needs) > 1 else voters[0][1].after
+
+    def entities(self) -> None:
+        for j, step, voters in self.each_step("entities"):
+            marked = [(labels, [(e.start, e.end) for e in own.entities or []]) for labels, own in voters]
+            step.entities = [
+                EntityLabel(start=span[0], end=span[1])
+                for span in sorted({span for _, own in marked for span in own})
+                if self.decide(j, "has span {}-{}".format(*span), [(who, span in own) for who, own in marked])
+            ]
+        for j, step, voters in self.each_step("boxes"):
+            for n, entity in enumerate(step.entities or []):
+                answers = [
+                    (labels, e)
+                    for labels, own in voters
+                    for e in own.entities or []
+                    if (e.start, e.end) == (entity.start, entity.end) and e.boxes is not None
+                ]
+                if answers and step.entities:
+                    question = f"boxes of span {entity.start}-{entity.end}"
+                    step.entities[n] = self.decide(j, question, answers, same_boxes, lambda e: e.boxes)

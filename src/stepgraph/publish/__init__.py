@@ -1,0 +1,1 @@
+"""A data set as a folder that Hugging Face `datasets` loads."""
