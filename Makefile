@@ -6,7 +6,7 @@ PIPELINE := $(if $(filter starter,$(DATASET)),dvc.yaml,datasets/$(DATASET)/dvc.y
 export CORPUS WEIGHTS
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: run experiments refresh serve test drills gpu-check lint setup cluster gpu lock
+.PHONY: run experiments refresh serve test drills labelling-check gpu-check lint setup cluster gpu lock
 
 ## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE.jsonl,
 ## or make run DATASET=paper WEIGHTS=FOLDER
@@ -27,7 +27,11 @@ test: lint
 
 ## Real faults, S3, Ray and a work pool. The namespace lets them mount a small disk and fill it.
 drills: cluster
-	$$(unshare -rm true 2>/dev/null && echo unshare -rm) $(BIN)/pytest tests/drills
+	$$(unshare -rm true 2>/dev/null && echo unshare -rm) $(BIN)/pytest tests/drills -k "not label_studio"
+
+## The labelling loop, with a real Label Studio and Chromium.
+labelling-check: setup
+	$(BIN)/pytest tests/drills/test_label_studio.py
 
 ## The GPU's agreement with the CPU, and its rates.
 gpu-check: setup

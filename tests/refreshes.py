@@ -2,11 +2,14 @@
 
 import json
 import sys
+from itertools import count
 
+from groundings import QUICK, labelled
 from helpers import document, mention, picture
 from projects import BIN, commit, copy_project, edit_yaml, git, results, run
 from websites import publish, recipe
 
+from stepgraph.curate.assemble import hashed_split
 from stepgraph.procedure import Step
 from stepgraph.starter.film import film
 from stepgraph.storage.jsonl import write_jsonl
@@ -95,3 +98,27 @@ def pulled(project, clone, *remote_options):
     result = run(clone, BIN / "dvc", "pull", "datasets/web/dvc.yaml")
     assert result.returncode == 0, result.stdout
     return by_name(clone)
+
+
+STEPS = [
+    "Crack the 🥚🥚 egg into the pan, with some crème fraîche.",
+    "Wash the <b>apple</b> well.",
+    "Serve them both.",
+]
+
+
+def labelling_project(folder, site):
+    """Its one page is for training, and its models find and box an egg and a pan."""
+    project = web_project(folder, site)
+    path = next(own for n in count() if hashed_split(site.url[7:] + (own := f"/egg{n}")) == "train")
+    picture(folder / "egg.png", "pan=pan black; egg=egg white in pan", shot=1)
+    steps = [{"text": STEPS[0], "image": f"{site.url}/egg.png"}, *({"text": text} for text in STEPS[1:])]
+    site.replies["/egg.png"] = (folder / "egg.png").read_bytes()
+    publish(site, {path: recipe(recipeInstructions=steps, name="Egg and apple")})
+    taught = labelled(folder).model_copy(update={"split": "train"})
+    taught.steps[0].after, taught.steps[1].after = [], [0]
+    write_jsonl([taught.model_copy(update={"id": str(n)}) for n in range(20)], folder / "corpus.jsonl")
+    ranker = {"model": "ranker", **QUICK["ranker"], "dropout": 0, "learning_rate": 0.01}
+    edit_yaml(project / "datasets/web/dataset.yaml", "grounding_methods", {"ranker": ranker})
+    assert run(project, sys.executable, "scripts/dataset.py", "web").returncode == 0
+    return project

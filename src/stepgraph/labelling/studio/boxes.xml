@@ -1,5 +1,5 @@
 <View>
-  <Style>.htx-text { line-height: 2 }</Style>
+  <Style>.lsf-htx-richtext { line-height: 2 }</Style>
   <Header value="$title" size="3"/>
   <Header value="Mark each ingredient, material and tool. Box it in its step's photo, and draw a relation between the two." size="5"/>
   <View style="display: flex; gap: 1.5em; align-items: start">

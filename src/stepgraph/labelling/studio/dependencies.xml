@@ -1,5 +1,5 @@
 <View>
-  <Style>.htx-text { line-height: 2.8; padding-left: 2em }</Style>
+  <Style>.lsf-htx-richtext { line-height: 2.8; padding-left: 3em }</Style>
   <Header value="$title" size="3"/>
   <Header value="Mark the steps' numbers. Draw a relation from each step to the later steps that need it." size="5"/>
   <Labels name="step" toName="text">

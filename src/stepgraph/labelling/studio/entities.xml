@@ -1,5 +1,5 @@
 <View>
-  <Style>.htx-text { line-height: 2 }</Style>
+  <Style>.lsf-htx-richtext { line-height: 2 }</Style>
   <Header value="$title" size="3"/>
   <Header value="Mark each ingredient, material and tool that a step names." size="5"/>
   <Labels name="entity" toName="text"><Label value="Entity" background="#e0a800"/></Labels>

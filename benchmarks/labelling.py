@@ -1,0 +1,82 @@
+"""What predictions save a labeller, and which documents are worth labelling.
+
+python -m benchmarks.labelling edits LABELLED.jsonl [MODELS], on that file's validation split
+python -m benchmarks.labelling choice [SEEDS], a simulation on r-FG's training split, scored on its validation
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, get_args
+
+from stages._run import Run
+from stepgraph.corpora.public import read_corpus
+from stepgraph.grounding.boxes import matches
+from stepgraph.labelling.choose import Strategy, choose
+from stepgraph.learning.data import TrainingData
+from stepgraph.predict import Predictor
+from stepgraph.procedure import Procedure
+from stepgraph.storage.jsonl import read_jsonl
+from stepgraph.workflow.metrics import reduced_edges
+from stepgraph.workflow.settings import SETTINGS
+from stepgraph.workflow.tracker.model import Tracker
+
+BATCH, ROUNDS = 15, 3
+
+
+def edits(start: Procedure, gold: Procedure) -> Counter[str]:
+    """Adding or deleting an edge, a span or a box is one edit. So is moving a box, or a `not a step` mark."""
+    found = Counter(edges=len(reduced_edges(start) ^ reduced_edges(gold)))
+    for ours, theirs in zip(start.steps, gold.steps, strict=True):
+        found["marks"] += (ours.is_step is False) != (theirs.is_step is False)
+        have, want = ({(e.start, e.end): e.boxes or [] for e in s.entities or []} for s in (ours, theirs))
+        found["spans"] += len(have.keys() ^ want.keys())
+        for span in have.keys() | want.keys():
+            drawn, right = have.get(span, []), want.get(span, [])
+            kept = sum(bool(drawn and matches(box, drawn).any()) for box in right)
+            found["boxes"] += max(len(drawn), len(right)) - min(kept, len(drawn))
+    return found
+
+
+def count_edits(labelled: str, models: str = "models/starter") -> None:
+    predictor, documents = Predictor(Path(models)), read_jsonl(Path(labelled))
+    gold = [p for p in documents if p.split == "validation"]
+    blank = sum((edits(p.without_labels(), p) for p in gold), Counter[str]())
+    filled = sum((edits(predictor.predict(p), p) for p in gold), Counter[str]())
+    print(f"from nothing: {blank.total()} edits, {dict(blank)}")
+    print(f"from predictions: {filled.total()} edits, {dict(filled)}")
+    print(f"{1 - filled.total() / blank.total():.1%} fewer")
+
+
+def simulate(seeds: str = "5") -> None:
+    corpus = read_corpus("r-fg")
+    pool = {p.id: p for p in corpus if p.split == "train"}
+    validation = TrainingData([], [p for p in corpus if p.split == "validation"])
+    small = {"networks": 1, "encoders": {"minilm": 4}}
+    settings: Any = Run("public").method("workflow", "tracker", SETTINGS)[1].model_copy(update=small)
+    means: dict[str, list[float]] = {}
+    for seed in range(int(seeds)):
+        first = [own.procedure for own in choose(list(pool.values()), BATCH, 0, "random", seed)]
+        own_settings = settings.model_copy(update={"seed": seed})
+        start = Tracker.train(TrainingData(first, []), {}, own_settings)[0]
+        for by in get_args(Strategy):
+            labelled, model, scores = list(first), start, []
+            for _ in range(ROUNDS):
+                held = {p.id for p in labelled}
+                rest = [model.predict(p.without_labels(), {}) for p in pool.values() if p.id not in held]
+                labelled += [pool[own.procedure.id] for own in choose(rest, BATCH, 0, by, seed)]
+                model = Tracker.train(TrainingData(labelled, []), {}, own_settings)[0]
+                scores.append(round(model.validation_f1(validation, {}), 1))
+            means.setdefault(by, []).append(fmean(scores))
+            print(
+                f"seed {seed}, {by}: edge F1 {scores}, {sum(len(p.steps) for p in labelled)} steps",
+                flush=True,
+            )
+    gaps = [a - b for a, b in zip(means["uncertainty"], means["random"], strict=True)]
+    print(*(f"{by}: {fmean(own):.1f}" for by, own in means.items()), sep=", ")
+    print(f"uncertainty less random: {fmean(gaps):+.1f}, standard error {stdev(gaps) / len(gaps) ** 0.5:.1f}")
+
+
+if __name__ == "__main__":
+    (count_edits if sys.argv[1] == "edits" else simulate)(*sys.argv[2:])

@@ -1,0 +1,51 @@
+"""Imported labels through real DVC. The tests tell one story, so they run in order."""
+
+import pytest
+from helpers import cli
+from loopback import Server
+from projects import edit_yaml, repro
+from refreshes import labelling_project
+
+from stepgraph.storage.jsonl import read_jsonl, write_jsonl
+from stepgraph.storage.tables import read_table
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, server):
+    with Server() as site:
+        folder = labelling_project(tmp_path_factory.mktemp("labelled"), site)
+        repro(folder, "datasets/web/dvc.yaml")
+        assert cli("labels", "next", "--out", "next.jsonl", cwd=folder).returncode == 0
+        yield folder
+
+
+def trained(project):
+    return [own for own in repro(project, "datasets/web/dvc.yaml") if own.startswith("train")]
+
+
+def page(project):
+    return next(p for p in read_table(project / "data/web/assemble/labelled.parquet") if p.corpus == "blog")
+
+
+def through(project, procedures, tool):
+    write_jsonl(procedures, project / "work.jsonl")
+    assert cli("labels", "export", "work.jsonl", "--format", tool, "--out", tool, cwd=project).returncode == 0
+    for _ in range(2):
+        assert cli("labels", "import", "--format", tool, tool, "--into", "web", cwd=project).returncode == 0
+
+
+def test_boxes_retrain_only_grounding(project):
+    (chosen,) = read_jsonl(project / "next.jsonl")
+    through(project, [chosen], "voc")
+    assert len((project / "datasets/web/labels.jsonl").read_text().splitlines()) == 1
+    assert trained(project) == ["train_grounding@ranker"] and page(project).has_box_labels
+
+
+def test_edges_retrain_only_the_workflow_and_all_labels_survive_a_new_crawl(project):
+    (chosen,) = (own.without_labels() for own in read_jsonl(project / "next.jsonl"))
+    for step, after in zip(chosen.steps, [[], [], [0, 1]], strict=True):
+        step.after = after
+    through(project, [chosen], "label-studio")
+    edit_yaml(project / "params.yaml", "crawl.snapshot", "2027-06-01")
+    assert trained(project) == ["train_workflow@chain"]
+    assert page(project).steps[2].after == [0, 1] and page(project).has_box_labels
