@@ -1,8 +1,8 @@
 """A refresh after 1% of a site changes, beside a cold one: python -m benchmarks.refresh [DOCUMENTS [PHOTOS]]
 
 Both are the real flow, in a clone of the last commit, with a Prefect server running and the real networks.
-Each document on the loopback site has PHOTOS pictures of noise; one in 100 has a video too. The stages after
-`features` are not run, since they are not what is measured.
+The loopback site has PHOTOS pictures of noise for each document, which may be a fraction. One in 100 has a
+video. The stages after `features` are not run, since they are not what is measured.
 """
 
 import io
@@ -87,7 +87,7 @@ def refresh(project: Path, snapshot: str, cache: Path) -> float:
     return seconds
 
 
-def main(documents: int = 2000, photos: int = 2) -> None:
+def main(documents: int = 2000, photos: float = 2) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         serve(site := Path(scratch, "site")) as address,
@@ -98,11 +98,12 @@ def main(documents: int = 2000, photos: int = 2) -> None:
         seconds = []
         for edition, changed in enumerate([documents, documents // 100]):
             for number in range(changed):
-                write_page(number, edition, photos, site, address)
+                own = int(photos * (number + 1)) - int(photos * number)
+                write_page(number, edition, own, site, address)
             write_sitemap([edition * (number < changed) for number in range(documents)], site, address)
             seconds.append(refresh(project, f"2027-02-0{edition + 1}", Path(scratch, "cache")))
     print(f"the second took {seconds[1] / seconds[0]:.1%} of the first's time")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(json.loads, sys.argv[1:]))

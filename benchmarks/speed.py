@@ -31,7 +31,7 @@ from stepgraph.video.command import find_ffmpeg, run_ffmpeg
 SCENES, SCENE_SECONDS = 120, 5
 BASELINE = [sys.executable, "-m", "benchmarks.baseline"]
 STEPGRAPH = Path(sys.executable).with_name("stepgraph")
-PRECISIONS = ("auto", "float32")
+PRECISIONS = ("auto", "float32") if has_bfloat16() else ("auto",)
 
 
 def timed(*command: object) -> tuple[float, str]:

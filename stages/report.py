@@ -39,6 +39,7 @@ def _comparisons(run: Run, chosen: dict[str, str], labelled: list[Procedure]) ->
     run.use_device()
     stored, by_id = StoredRun(run.data.parents[1], run.name), {p.id: p for p in labelled}
     ids = {task: worst(stored.counts(task, "validation").get(own, {}), task) for task, own in chosen.items()}
+    ids = {task: [id_ for id_ in own if id_ in by_id] for task, own in ids.items()}
     documents = [by_id[id_] for own in ids.values() for id_ in own]
     features = read_features(documents, run.feature_tables("labelled"), run.dataset.regions)
     predictor = Predictor(run.models)

@@ -15,7 +15,7 @@ from stepgraph.compare.paired import Paired
 from stepgraph.scoring.results import Results
 from stepgraph.workflow.metrics import document_counts, summarise
 
-NASTY = "a|b <img src=x> [c](d) **e**"
+NASTY = "=a|b <img src=x> [c](d) **e**"
 
 
 def write_run(folder, shuffled=(), documents=30, rate=0.1):
@@ -66,7 +66,7 @@ def test_markdown_says_that_the_documents_differ_and_keeps_ids_as_text(repositor
         cli("compare", "HEAD", "--markdown", cwd=repository).stdout
     )
     assert "10 left and 0 came. The verdicts are on the 20" in html
-    assert "<td>a|b &lt;img src=x&gt; [c](d) **e** " in html
+    assert "<td>=a|b &lt;img src=x&gt; [c](d) **e** " in html
 
 
 @pytest.mark.parametrize(

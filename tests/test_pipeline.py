@@ -80,6 +80,19 @@ def test_every_stage_does_its_work(project):
     assert str(project.parent) not in (project / "dvc.lock").read_text()
 
 
+def test_the_html_report_shows_documents_and_the_committed_ones_do_not(project, tab):
+    (gold,) = (
+        p for p in read_table(project / "data/starter/assemble/labelled.parquet") if p.split == "validation"
+    )
+    tab.set_viewport_size({"width": 360, "height": 800})
+    tab.goto((project / "data/starter/report/index.html").as_uri())
+    assert tab.locator(".interval", has_text="chain").count() == 4 and tab.locator("polyline").count()
+    assert gold.title in tab.inner_text("summary >> nth=0") and tab.locator(".differs").count()
+    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    assert run(project, "git", "grep", "-F", gold.steps[0].text, "--", "reports").returncode == 1
+    assert run(project, "git", "check-ignore", "data/starter/report").returncode == 0
+
+
 def test_the_flows_report_a_task_for_each_site_video_and_shard(project, server):
     tasks = requests.post(f"{server}/task_runs/filter", timeout=30).json()
     names = Counter(task["name"].rpartition("-")[0] for task in tasks if task["state_type"] == "COMPLETED")
@@ -146,6 +159,10 @@ def test_a_grounding_param_reruns_only_grounding_and_shows_in_the_diff(project):
         ]
         diff = run(project, BIN / "dvc", "metrics", "diff").stdout
         assert "ranker.test.starter" in diff and "workflow.json" not in diff
+        compared = cli("compare", "HEAD", cwd=project).stdout
+        assert re.search(r"train_grounding.ranker.epochs +12 +1\n", compared) and "span_f1" in compared
+        assert run(project, BIN / "dvc", "plots", "diff").returncode == 0
+        assert "grounding_ranker" in (project / "dvc_plots/index.html").read_text()
 
 
 @pytest.mark.parametrize(

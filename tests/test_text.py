@@ -38,7 +38,7 @@ OPENINGS = [
     "{title}\n\n",
     "{title}\n",
     "# {title}\n\n## Ingredients\n\n{dashed}\n\n## Method\n\n",
-    "{title}\n=====\nServes 2\nPrep time: 5 min\n\nINGREDIENTS\n{bare}\n\nDIRECTIONS\n",
+    "{title}\n=====\nServes 2\nPreparation: 5 min\n\nINGREDIENTS\n{bare}\n\nDIRECTIONS\n",
     "**{title}**\n\nA quick supper that we all like.\n\n**Ingredients:**\n{dashed}\n\n**Instructions:**\n\n",
     "{title}\n\nIngredients:\n{dashed}\n\n",
     "{title}\nIngredients\n{bare}\n",
@@ -144,8 +144,8 @@ def test_markdown_gives_sections_and_photos(tmp_path):
 
 
 def test_a_line_that_is_left_out_is_reported(capsys):
-    assert texts("1. Cut.\n2. Fry.\n\nEnjoy!") == ["Cut.", "Fry."]
-    assert "text:4: left out" in capsys.readouterr().err
+    assert texts("Method\nHeat the oven.\n1. Cut.\n2. Fry.\n\nEnjoy!") == ["Cut.", "Fry."]
+    assert [line.split(":")[2] for line in capsys.readouterr().err.splitlines()] == ["2", "6"]
 
 
 @given(

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from stepgraph.git import git
 from stepgraph.storage.files import read_text
 
 Documents = dict[str, dict[str, int]]  # each one's counts, by its id
+_GUARD = re.compile(r"^'(?=[=+\-@\t\r])")  # which keeps a spreadsheet from running an id
 _NOT_COUNTS = ("method", "split", "corpus", "id")
 
 
@@ -51,7 +53,7 @@ class StoredRun:
             for row in csv.DictReader(io.StringIO(self.read(path) or "")):
                 if row["split"] == split:
                     counts = {name: int(own) for name, own in row.items() if own and name not in _NOT_COUNTS}
-                    found[row["method"]][row["id"]] = counts
+                    found[row["method"]][_GUARD.sub("", row["id"])] = counts
         except (KeyError, ValueError, TypeError, csv.Error):
             raise StepgraphError(f"{path}: damaged in {self}") from None
         return dict(found)

@@ -28,7 +28,7 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 _ABOUT = re.compile(
-    r"(?:serves|servings?|yields?|makes|(?:prep|cook|cooking|total)(?: time)?|time|ready in)\b"
+    r"(?:serves|servings?|yields?|makes|(?:prep|preparation|cook|cooking|total)(?: time)?|time|ready in)\b"
     r":? (?:about )?\d"
     r"|(?:source|author|difficulty|from|by):|adapted from |https?://\S+$",
     re.IGNORECASE,
@@ -190,7 +190,7 @@ def _steps(blocks: list[Block], name: str) -> list[dict[str, object]]:
             if (step := steps[-1][1]).is_title and block.text:
                 steps[-1], step.text, step.is_title = (step.text or section, step), "", False
             step.extend(block)
-        elif steps and block.text:
+        elif block.text:
             say(f"warning: {name}:{block.line}: left out, as it is not in the list of steps")
     if marker == "plain" and len(steps) == 1:
         steps = [(section, replace(steps[0][1], text=own)) for own in sentences(steps[0][1].text)]

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from stepgraph.procedure import Procedure
-from stepgraph.views.page import photo, view
+from stepgraph.views.page import Photo, photo, view
 
-DOCUMENTS, STEPS, PHOTOS, PHOTO_SIDE = 5, 60, 16, 400  # these bound the report's size
+DOCUMENTS, STEPS, WRONG_STEPS, PHOTO_SIDE = 5, 60, 8, 400  # these bound the report's size
 MEASURES = {"workflow": ("edge",), "grounding": ("span", "gmper")}
 
 
@@ -27,16 +27,15 @@ def comparison(gold: Procedure, predicted: Procedure, name: str, task: str) -> d
     """Two views, each with what the other lacks marked."""
     cut = len(gold.steps) > STEPS
     gold, predicted = (own.model_copy(update={"steps": own.steps[:STEPS]}) for own in (gold, predicted))
-    shown = list(dict.fromkeys(step.images[0] for step in gold.steps if step.images))[:PHOTOS]
-    photos = {image: photo(image, PHOTO_SIDE) for image in shown if task == "grounding"}
-    views = {
-        "Gold": view(gold, f"{name}-gold", photos, predicted),
-        "Predicted": view(predicted, f"{name}-predicted", photos, gold),
-    }
-    wrong = {
-        j
-        for own in views.values()
-        for j, step in enumerate(own["steps"])
-        if any(differs for *_, differs in step["pieces"])
-    }
-    return {"document": gold, "views": views, "wrong_steps": sorted(wrong), "cut": cut}
+
+    def views(photos: Mapping[str, Photo]) -> dict[str, dict[str, Any]]:
+        return {
+            "Gold": view(gold, f"{name}-gold", photos, predicted),
+            "Predicted": view(predicted, f"{name}-predicted", photos, gold),
+        }
+
+    steps = (pair for own in views({}).values() for pair in enumerate(own["steps"]) if task == "grounding")
+    wrong = sorted({j for j, step in steps if any(differs for *_, differs in step["pieces"])})
+    shown = wrong[:WRONG_STEPS]
+    photos = {image: photo(image, PHOTO_SIDE) for j in shown for image in gold.steps[j].images[:1]}
+    return {"document": gold, "views": views(photos), "wrong_steps": shown, "cut": cut or shown != wrong}
