@@ -79,7 +79,7 @@ def main(name: str, corpus: str = "", weights: str = "") -> None:
     if weights:
         add_weights(definition, weights)
     if not store_of(name).exists():
-        store_of(name).touch()  # DVC has no optional deps
+        store_of(name).write_text("\n")  # DVC has no optional deps, and warns of an empty one
     if name != "starter":
         definition.with_name("dvc.yaml").write_text(pipeline_of(name, Path("dvc.yaml").read_text()))
 

@@ -51,6 +51,6 @@ def _copy_files(folder: Path) -> None:
         shutil.copy(SOURCE / name, folder / name)
     for script in folder.glob("scripts/*.sh"):
         script.chmod(0o755)
-    (folder / "datasets/starter/labels.jsonl").touch()
+    (folder / "datasets/starter/labels.jsonl").write_text("\n")
     with (folder / ".gitignore").open("a") as ignored:
         ignored.write("/src/stepgraph\n")

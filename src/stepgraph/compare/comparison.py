@@ -125,7 +125,7 @@ def _data(run: StoredRun) -> dict[str, Any]:
     labels = run.read(f"datasets/{run.dataset}/labels.jsonl") or ""
     lock = run.read("dvc.lock" if run.dataset == "starter" else f"datasets/{run.dataset}/dvc.lock") or ""
     return {stage: run.metrics(stage) for stage in COUNTED} | {
-        "imported labels": len(labels.splitlines()),
+        "imported labels": len(labels.strip().splitlines()),
         "hash": _hashes(lock, f"data/{run.dataset}/"),
     }
 
