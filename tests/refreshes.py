@@ -102,7 +102,7 @@ def pulled(project, clone, *remote_options):
 
 STEPS = [
     "Crack the 🥚🥚 egg into the pan, with some crème fraîche.",
-    "Wash the <b>apple</b> well.",
+    "Wash the apple well.",
     "Serve them both.",
 ]
 

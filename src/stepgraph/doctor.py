@@ -22,6 +22,13 @@ from stepgraph.video.command import ffmpeg_version, find_ffmpeg, run_ffmpeg
 
 LOW_GIGABYTES, NO_GIGABYTES = 20, 1
 REMOTE_SECONDS = 45
+# No command of DVC's asks a remote anything unless there are outs to ask about.
+_PROBE = """
+import sys, dvc.repo
+remote = dvc.repo.Repo().cloud.get_remote()
+top = remote.path.partition("/")[0] or "/"
+sys.exit(None if remote.fs.exists(f"{remote.path}/files") or remote.fs.exists(top) else f"{top} is not there")
+"""
 
 
 class Finding(NamedTuple):
@@ -119,14 +126,14 @@ def _nearest(path: Path) -> Path:
 
 
 def _remote(project: Path) -> Finding:
-    def dvc(*arguments: str) -> subprocess.CompletedProcess[str]:
-        command = [sys.executable, "-m", "dvc", *arguments]
+    def python(*arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [sys.executable, *arguments]
         return subprocess.run(command, cwd=project, capture_output=True, text=True, timeout=REMOTE_SECONDS)
 
-    if not (name := dvc("config", "core.remote").stdout.strip()):
+    if not (name := python("-m", "dvc", "config", "core.remote").stdout.strip()):
         remedy = "In a project's folder, run `dvc remote add --default storage FOLDER`."
         return Finding("warning", "there is no default DVC remote here, and a refresh needs one", remedy)
-    url = dvc("config", f"remote.{name}.url").stdout.strip()
+    url = python("-m", "dvc", "config", f"remote.{name}.url").stdout.strip()
     remedy = (
         f"Mend its address or credentials with `dvc remote modify --local {name} ...`; see docs/refresh.md."
     )
@@ -135,13 +142,11 @@ def _remote(project: Path) -> Finding:
         writable = folder.is_dir() and os.access(folder, os.W_OK)
         return Finding("ok", url) if writable else Finding("broken", f"cannot write to {url}", remedy)
     try:
-        asked = dvc(
-            "status", "--cloud", "dvc.yaml"
-        )  # it asks the remote which of the starter's outs it holds
+        asked = python("-c", _PROBE)
     except subprocess.TimeoutExpired:
         return Finding("broken", f"{url} does not answer", remedy)
     if asked.returncode:
-        cause = asked.stderr.strip().removeprefix("ERROR: ").partition("\n")[0]
+        cause = asked.stderr.strip().rpartition("\n")[2]
         return Finding(
             "broken", f"{url}: {cause}", remedy + " S3 needs `make cluster`." * url.startswith("s3")
         )

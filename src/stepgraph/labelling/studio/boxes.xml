@@ -9,7 +9,7 @@
     </View>
     <View style="flex: 1; min-width: 0; position: sticky; top: 0">
       <RectangleLabels name="box" toName="photo" canRotate="false"><Label value="Box" background="#0b62c4"/></RectangleLabels>
-      <Image name="photo" valueList="$photos" maxWidth="100%" zoomControl="true"/>
+      <Image name="photo" valueList="$photos" maxWidth="100%" defaultZoom="auto" zoomControl="true"/>
     </View>
   </View>
   <Header value="How sure are you?" size="5"/>
