@@ -13,12 +13,14 @@ from stepgraph.labelling.importing import Credit, import_labels
 from stepgraph.labelling.studio.results import read_tasks
 from stepgraph.labelling.studio.tasks import tasks_of
 from stepgraph.labelling.submissions import agreed_procedures
+from stepgraph.labels.store import read_store
 from stepgraph.procedure import Origins, Step
 from stepgraph.storage.files import file_digest
 from stepgraph.storage.images import open_image
 from stepgraph.storage.jsonl import read_jsonl
 
 TEXTS = ["Melt the 🧈 crème in a pan.", "Add 🥚🥚 eggs to the pan.", "Serve."]
+V1 = ROOT / "tests/formats/v1"
 BOX = (0.1, 0.2, 0.5, 0.6)
 
 
@@ -127,7 +129,7 @@ def test_a_span_that_no_longer_fits_is_reported_and_the_rest_is_imported(omelett
     again = cli(
         "labels",
         "export",
-        ROOT / "tests/formats/v1/procedures.jsonl",
+        V1 / "procedures.jsonl",
         "--format",
         "brat",
         "--out",
@@ -232,3 +234,22 @@ def test_what_nobody_submitted_is_no_label_and_held_out_tasks_are_blank(omelette
 def test_another_export_is_named_for_what_it_is(tmp_path, content, cause):
     (tmp_path / "a.json").write_text(content)
     assert cause in imported(tmp_path / "a.json", "label-studio")[1][0]
+
+
+def test_an_export_that_the_real_server_wrote(tmp_path, monkeypatch):
+    """From `make labelling-check`. Of its three pre-filled tasks, that for images was not submitted."""
+    monkeypatch.chdir(tmp_path)
+    (store := tmp_path / "datasets/web/labels.jsonl").parent.mkdir(parents=True)
+    store.with_name("dataset.yaml").touch()
+    for _ in range(2):
+        (found,) = import_labels(V1 / "label-studio.json", "label-studio", "web", Credit(), pytest.fail)
+        assert read_store(store) == read_store(V1 / "imported.jsonl")
+    assert [step.after for step in found.steps] == [[], [], [0, 1]]
+    entities = {entity.text: entity.boxes for entity in found.steps[0].entities}
+    assert entities["with some"] == [] and entities["egg"] == [
+        pytest.approx((0.22, 0.27, 0.59, 0.73), abs=0.01)
+    ]
+    assert [(own.confidence, own.layers) for own in read_store(store)[found.id]] == [
+        (0.8, ["is_step", "after"]),
+        (0.6, ["entities", "boxes"]),
+    ]

@@ -12,6 +12,7 @@ from stepgraph.labels.agreement import agreement
 from stepgraph.labels.standoff import Labels, attach, detach
 from stepgraph.labels.store import add_to_store, by_document, read_store
 from stepgraph.labels.votes import vote
+from stepgraph.learning.examples import examples
 from stepgraph.procedure import Step
 
 TEXT, LEFT, RIGHT = "egg pan", (0, 0, 0.4, 0.4), (0.6, 0.6, 1, 1)
@@ -124,3 +125,12 @@ def test_the_store_keeps_every_original_and_nothing_twice(tmp_path):
         (1, "needs steps[0]"),
         (2, "needs steps[1]"),
     ]
+
+
+def test_a_task_learns_from_nothing_but_its_own_labels_outside_the_test_split():
+    both = document(Step(text=TEXT, after=[], entities=[]), split="train", labeller="a")
+    others = [
+        graph([], id="held", split="test"),
+        document(Step(text=TEXT, entities=[]), id="b", split="train"),
+    ]
+    assert examples([both, *others], "workflow") == [document(Step(text=TEXT, after=[]), split="train")]

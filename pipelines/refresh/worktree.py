@@ -50,6 +50,7 @@ class Worktree:
     def __post_init__(self) -> None:
         self.folder, self.branch = home_of(self.project) / self.dataset, f"refresh/{self.dataset}"
         self.definition = f"datasets/{self.dataset}/dataset.yaml"
+        self.labels = f"datasets/{self.dataset}/labels.jsonl"
         place = "" if self.dataset == "starter" else f"datasets/{self.dataset}/"
         self.pipeline, self.lock = f"{place}dvc.yaml", f"{place}dvc.lock"
         self.reports, self.crawl = f"reports/{self.dataset}", f"data/{self.dataset}/crawl"
@@ -76,7 +77,7 @@ class Worktree:
 
     def uncommitted_settings(self) -> list[str]:
         # Plain `git status` would rewrite the user's index.
-        paths = ("params.yaml", self.definition, "datasets/excluded.txt")
+        paths = ("params.yaml", self.definition, self.labels, "datasets/excluded.txt")
         status = git(self.project, "status", "--porcelain", "--", *paths, GIT_OPTIONAL_LOCKS="0")
         return [line[3:] for line in status.splitlines()]
 
@@ -118,7 +119,7 @@ class Worktree:
 
     def commit(self, message: str) -> str | None:
         """Move the branch to a commit of the results. None if they are what it holds already."""
-        git(self.folder, "add", "--force", "--", "params.yaml", self.pipeline, self.lock)
+        git(self.folder, "add", "--force", "--", "params.yaml", self.labels, self.pipeline, self.lock)
         git(self.folder, "add", "--all", "--", self.reports)
         tree = git(self.folder, "write-tree")
         if self.tip and tree == git(self.project, "rev-parse", f"{self.tip}^{{tree}}"):

@@ -8,10 +8,10 @@ from stepgraph.console import say
 from stepgraph.curate.split import sentences
 from stepgraph.errors import StepgraphError
 from stepgraph.inputs.blocks import Block, read_lines, unwrap
-from stepgraph.procedure import Procedure
+from stepgraph.procedure import MAX_STEP_CHARACTERS, Procedure
 from stepgraph.validation import validate
 
-MAX_CHARACTERS = 1_000_000
+MAX_CHARACTERS = 200_000
 MAX_LINES = 10_000
 
 _PARTS = {
@@ -163,6 +163,7 @@ def _opens_a_sentence(block: Block) -> bool:
 
 
 def _looks_listed(group: list[Block]) -> bool:
+    group = group[-50:]  # it is asked again as a group grows
     amounts = sum(bool(_AMOUNT.match(block.text)) and not block.is_sentence for block in group)
     return 2 * amounts >= len(group)
 
@@ -192,7 +193,7 @@ def _steps(blocks: list[Block], name: str) -> list[dict[str, object]]:
             step.extend(block)
         elif block.text:
             say(f"warning: {name}:{block.line}: left out, as it is not in the list of steps")
-    if marker == "plain" and len(steps) == 1:
+    if marker == "plain" and len(steps) == 1 and len(steps[0][1].text) <= MAX_STEP_CHARACTERS:
         steps = [(section, replace(steps[0][1], text=own)) for own in sentences(steps[0][1].text)]
     return [{"text": b.text, "section": own, "images": b.images} for own, b in steps if b.text]
 

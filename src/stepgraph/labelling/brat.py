@@ -112,8 +112,7 @@ def _countings(raw: str) -> list[tuple[str, Callable[[int], int]]]:
     unix = re.sub("\r\n?", "\n", raw)
     marked = [raw, unix, unix.replace("\n", "\r\n")]
     texts = list(dict.fromkeys(marked + [text.removeprefix("\ufeff") for text in marked]))
-    wide = texts if re.search("[\U00010000-\U0010ffff]", raw) else []
-    return [*((text, int) for text in texts), *((text, partial(from_utf16, text)) for text in wide)]
+    return [*((text, int) for text in texts), *((text, partial(from_utf16, text)) for text in texts)]
 
 
 def _fits(span: _Span, text: str, place: Callable[[int], int]) -> bool:

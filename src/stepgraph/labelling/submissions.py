@@ -1,6 +1,9 @@
 """What the readers of every tool's files give, and the procedures that it adds up to."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from stepgraph.errors import StepgraphError
@@ -33,7 +36,13 @@ def on_one_line(text: str) -> str:
 
 def from_utf16(text: str, offset: int) -> int:
     """An offset in UTF-16 units, as browsers count, in characters."""
-    return len(text.encode("utf-16-le")[: 2 * offset].decode("utf-16-le", "ignore"))
+    return offset - bisect_left(_wide_characters(text), offset)
+
+
+@lru_cache(maxsize=8)
+def _wide_characters(text: str) -> list[int]:
+    """Where each character that takes two units starts, in units."""
+    return [found.start() + n for n, found in enumerate(re.finditer("[\U00010000-\U0010ffff]", text))]
 
 
 def agreed_procedures(submissions: Iterable[Submission], report: Report) -> Iterator[Procedure]:
