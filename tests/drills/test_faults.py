@@ -110,8 +110,11 @@ def test_a_full_disk(weeks, tmp_path, small_disk, monkeypatch):
     objects = stored(project)
     for stage in (None, "crawl", "keyframes", "features", "train_grounding"):
         with start(project) as process:
-            if stage:
-                next(line for line in process.stdout if f"stages.{stage}" in line)
+            before = ""
+            while stage and f"stages.{stage}" not in before:
+                line = process.stdout.readline()
+                assert line, before
+                before += line
             run(tmp_path, "cp", "/dev/zero", small_disk / "filler")
             output = process.communicate()[0]
         assert process.returncode == 1 and output.splitlines()[-1].startswith("error: "), output

@@ -144,3 +144,24 @@ def test_the_same_deployment_runs_from_a_work_pool(weeks, tmp_path):
         now = ["deployment", "run", "refresh/web", "--param", f"snapshot={WEEK}", "--watch"]
         assert run(project, BIN / "prefect", *now).returncode == 0, (tmp_path / "log").read_text()
     assert by_name(project / WORKTREE) == weeks.calm and git(project, "rev-parse", f"{BRANCH}^") == weeks.good
+
+
+def test_the_batch_script_with_stand_ins_for_slurm(weeks, tmp_path, monkeypatch):
+    pytest.importorskip("prefect_ray")
+    project = weeks.copy(tmp_path / "copy")
+    edit_yaml(project / "params.yaml", "compute.ray", "auto")
+    commit(project)
+    stand_ins = {
+        "scontrol": "echo 127.0.0.2; echo 127.0.0.3",
+        "srun": 'while [ "${1#--}" != "$1" ]; do shift; done; exec "$@"',
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    job = {"SLURM_JOB_NODELIST": "two", "SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "1"}
+    for name, value in (job | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("PREFECT_API_URL")
+    result = run(project, "scripts/slurm.sh", "web", "--snapshot", WEEK)
+    assert result.returncode == 0 and "ray: 2 nodes" in result.stdout, result.stdout
+    assert by_name(project / WORKTREE) == weeks.calm
