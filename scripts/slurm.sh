@@ -14,7 +14,7 @@ set -euo pipefail
 : "${STEPGRAPH_CACHE:?set it to a folder that all nodes share}"
 export PATH="$PWD/.venv/bin:$PATH"
 mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
-address_of() { getent ahostsv4 "$1" | awk 'NR == 1 { print $1 }'; }
+address_of() { python -c 'import socket, sys; print(socket.gethostbyname(sys.argv[1]))' "$1"; }
 secret() { python -c 'import secrets; print(secrets.token_hex(16))'; }
 head=$(address_of "${nodes[0]}") # this script runs on the first node
 ray_port=$((20000 + SLURM_JOB_ID % 5000 * 2))
