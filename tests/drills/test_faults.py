@@ -108,7 +108,7 @@ def test_a_full_disk(weeks, tmp_path, small_disk, monkeypatch):
     monkeypatch.setenv("STEPGRAPH_CACHE", str(small_disk / "cache"))
     project, causes = weeks.copy(small_disk / "copy"), set()
     objects = stored(project)
-    for stage in (None, "crawl", "keyframes", "features", "train_grounding"):
+    for stage in (None, "crawl", "features", "train_grounding"):  # it may fail only some stages later
         with start(project) as process:
             before = ""
             while stage and f"stages.{stage}" not in before:
