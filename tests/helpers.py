@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -54,7 +55,10 @@ def picture(path, scene="bowl=bowl white; apple=round red in bowl", shot=0):
 
 def cli(*arguments, cwd=None):
     command = [Path(sys.executable).with_name("stepgraph"), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=300)
+    result = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=300)
+    # Lines of progress come only on a slow machine.
+    result.stderr = re.sub(r"(?m)^(?!error|warning).+: \d+(/\d+)?\n", "", result.stderr)
+    return result
 
 
 def assert_one_error(result, *parts):
