@@ -1,7 +1,6 @@
 """A new project: the pipeline's files, with links to this installation."""
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -36,9 +35,6 @@ def init_project(folder: Path) -> bool:
                 link.symlink_to(target, target_is_directory=True)
     if not (folder / ".git").exists():
         git(folder, "init")
-    if is_new:
-        for name in ("public", "web"):
-            subprocess.run([sys.executable, "scripts/dataset.py", name], cwd=folder, check=True)
     return is_new
 
 

@@ -49,7 +49,7 @@ class Labeller:
         self.drag((place["left"] + 1, middle), (place["right"] - 1, middle))
 
     def on_photo(self, x, y):
-        frame = self.tab.locator(".konvajs-content").bounding_box()
+        frame = self.tab.locator("img[alt=image]").bounding_box()
         return frame["x"] + x * frame["width"], frame["y"] + y * frame["height"]
 
     def draw_box(self, words, box):
