@@ -63,10 +63,10 @@ def find_duplicates(vectors: np.ndarray, owners: Sequence[Procedure], min_simila
     ranks = np.array([SPLITS.index(owner.split or "train") for owner in owners], int)
     labelled = np.array([owner.is_labelled for owner in owners], bool)
     leaving: set[int] = set()
-    for group in _groups(vectors[labelled], ranks[labelled], min_similarity):
+    groups = _groups(vectors, ranks, min_similarity)
+    for group in groups if labelled.all() else _groups(vectors[labelled], ranks[labelled], min_similarity):
         members = np.flatnonzero(labelled)[group]
         leaving.update(members[ranks[members] < ranks[members].max()].tolist())
-    groups = _groups(vectors, ranks, min_similarity)
     for group in groups:
         homes = {ranks[n] for n in group if labelled[n] and n not in leaving} or {ranks[group].max()}
         leaving.update(n for n in group if not labelled[n] and homes != {ranks[n]})
