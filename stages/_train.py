@@ -33,6 +33,8 @@ def train(
     examples = run.data / "examples" / task
     data = training_data(read_table(examples / "procedures.parquet"), usable, task, selection)
     say(f"{run.key}: training on {len(data.train)} documents, validating on {len(data.validation)}")
+    if not data.validation:
+        say(f"warning: no validation document has labels for {task}, so its validation F1 means nothing")
     features = read_features(
         data.train + data.validation, run.feature_tables("labelled"), run.dataset.regions
     )
