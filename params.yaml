@@ -84,7 +84,7 @@ assemble:
 
 features:
   top_k: 50 # regions for each image
-  precision: auto # float32, bfloat16, or auto for bfloat16 where the device has it
+  precision: auto # float32, bfloat16, or auto for the fastest that the device has
   resnet: null # {path: FILE, sha256: ...}, such as `stepgraph tune-resnet` writes; null takes ImageNet's
 
 # Each model's settings. A method in dataset.yaml names a model, and may override any of them.

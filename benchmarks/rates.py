@@ -17,8 +17,10 @@ import torch
 from stepgraph.compute.devices import has_bfloat16, use_device
 from stepgraph.compute.running import Runner
 from stepgraph.errors import StepgraphError
+from stepgraph.features.extract import owlvit_precision
 from stepgraph.features.owlvit import OwlVit
 from stepgraph.features.resnet import ResNet
+from stepgraph.features.settings import FeatureSettings
 from stepgraph.features.siglip import Siglip
 from stepgraph.starter.drawing.picture import draw
 from stepgraph.starter.drawing.scene import parse_scene
@@ -38,6 +40,11 @@ def rate(runner: Runner[Any, Any], inputs: Sequence[Any]) -> float:
     return done / (time.perf_counter() - start)
 
 
+def owlvit_runner(model: OwlVit, fast: bool) -> Runner[Any, Any]:
+    precision = owlvit_precision(FeatureSettings(precision="auto" if fast else "float32"))
+    return model.runner(50, precision == "bfloat16", precision == "int8")
+
+
 def _agreement(exact: Any, fast: Any) -> float:
     a, b = (np.atleast_2d(own["features"] if isinstance(own, dict) else own) for own in (exact, fast))
     return float(torch.cosine_similarity(torch.tensor(a[:1]).float(), torch.tensor(b).float()).max())
@@ -48,18 +55,19 @@ def main(device: Any) -> None:
     images = [
         draw(parse_scene("bowl=bowl white; apple=round red in bowl"), "rates", n).image for n in range(4)
     ]
-    owlvit, siglip = OwlVit(), Siglip()
+    texts = ["Put the apple in the bowl.", "Wait."]
+    resnet, owlvit, siglip = ResNet(), OwlVit(), Siglip()
     networks: dict[str, tuple[Callable[[bool], Runner[Any, Any]], Sequence[Any]]] = {
-        "ResNet-50": (ResNet().runner, images),
-        "OWL-ViT": (lambda bfloat16: owlvit.runner(50, bfloat16), images),
-        "SigLIP, images": (siglip.image_runner, images),
-        "SigLIP, texts": (siglip.text_runner, ["Put the apple in the bowl.", "Wait."]),
+        "ResNet-50": (lambda fast: resnet.runner(fast and has_bfloat16()), images),
+        "OWL-ViT": (lambda fast: owlvit_runner(owlvit, fast), images),
+        "SigLIP, images": (lambda fast: siglip.image_runner(fast and has_bfloat16()), images),
+        "SigLIP, texts": (lambda fast: siglip.text_runner(fast and has_bfloat16()), texts),
     }
     for name, (runner, inputs) in networks.items():
         use_device("cpu", quiet=True)
         exact = list(map(runner(False), inputs))
         use_device(device, quiet=True)
-        fast = runner(has_bfloat16())
+        fast = runner(True)
         cosine = min(map(_agreement, exact, map(fast, inputs)))
         print(f"{name}: {rate(fast, inputs):.1f} a second, cosine {cosine:.4f}")
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import ffmpeg
 
-from benchmarks.rates import rate
-from stepgraph.compute.devices import device_name, has_bfloat16
+from benchmarks.rates import owlvit_runner, rate
+from stepgraph.compute.devices import device_name, has_bfloat16, has_int8
 from stepgraph.features.owlvit import OwlVit
 from stepgraph.features.resnet import ResNet
 from stepgraph.features.table import read_features
@@ -31,7 +31,7 @@ from stepgraph.video.command import find_ffmpeg, run_ffmpeg
 SCENES, SCENE_SECONDS = 120, 5
 BASELINE = [sys.executable, "-m", "benchmarks.baseline"]
 STEPGRAPH = Path(sys.executable).with_name("stepgraph")
-PRECISIONS = ("auto", "float32") if has_bfloat16() else ("auto",)
+PRECISIONS = ("auto", "float32") if has_bfloat16() or has_int8() else ("auto",)
 
 
 def timed(*command: object) -> tuple[float, str]:
@@ -81,7 +81,7 @@ def features(gold: list[Procedure], models: Path, scratch: Path) -> None:
     for name, own in seconds.items():
         print(f"features of {len(images)} photos, {name}: {own:.1f} s, {seconds['baseline'] / own:.2f} times")
     few = list(map(open_image, images[:4]))
-    rates = [rate(ResNet().runner(has_bfloat16()), few), rate(OwlVit().runner(50, has_bfloat16()), few)]
+    rates = [rate(ResNet().runner(has_bfloat16()), few), rate(owlvit_runner(OwlVit(), fast=True), few)]
     alone = sum(len(images) / own for own in rates)
     print(f"the models alone: {alone:.1f} s; we run at {alone / seconds['auto']:.0%} of that")
 

@@ -7,8 +7,16 @@ import torch
 from helpers import assert_one_error, cli, document, picture
 from PIL import Image
 
+from stepgraph.compute.devices import has_int8
+from stepgraph.compute.layers import make_int8
 from stepgraph.errors import StepgraphError
-from stepgraph.features.extract import image_features, name_vectors, siglip_image, siglip_text
+from stepgraph.features.extract import (
+    image_features,
+    name_vectors,
+    owlvit_precision,
+    siglip_image,
+    siglip_text,
+)
 from stepgraph.features.matching import match_images
 from stepgraph.features.owlvit import OwlVit
 from stepgraph.features.settings import FeatureSettings
@@ -30,6 +38,27 @@ def test_cached_regions_give_the_detectors_own_logit(tmp_path):
     ours = model.regions(image, 576, bfloat16=False)["features"] @ model.name_vectors(["bowl"])[0]
     assert np.abs(ours[:, None] - logits.numpy()).min(1).max() < 0.01
     assert ours.max() == pytest.approx(logits.max().item(), abs=0.5)
+
+
+@pytest.mark.skipif(not has_int8(), reason="this CPU has no VNNI")
+def test_an_8_bit_layer_keeps_small_rows_beside_huge_and_empty_ones():
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(96, 40))
+    network[0].weight.data[0] = network[0].bias.data[:] = 0
+    rows = torch.randn(2, 4, 96) * torch.tensor([1e-3, 1, 1e4, 0])[:, None]
+    with torch.inference_mode():
+        exact = network(rows)
+        make_int8(network)
+        assert ((network(rows) - exact).norm(dim=-1) <= 0.02 * exact.norm(dim=-1)).all()
+
+
+def test_the_fastest_precision_finds_the_same_regions_and_is_cached_apart(tmp_path):
+    picture(path := tmp_path / "a.png")
+    fast, exact = (image_features(path, FeatureSettings(precision=p)) for p in ("auto", "float32"))
+    overlaps = iou(exact.boxes[:3], fast.boxes)
+    twins = (torch.tensor(own).float() for own in (exact.features[:3], fast.features[overlaps.argmax(1)]))
+    assert overlaps.max(1).min() > 0.85 and torch.cosine_similarity(*twins).min() > 0.98
+    assert np.array_equal(fast.features, exact.features) == (owlvit_precision(SETTINGS) == "float32")
 
 
 def test_cached_vectors_give_siglips_own_logit(tmp_path):

@@ -21,7 +21,9 @@ from stepgraph.validation import validate
 from stepgraph.video.settings import KeyframeSettings
 
 KEYFRAMES, FEATURES, BACK_ENDS = KeyframeSettings(), FeatureSettings(), BackEnds()
-Precision = Annotated[str, typer.Option(help="float32, bfloat16, or auto for the faster.")]
+Precision = Annotated[
+    str, typer.Option(help="float32, bfloat16, or auto for the fastest that the device has.")
+]
 
 
 def keyframes(

@@ -47,3 +47,12 @@ def has_bfloat16() -> bool:
     if device() == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def has_int8() -> bool:
+    """Whether the CPU has VNNI. Without it, sums of 8-bit products are slow, and overflow."""
+    import torch
+
+    capabilities = torch.cpu.get_capabilities()
+    has_vnni = capabilities.get("avx512_vnni") or capabilities.get("avx_vnni")
+    return device() == "cpu" and bool(has_vnni) and torch.backends.mkldnn.is_available()

@@ -48,6 +48,48 @@ class _Convolution(_Packed):
         return out
 
 
+class _Int8Linear(nn.Module):
+    """Each row of the input has its own scale, so that a few huge tokens do not drown the others."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        weight, self.bias = layer.weight.detach(), layer.bias.detach()
+        self.scales = _scales(weight)[:, 0]
+        self.zeros = torch.zeros(len(weight), dtype=torch.long)
+        self.packed = torch.ops.onednn.qlinear_prepack((weight / self.scales[:, None]).round().char(), None)
+
+    def forward(self, values: Tensor) -> Tensor:
+        scales = _scales(values)
+        # Unsigned around 128, as VNNI takes them. The half turns the cast's truncation into rounding.
+        whole = torch.addcmul(torch.tensor(128.5), values, 1 / scales).byte()
+        out: Tensor = torch.ops.onednn.qlinear_pointwise(
+            whole,
+            1.0,
+            128,
+            self.packed,
+            self.scales,
+            self.zeros,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            *_NO_ACTIVATION,
+        )
+        return torch.addcmul(self.bias, out, scales, out=out)
+
+
+def _scales(rows: Tensor) -> Tensor:
+    """For each row, the step that fits it into -127 to 127."""
+    return torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True)).clamp_(min=1e-8) / 127
+
+
+def make_int8(network: nn.Module) -> None:
+    """Run a network's linear layers in 8-bit integers, on a CPU that `has_int8`."""
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.Linear):
+            network.set_submodule(name, _Int8Linear(layer))
+
+
 def make_fast(network: nn.Module, bfloat16: bool, kind: type[nn.Linear | nn.Conv2d]) -> None:
     """Ready a network's layers of one kind to run under `mixed_precision`. It can no longer be trained."""
     dtype = torch.bfloat16 if bfloat16 else torch.float32

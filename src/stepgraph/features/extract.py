@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from stepgraph.compute.devices import device, has_bfloat16
+from stepgraph.compute.devices import device, has_bfloat16, has_int8
 from stepgraph.features.cache import Arrays, cached, each_cached
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.pretrained import OWLVIT, RESNET, SIGLIP, TEXT_ENCODERS
@@ -63,6 +63,13 @@ def precision(settings: FeatureSettings) -> str:
     return "bfloat16" if has_bfloat16() else "float32"
 
 
+def owlvit_precision(settings: FeatureSettings) -> str:
+    """OWL-ViT takes nearly all of the time, so where there is no bfloat16, `auto` tries 8 bits."""
+    return (
+        "int8" if settings.precision == "auto" and not has_bfloat16() and has_int8() else precision(settings)
+    )
+
+
 def _vectors(entries: Iterable[Arrays]) -> Iterator[np.ndarray]:
     return (entry["vector"] for entry in entries)
 
@@ -88,12 +95,12 @@ def image_vector(path: Path | str, weights: PinnedFile | None = None) -> np.ndar
 
 
 def each_owlvit_regions(paths: Paths, top_k: int, settings: FeatureSettings) -> Iterator[Arrays]:
-    bfloat16 = precision(settings) == "bfloat16"
+    bfloat16, int8 = (owlvit_precision(settings) == name for name in ("bfloat16", "int8"))
     return each_cached(
         "patches" if top_k == OWLVIT_PATCHES else "owlvit",
         paths,
-        lambda path: f"{file_digest(path)} {OWLVIT} {top_k} {bfloat16} {device()}",
-        lambda new: _owlvit().runner(top_k, bfloat16).each(new, open_image),
+        lambda path: f"{file_digest(path)} {OWLVIT} {top_k} {'int8' if int8 else bfloat16} {device()}",
+        lambda new: _owlvit().runner(top_k, bfloat16, int8).each(new, open_image),
     )
 
 

@@ -19,7 +19,7 @@ from torchvision.ops import box_convert, nms
 from transformers import AutoTokenizer, OwlViTForObjectDetection, OwlViTImageProcessor
 
 from stepgraph.compute.devices import device
-from stepgraph.compute.layers import make_fast
+from stepgraph.compute.layers import make_fast, make_int8
 from stepgraph.compute.running import Runner, in_threads
 from stepgraph.compute.tensors import mixed_precision
 from stepgraph.pretrained import AS_PINNED, OWLVIT, quiet_transformers
@@ -58,13 +58,19 @@ class OwlVit:
         """The likeliest objects' `boxes`, `scores` and `features`, best first. There is always one."""
         return self.runner(top_k, bfloat16)(image)
 
-    def runner(self, top_k: int, bfloat16: bool) -> Runner[Image.Image, Regions]:
-        return self._runner(top_k, bfloat16, device())
+    def runner(self, top_k: int, bfloat16: bool, int8: bool = False) -> Runner[Image.Image, Regions]:
+        """With `int8`, the transformer's linear layers use that, and the rest float32."""
+        return self._runner(top_k, bfloat16 and not int8, int8, device())
 
-    def _new_runner(self, top_k: int, bfloat16: bool, where: str) -> Runner[Image.Image, Regions]:
+    def _new_runner(self, top_k: int, bfloat16: bool, int8: bool, where: str) -> Runner[Image.Image, Regions]:
         # A copy without the text model, which stays on the CPU.
         detector: Any = copy.deepcopy(self.detector, {id(self.detector.owlvit.text_model): None})
-        make_fast(detector.to(where).owlvit.vision_model, bfloat16, nn.Linear)
+        vision = detector.to(where).owlvit.vision_model
+        if int8:
+            _fold_activations(vision)
+            make_int8(vision)
+        else:
+            make_fast(vision, bfloat16, nn.Linear)
         (generic,) = in_threads(lambda names: np.stack(list(map(self._encode_name, names))), [GENERIC_NAMES])
         names = torch.from_numpy(generic).to(where)
 
@@ -84,6 +90,16 @@ class OwlVit:
     def _pixels(self, image: Image.Image) -> Tensor:
         pixels: Tensor = self.processor(images=image, return_tensors="pt")["pixel_values"][0]
         return pixels
+
+
+@torch.no_grad()
+def _fold_activations(vision: Any) -> None:
+    """x * sigmoid(1.702 x) takes three passes. With the constant moved into the weights, it is SiLU's one."""
+    for layer in vision.encoder.layers:
+        layer.mlp.fc1.weight *= 1.702
+        layer.mlp.fc1.bias *= 1.702
+        layer.mlp.fc2.weight /= 1.702
+        layer.mlp.activation_fn = nn.SiLU(inplace=True)
 
 
 def _best(centred: Tensor, scores: Tensor, features: Tensor, top_k: int) -> Regions:

@@ -14,6 +14,7 @@ from stepgraph.features.extract import (
     ImageFeatures,
     each_owlvit_regions,
     image_vectors,
+    owlvit_precision,
     owlvit_regions,
     precision,
     resnet_name,
@@ -96,7 +97,7 @@ class Describer:
             "encoder": back_ends.encoder,
             "weights": SEEDED if back_ends.seeded else " ".join(sources),
             "image_weights": resnet_name(self.settings.resnet),
-            "precision": precision(self.settings) if has_owlvit else "float32",
+            "precision": owlvit_precision(self.settings) if has_owlvit else "float32",
             "image_precision": precision(self.settings),
             "device": device(),
         }
@@ -158,7 +159,7 @@ class Describer:
         if self.back_ends.encoder == "glip":
             recipe += f" {text!r}"
             return self._cached("glip", recipe, lambda: self.glip.describe(open_image(image), boxes, text))
-        recipe += f" {OWLVIT} {precision(self.settings)} {device()}"
+        recipe += f" {OWLVIT} {owlvit_precision(self.settings)} {device()}"
         return cached("owlvit", recipe, lambda: self._borrow(image, boxes))
 
     def _borrow(self, image: str, boxes: np.ndarray) -> Arrays:
