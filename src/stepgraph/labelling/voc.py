@@ -86,7 +86,8 @@ def read_folder(folder: Path, report: Report) -> Iterator[Procedure]:
 
 def _add_boxes(document: brat.Document, j: int, xml: Path, report: Report) -> list[Entity]:
     """Of the step's last image. Returns the entities whose box had to be left out."""
-    step, unsure = document.procedure.steps[j], []
+    step = document.procedure.steps[j]
+    unsure: list[Entity] = []
     try:
         with naming(xml):
             if xml.stat().st_size > brat.MAX_BYTES:
