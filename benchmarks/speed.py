@@ -1,7 +1,8 @@
 """Keyframes and region features beside the baseline: python -m benchmarks.speed CLIPS LABELLED.jsonl [MODELS]
 
 CLIPS is a folder of 5-second clips, which become 10 minutes of 720p. The photos are those of LABELLED's
-validation split. Each time is that of a whole process, with an empty cache.
+first 30 procedures outside the test split, which MODELS should not have seen.
+Each time is that of a whole process, with an empty cache.
 """
 
 import json
@@ -29,6 +30,7 @@ from stepgraph.storage.jsonl import read_jsonl, write_jsonl
 from stepgraph.video.command import find_ffmpeg, run_ffmpeg
 
 SCENES, SCENE_SECONDS = 120, 5
+PROCEDURES = 30
 BASELINE = [sys.executable, "-m", "benchmarks.baseline"]
 STEPGRAPH = Path(sys.executable).with_name("stepgraph")
 PRECISIONS = ("auto", "float32") if has_bfloat16() or has_int8() else ("auto",)
@@ -96,9 +98,8 @@ def main(clips: str, labelled: str, models: str = "models/starter") -> None:
     print(device_name())
     with tempfile.TemporaryDirectory() as scratch:
         keyframes(Path(clips), Path(scratch))
-        features(
-            [p for p in read_jsonl(Path(labelled)) if p.split == "validation"], Path(models), Path(scratch)
-        )
+        gold = islice((p for p in read_jsonl(Path(labelled)) if p.split != "test"), PROCEDURES)
+        features(list(gold), Path(models), Path(scratch))
 
 
 if __name__ == "__main__":
