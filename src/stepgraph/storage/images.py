@@ -1,36 +1,87 @@
 """Opening images."""
 
+import io
 import warnings
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from stepgraph.errors import StepgraphError
-from stepgraph.storage.files import naming
+from stepgraph.storage.containers import exif, stripped
 
 MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")  # for some others, Pillow starts a program
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 warnings.filterwarnings("ignore", module=r"PIL\.")  # of large images and odd EXIF, both of which we handle
 
 
+class ImageError(StepgraphError):
+    """One image cannot be used. Others may be fine."""
+
+
+class Decoded(NamedTuple):
+    image: Image.Image
+    orientation: int  # of the pixels as the file stores them, by EXIF's numbers
+
+
 def open_image(path: Path | str) -> Image.Image:
-    """The image upright and in RGB, as a browser would show it on a white page."""
-    too_large = StepgraphError(f"{path}: the image has over {MAX_PIXELS:,} pixels")
-    with naming(Path(path)):
-        try:
-            with Image.open(path, formats=FORMATS) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise too_large
-                upright = ImageOps.exif_transpose(image)
-        except UnidentifiedImageError:
-            raise StepgraphError(f"{path}: not an image in {', '.join(FORMATS)}") from None
-        except (SyntaxError, ValueError, EOFError) as error:  # what decoders raise, beside OSError
-            raise StepgraphError(f"{path}: the image is damaged ({error})") from None
-        except Image.DecompressionBombError:
-            raise too_large from None
-    if upright.mode.startswith("I;16"):
-        upright = upright.point(lambda value: value / 256)  # Pillow would clip it to white
-    if upright.has_transparency_data:
-        upright = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA"))
-    return upright.convert("RGB")
+    """The image upright and in RGB, as a browser would show it on a white page.
+
+    It carries no metadata, so none is written when it is saved.
+    """
+    return decode(image_bytes(path), path).image
+
+
+def image_bytes(path: Path | str) -> bytes:
+    try:
+        if not Path(path).is_file() and Path(path).exists():  # a device or a pipe may never end
+            raise ImageError(f"{path}: not a file")
+        return Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        raise ImageError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def decode(content: bytes, name: Path | str) -> Decoded:
+    try:
+        return _decode(content)
+    except Image.DecompressionBombError:
+        raise ImageError(f"{name}: the image has over {MAX_PIXELS:,} pixels") from None
+    except UnidentifiedImageError:
+        cause = f"not an image in {', '.join(FORMATS)}"
+    except Exception as error:  # Pillow's decoders raise errors of every kind, and document few of them
+        cause = f"the image is damaged ({' '.join(str(error).split()) or type(error).__name__})"
+    with suppress(Exception):  # Pillow refuses some files for their metadata alone
+        return _decode(stripped(content, exif.orientation_in(content)))
+    raise ImageError(f"{name}: {cause}")
+
+
+def _decode(content: bytes) -> Decoded:
+    image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    if image.format == "TIFF":  # Pillow turns a TIFF as it loads it, and then forgets the tag
+        orientation = exif.orientation_of(image)
+        image.load()
+    else:
+        image.load()
+        if (orientation := exif.orientation_of(image)) in _TURNS:
+            image = image.transpose(_TURNS[orientation])
+    if image.mode.startswith("I;16"):
+        image = image.convert("I").point(lambda value: value / 256)  # Pillow would clip it to white
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    shown = image.convert("RGB")
+    profile = image.info.get("icc_profile") if image.mode in ("RGB", "P") else None
+    shown.info = {"icc_profile": profile} if isinstance(profile, bytes) else {}
+    return Decoded(shown, orientation)

@@ -1,0 +1,37 @@
+"""The one EXIF tag that matters here: which way is up."""
+
+import re
+from contextlib import suppress
+
+from PIL import ExifTags, Image
+
+HEADER = b"Exif\0\0"
+UPRIGHT = 1
+_BLOCK = re.compile(rb"(?:Exif\0\0|eXIf)(?=II\*\0|MM\0\*)")
+
+
+def orientation_of(image: Image.Image) -> int:
+    """EXIF's number, from 1 to 8. An image whose EXIF cannot be read is taken to be upright."""
+    with suppress(Exception):  # Pillow's EXIF reader raises errors of many kinds
+        return _valid(image.getexif().get(ExifTags.Base.Orientation))
+    return UPRIGHT
+
+
+def orientation_in(content: bytes) -> int:
+    """The same, from a JPEG or PNG file that Pillow refuses for its other metadata."""
+    if found := _BLOCK.search(content):
+        with suppress(Exception):
+            (exif := Image.Exif()).load(content[found.end() :])
+            return _valid(exif.get(ExifTags.Base.Orientation))
+    return UPRIGHT
+
+
+def _valid(value: object) -> int:
+    return next((number for number in range(1, 9) if number == value), UPRIGHT)
+
+
+def block(orientation: int) -> bytes:
+    """EXIF that holds nothing else, without `HEADER`."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    return exif.tobytes().removeprefix(HEADER)
