@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,7 @@ from stepgraph.video.table import read_keyframes
 from stepgraph.workflow.models import MODELS
 
 V1 = Path(__file__).resolve().parent / "formats/v1"
+V2 = V1.with_name("v2")
 (BREAD,) = read_jsonl(V1 / "procedures.jsonl")
 
 
@@ -38,18 +41,42 @@ def test_crawl_keyframes_and_features():
 
 
 def test_features_with_glips_words():
-    features = read_features([BREAD], [V1.with_name("v2") / "features.parquet"])
+    features = read_features([BREAD], [V2 / "features.parquet"])
     image, words = first_image(features, BREAD.steps[1]), glip_words(features, BREAD.steps[1])
     assert [array.shape for array in image] == [(2048,), (2, 4), (2,), (2, 256)]
     assert words.vectors.shape == (len(words.spans), 768)
     assert "bowl" in [BREAD.steps[1].text[start:end] for start, end in words.spans]
 
 
-def test_an_unfinished_crawl(tmp_path):
-    shutil.copy(V1 / "journal.sqlite", tmp_path)
+def test_a_crawl_with_charsets_and_removals():
+    (row,), (earlier,) = read_crawl(V2), read_crawl(V1)
+    added = {
+        "charset": "koi8-r",
+        "sitemap": "https://a.example/sitemap.xml",
+        "missing_since": "2027-01-08",
+        "unusable_since": "2027-01-01",
+    }
+    assert row == earlier._replace(**added) and row._replace(**dict.fromkeys(added)) == earlier
+
+
+@pytest.mark.parametrize("name", ["journal.sqlite", "status.parquet"])
+@pytest.mark.parametrize("version", [V1, V2], ids=["v1", "v2"])
+def test_a_crawl_goes_on_from_its_journal_or_table(tmp_path, version, name):
+    shutil.copy(version / name, tmp_path)
     with open_journal(tmp_path):
         pass
-    assert list(read_crawl(tmp_path)) == list(read_crawl(V1))
+    assert list(read_crawl(tmp_path)) == list(read_crawl(version))
+
+
+def test_a_resumed_journal_is_stamped_anew_and_a_later_one_is_refused(tmp_path):
+    path = shutil.copy(V1 / "journal.sqlite", tmp_path)
+    with pytest.raises(KeyboardInterrupt), open_journal(tmp_path):
+        raise KeyboardInterrupt
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(StepgraphError, match="version 3 needs a newer stepgraph"), open_journal(tmp_path):
+        pass
 
 
 def test_a_model():

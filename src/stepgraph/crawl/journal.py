@@ -12,7 +12,7 @@ from stepgraph.errors import StepgraphError
 from stepgraph.storage.files import naming, remove_partial_files
 
 JOURNAL = "journal.sqlite"
-VERSION = 1
+VERSION = 2
 
 
 class Journal:
@@ -85,10 +85,12 @@ class Journal:
         with self.database:
             self.database.execute("BEGIN EXCLUSIVE")
             if version := self.database.execute("PRAGMA user_version").fetchone()[0]:
-                if version != VERSION:
+                if version > VERSION:
                     raise StepgraphError(
                         f"{self.folder / JOURNAL}: version {version} needs a newer stepgraph"
                     )
+                # Earlier versions only lack fields, which take their defaults as rows are read.
+                self.database.execute(f"PRAGMA user_version = {VERSION}")
                 return
             self.database.execute("CREATE TABLE rows (kind, url, fields, PRIMARY KEY (kind, url))")
             self.database.execute("CREATE TABLE bodies (kind, url, body, PRIMARY KEY (kind, url))")

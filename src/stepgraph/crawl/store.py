@@ -31,12 +31,17 @@ class Row(NamedTuple):
     found: str | None = None  # what a page is: "procedure", "off_topic", "continued" or another kind
     document: str | None = None  # a procedure's id
     links: list[str] | None = None  # a procedure's media, or a shell's content
+    # Version 2 added the rest. They are None in an earlier table or journal.
+    charset: str | None = None  # from the copy's Content-Type, and empty if that named none
+    sitemap: str | None = None  # the sitemap or index that last led to a page
+    missing_since: str | None = None  # the snapshot at which the copy's URL was first seen to be gone
+    unusable_since: str | None = None  # the snapshot since which replies have been worse than the copy
 
 
 SCHEMA = stamped(
     dict.fromkeys(Row._fields, pa.string()) | {"body": pa.large_binary(), "links": pa.list_(pa.string())},
     "crawl",
-    1,
+    2,
 )
 
 
