@@ -23,9 +23,8 @@ def test_a_wheel_makes_a_project_that_dvc_runs(tmp_path, monkeypatch):
     assert cli("init", project).returncode == 0
     assert (project / "src/stepgraph").resolve() == installed / "stepgraph"
     ours = {path.relative_to(ROOT) for pattern in FILES for path in ROOT.glob(pattern)}
-    assert [str(own) for own in ours if (project / own).read_bytes() != (ROOT / own).read_bytes()] == [
-        ".gitignore"
-    ]
+    changed = {str(path) for path in ours if (project / path).read_bytes() != (ROOT / path).read_bytes()}
+    assert changed == {".gitignore", ".dvc/config"}
 
     monkeypatch.delenv("PYTHONPATH")
     result = run(project, "make", "setup")

@@ -16,6 +16,7 @@ from stepgraph.compute.devices import device, device_name, use_device
 from stepgraph.compute.settings import ComputeSettings
 from stepgraph.errors import StepgraphError
 from stepgraph.params import parse_yaml
+from stepgraph.remote import is_shared
 from stepgraph.storage.files import cache_folder, read_text
 from stepgraph.validation import validate
 from stepgraph.video.command import ffmpeg_version, find_ffmpeg, run_ffmpeg
@@ -137,6 +138,9 @@ def _remote(project: Path) -> Finding:
     remedy = (
         f"Mend its address or credentials with `dvc remote modify --local {name} ...`; see docs/refresh.md."
     )
+    if is_shared(url):
+        remedy = "Run `stepgraph init .`, which moves this project's data to a remote of its own."
+        return Finding("broken", f"{url} is shared, so `dvc gc --cloud` deletes other projects' data", remedy)
     if "://" not in url:
         folder = _nearest(project / ".dvc" / Path(url).expanduser())
         writable = folder.is_dir() and os.access(folder, os.W_OK)

@@ -8,10 +8,10 @@ from stepgraph.errors import StepgraphError
 
 
 def git(folder: Path, *arguments: str, feed: str = "", **environment: str) -> str:
-    """Its output, without the last line's end."""
+    """Its output, without the last line's end. No hook runs: DVC's would check data out as we work."""
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *arguments],
+            ["git", "-C", folder, "-c", f"core.hooksPath={os.devnull}", *arguments],
             input=feed,
             capture_output=True,
             encoding="utf-8",

@@ -4,9 +4,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from stepgraph.console import say
 from stepgraph.errors import StepgraphError
 from stepgraph.git import git
-from stepgraph.storage.files import naming
+from stepgraph.remote import CONFIG, SHARED, name_remote, storage_url, write_config
+from stepgraph.storage.files import naming, read_text
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the checkout's own files under `project`: see pyproject.toml.
@@ -22,7 +24,7 @@ LINKS = {"src/stepgraph": PACKAGE, ".venv": Path(sys.prefix)}
 
 
 def init_project(folder: Path) -> bool:
-    """Returns whether it is new. In a clone of one, only the links are made."""
+    """Returns whether it is new. An existing one gets its links, and is moved off the shared remote."""
     with naming(folder):
         is_new = not ((folder / "dvc.yaml").is_file() and (folder / "stages" / "_run.py").is_file())
         if is_new:
@@ -35,6 +37,8 @@ def init_project(folder: Path) -> bool:
                 link.symlink_to(target, target_is_directory=True)
     if not (folder / ".git").exists():
         git(folder, "init")
+    if (folder / CONFIG).exists() and storage_url(read_text(folder / CONFIG)) == SHARED:
+        say(f"{folder / CONFIG}: the project's remote is now {name_remote(folder)}. Commit that file.")
     return is_new
 
 
@@ -44,7 +48,10 @@ def _copy_files(folder: Path) -> None:
         raise StepgraphError(f"{folder / taken[0]}: is there already; choose a new or an empty folder")
     for name in sorted(names, key=lambda name: name == Path("dvc.yaml")):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(SOURCE / name, folder / name)
+        if name == CONFIG:
+            write_config(folder)
+        else:
+            shutil.copy(SOURCE / name, folder / name)
     for script in folder.glob("scripts/*.sh"):
         script.chmod(0o755)
     (folder / "datasets/starter/labels.jsonl").write_text("\n")
