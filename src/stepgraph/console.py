@@ -1,5 +1,6 @@
 """Progress and warnings. They go to standard error, which leaves standard output to results."""
 
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
@@ -9,10 +10,12 @@ from tqdm import tqdm
 
 T = TypeVar("T")
 LOG_EVERY = 15  # seconds
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    """Messages quote people's files, whose control characters could otherwise drive the terminal."""
+    tqdm.write(_CONTROL.sub(lambda found: repr(found[0])[1:-1], message), file=sys.stderr)
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:

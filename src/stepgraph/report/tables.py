@@ -1,12 +1,12 @@
 """Tables of scores as Markdown."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from stepgraph.dataset import Method
+from stepgraph.markdown import escaped
 
 
 def read_csv(path: Path) -> pd.DataFrame:
@@ -15,7 +15,7 @@ def read_csv(path: Path) -> pd.DataFrame:
 
 def markdown(table: pd.DataFrame) -> str:
     # A corpus's name comes from the user's file, and must stay text.
-    text = table.astype(str).map(lambda cell: re.sub(r"([\\`*<>\[\]|])", r"\\\1", " ".join(cell.split())))
+    text = table.astype(str).map(escaped).rename(columns=escaped)
     return text.to_markdown(index=False, disable_numparse=True)
 
 

@@ -1,12 +1,12 @@
 """Metrics and plot data. They live in git, so they are written to diff well."""
 
-import csv
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from stepgraph.storage.files import replacing, write_text
+from stepgraph.storage.files import write_text
 
 
 def write_json(content: Mapping[str, Any], path: Path) -> None:
@@ -15,12 +15,17 @@ def write_json(content: Mapping[str, Any], path: Path) -> None:
 
 def write_csv(rows: Sequence[Mapping[str, Any]], path: Path, first_columns: Sequence[str]) -> None:
     columns = list(dict.fromkeys([*first_columns, *(column for row in rows for column in row)]))
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, columns, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({column: _as_text(value) for column, value in row.items()} for row in rows)
+    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    write_text(path, "".join(",".join(map(_cell, line)) + "\n" for line in lines))
 
 
-def _as_text(value: object) -> object:
-    """A spreadsheet would run an id such as `=A1` as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+def _cell(value: object) -> str:
+    """Text stays one cell of text in a spreadsheet, which would run an id such as `=A1` as a formula.
+
+    The csv module cannot do this: with Unix line ends it leaves a carriage return unquoted, and spreadsheets
+    also split at semicolons and tabs.
+    """
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    text = f"'{value}" if re.match(r"[\t\r]|\s*[=+@-]", value) else value
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
