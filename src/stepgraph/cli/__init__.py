@@ -1,7 +1,5 @@
 """The `stepgraph` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
-import sys
-
 import typer
 
 from stepgraph.cli import labels
@@ -9,7 +7,7 @@ from stepgraph.cli.media import check_weights, features, keyframes, tune_resnet
 from stepgraph.cli.procedures import Format as Format
 from stepgraph.cli.procedures import cat, parse, predict, score
 from stepgraph.cli.project import compare, doctor, export, fetch, forget, init
-from stepgraph.errors import StepgraphError
+from stepgraph.process import exit_on_error
 
 app = typer.Typer(
     help="Step dependency graphs and grounded entities from illustrated how-tos.",
@@ -28,7 +26,5 @@ app.add_typer(labels.app, name="labels")
 
 
 def main() -> None:
-    try:
+    with exit_on_error():
         app()
-    except StepgraphError as error:
-        sys.exit(f"error: {error}")

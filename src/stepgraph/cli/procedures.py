@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
+from stepgraph.cli.output import check_out, destination
 from stepgraph.cli.shared import (
     Device,
     Errors,
     OnlySplit,
     Out,
+    UniqueIds,
     WeightsFolder,
     choose_device,
     each_file,
@@ -20,6 +22,7 @@ from stepgraph.cli.shared import (
 from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure, Split
 from stepgraph.storage.files import naming
+from stepgraph.storage.media import is_missing
 from stepgraph.views.formats import Format as Format
 from stepgraph.views.formats import format_of
 
@@ -45,8 +48,7 @@ def predict(
     from stepgraph.api import Models, Predictions
     from stepgraph.inputs.kinds import is_video
 
-    if out and any(out.resolve() == Path(own).resolve() for own in inputs):
-        raise StepgraphError(f"{out}: is an input too, and predictions would replace its labels")
+    check_out(out, [*inputs, models, weights])
     videos = [own for own in inputs if is_video(str(own))]
     sources = [own for own in inputs if own not in videos]
     if videos and len(sources) != 1:
@@ -56,6 +58,7 @@ def predict(
         frames = frames or (out.parent if out else Path()) / "keyframes"
     choose_device(device)
     loaded, errors, held = Models(models, weights), Errors(), Predictions([])
+    ids = UniqueIds(errors)
     for source in sources:
         try:
             found = loaded.predict(
@@ -64,12 +67,15 @@ def predict(
         except StepgraphError as error:
             errors.report(error)
             continue
+        if format == Format.jsonl:
+            found.procedures = ids.new(found, source)
         if out or format != Format.jsonl:
             held = Predictions(held.procedures + found.procedures, held.files | found.files)
         else:
             sys.stdout.buffer.write(found.render(format).encode())
     if out and held:
-        held.save(out, format)
+        check_out(out, held.files.values())
+        held.save(destination(out, complete=not errors), format)
     elif held:
         sys.stdout.buffer.write(held.render(format).encode())
     raise typer.Exit(1 if errors else 0)
@@ -103,23 +109,34 @@ def cat(
     out: Out = None,
 ) -> None:
     """Check procedures, and print them as JSON Lines."""
-    each_file(tables, lambda path: _select(path, corpus, split), out, Errors())
+    errors = Errors()
+    images = (out.parent if out else Path()) / "images"
+
+    def work(path: Path) -> list[Procedure]:
+        procedures = read_procedures(path, errors.report, images)
+        chosen = procedures and _select(procedures, path, corpus, split)
+        for procedure in chosen:
+            for number, step in enumerate(procedure.steps):
+                for image in filter(is_missing, step.images):
+                    where = f"{path}: {procedure.id}, steps[{number}]"
+                    errors.report(StepgraphError(f"{where}: {image}: no such image file"))
+        return chosen
+
+    each_file(tables, work, out, errors)
 
 
 def score(gold: Path, predicted: Path, split: OnlySplit = None) -> None:
     """Score predictions against labels, with 95% intervals."""
     from stepgraph.score import score_predictions
 
-    print(
-        json.dumps(
-            score_predictions(_select(gold, None, split), read_procedures(predicted), str(predicted)),
-            indent=2,
-        )
-    )
+    labelled = _select(read_procedures(gold), gold, None, split)
+    print(json.dumps(score_predictions(labelled, read_procedures(predicted), str(predicted)), indent=2))
 
 
-def _select(path: Path, corpus: str | None, split: Split | None) -> list[Procedure]:
-    chosen = [p for p in read_procedures(path) if corpus in (None, p.corpus) and split in (None, p.split)]
+def _select(
+    procedures: list[Procedure], path: Path, corpus: str | None, split: Split | None
+) -> list[Procedure]:
+    chosen = [p for p in procedures if corpus in (None, p.corpus) and split in (None, p.split)]
     if not chosen:
         raise StepgraphError(f"{path}: has no procedure in {' '.join(filter(None, [corpus, split]))}")
     return chosen

@@ -1,17 +1,16 @@
 """What several commands share."""
 
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from stepgraph.cli.output import check_out, print_procedures, save_procedures
 from stepgraph.compute.devices import DeviceChoice, use_device
 from stepgraph.console import say
 from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure, Split
-from stepgraph.storage.jsonl import to_line, write_jsonl
 from stepgraph.storage.procedures import read_procedures as read_procedures
 
 Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
@@ -31,23 +30,44 @@ class Errors(list[StepgraphError]):
         self.append(error)
 
 
+class UniqueIds:
+    """Keeps an id from standing twice in one output, which no command could then read."""
+
+    def __init__(self, errors: Errors) -> None:
+        self._errors = errors
+        self._sources: dict[str, Path | str] = {}
+
+    def new(self, procedures: Iterable[Procedure], source: Path | str) -> list[Procedure]:
+        """Report the procedures whose id an earlier input had, and return the others."""
+        kept = []
+        for procedure in procedures:
+            if earlier := self._sources.get(procedure.id):
+                cause = f"the id {procedure.id!r} is in {earlier} too, so it is left out here"
+                self._errors.report(StepgraphError(f"{source}: {cause}"))
+            else:
+                self._sources[procedure.id] = source
+                kept.append(procedure)
+        return kept
+
+
 def each_file(
-    paths: Iterable[Path], work: Callable[[Path], list[Procedure]], out: Path | None, errors: Errors
+    paths: Sequence[Path], work: Callable[[Path], list[Procedure]], out: Path | None, errors: Errors
 ) -> None:
     """A bad file is reported and sets the exit status, and the good files beside it still get done."""
-    results = []
+    check_out(out, paths)
+    results, ids = [], UniqueIds(errors)
     for path in paths:
         try:
-            procedures = work(path)
+            procedures = ids.new(work(path), path)
         except StepgraphError as error:
             errors.report(error)
             continue
         if out:
             results += procedures
         else:
-            sys.stdout.buffer.writelines(f"{to_line(procedure)}\n".encode() for procedure in procedures)
-    if out and results:
-        write_jsonl(results, out)
+            print_procedures(procedures)
+    if out:
+        save_procedures(results, out, complete=not errors)
     raise typer.Exit(1 if errors else 0)
 
 

@@ -24,7 +24,7 @@ from stepgraph.storage.procedures import read_procedures
 @dataclass
 class Reader:
     downloads: Path
-    frames: Path  # where keyframes go
+    frames: Path  # where keyframes go, and the images inside a published table
     report: Report  # hears of each picture or video that cannot be had
 
     def read(self, source: str | Procedure, videos: Sequence[Path] = ()) -> tuple[list[Procedure], Files]:
@@ -35,7 +35,9 @@ class Reader:
             page, files = pages.live(source) if kind == "url" else pages.saved(Path(source))
             procedures = split_methods(page)
         else:
-            procedures = [source] if isinstance(source, Procedure) else _read_file(Path(source), kind)
+            procedures = (
+                [source] if isinstance(source, Procedure) else _read_file(Path(source), kind, self.frames)
+            )
             name = source.id if isinstance(source, Procedure) else source
             files = local_images(procedures, Path(name), self.downloads, self.report)
 
@@ -65,11 +67,11 @@ class Reader:
             return []
 
 
-def _read_file(path: Path, kind: Kind) -> list[Procedure]:
+def _read_file(path: Path, kind: Kind, images: Path) -> list[Procedure]:
     if kind == "video":
         raise StepgraphError(f"{path}: a video needs its steps; give one file of them beside it")
     if kind == "records":
-        return read_procedures(path)
+        return read_procedures(path, images=images)
     with naming(path), path.open(encoding="utf-8-sig") as file:
         text = file.read(MAX_CHARACTERS + 1)
     return [media.absolute(read_steps(text, str(path), kind == "markdown"), path)]

@@ -1,15 +1,27 @@
 """Reading and writing files, with errors that name them."""
 
+import errno
 import hashlib
 import os
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from stepgraph.errors import StepgraphError
+
+_UNWRITABLE = {
+    errno.EACCES,
+    errno.EPERM,
+    errno.EROFS,
+    errno.ENOTDIR,
+    errno.EEXIST,
+    errno.ENOSPC,
+    errno.EDQUOT,
+}
 
 
 @contextmanager
@@ -20,7 +32,15 @@ def naming(path: Path) -> Iterator[None]:
     except UnicodeDecodeError:
         raise StepgraphError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
-        raise StepgraphError(f"{path}: {error.strerror or error}") from None
+        raise file_error(path, error) from None
+
+
+def file_error(path: Path, error: OSError) -> StepgraphError:
+    """The user never chose a path in the cache, so a message about one says which setting did."""
+    cause = f"{path}: {error.strerror or error}"
+    if error.errno in _UNWRITABLE and path.is_relative_to(cache_folder()):
+        cause += "; set STEPGRAPH_CACHE to a folder that you can write to"
+    return StepgraphError(cause)
 
 
 def read_text(path: Path) -> str:
@@ -39,10 +59,22 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch = path.parent / f".{uuid.uuid4().hex}.partial{path.suffix}"
         try:
+            if earlier := path.stat() if path.is_file() else None:
+                scratch.touch(0o600)  # a private file's new content is never readable by others
             yield scratch
+            if earlier:
+                _copy_permissions(earlier, scratch)
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def _copy_permissions(earlier: os.stat_result, path: Path) -> None:
+    with suppress(OSError):  # only root may give a file away, and only a member may choose its group
+        os.chown(path, -1, earlier.st_gid)
+        os.chown(path, earlier.st_uid, -1)
+    with suppress(OSError):  # some file systems have no modes
+        path.chmod(stat.S_IMODE(earlier.st_mode))
 
 
 def remove_partial_files(folder: Path) -> None:

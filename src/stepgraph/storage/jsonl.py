@@ -6,41 +6,58 @@ from pathlib import Path
 from typing import Any
 
 from stepgraph.console import say
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError, stop
 from stepgraph.procedure import Entity, Procedure, Step
 from stepgraph.storage import media
 from stepgraph.storage.files import naming, replacing
 from stepgraph.validation import validate
 
 MAX_LINE_CHARACTERS = 10_000_000
+MAX_OPENING_BAD_LINES = 100
 
 
-def read_objects(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each line's place ("FILE:LINE") and value."""
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
     with naming(path), path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
             where = f"{path}:{number}"
             if len(line) > MAX_LINE_CHARACTERS:
                 raise StepgraphError(f"{where}: the line is over {MAX_LINE_CHARACTERS:,} characters")
-            if not line.strip():
-                continue
-            try:
-                value = json.loads(line)
-            except json.JSONDecodeError as error:
-                cause = f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
-                raise StepgraphError(f"{where}: not one JSON object on a line ({cause})") from None
-            except (RecursionError, ValueError):
-                raise StepgraphError(f"{where}: the JSON is nested too deeply or has a huge number") from None
-            yield where, value
+            if line.strip():
+                yield where, line
 
 
-def read_jsonl(path: Path) -> list[Procedure]:
+def _parse(line: str, where: str) -> Any:
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
+        raise StepgraphError(f"{where}: not one JSON object on a line ({cause})") from None
+    except (RecursionError, ValueError):
+        raise StepgraphError(f"{where}: the JSON is nested too deeply or has a huge number") from None
+
+
+def read_objects(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each line's place ("FILE:LINE") and value."""
+    return ((where, _parse(line, where)) for where, line in _lines(path))
+
+
+def read_jsonl(path: Path, on_error: OnError = stop) -> list[Procedure]:
+    """Each bad line goes to `on_error`, and the good ones are returned."""
     procedures: dict[str, Procedure] = {}
     unknown: set[str] = set()
-    for where, value in read_objects(path):
-        procedure = validate(Procedure, value, where)
-        if procedure.id in procedures:
-            raise StepgraphError(f"{where}: the id {procedure.id!r} is used twice")
+    bad_lines = 0
+    for where, line in _lines(path):
+        try:
+            procedure = validate(Procedure, value := _parse(line, where), where)
+            if procedure.id in procedures:
+                raise StepgraphError(f"{where}: the id {procedure.id!r} is used twice")
+        except StepgraphError as error:
+            # Indented JSON, or a file of another kind, would otherwise get a message for every line.
+            if not procedures and (line.strip() in ("{", "[") or bad_lines == MAX_OPENING_BAD_LINES):
+                raise StepgraphError(f"{error}; the rest of the file was not read") from None
+            bad_lines += 1
+            on_error(error)
+            continue
         procedures[procedure.id] = media.absolute(procedure, path)
         unknown |= _unknown_fields(value)
     if unknown:

@@ -12,6 +12,11 @@ def is_url(place: str) -> bool:
     return place.lower().startswith(("http://", "https://"))
 
 
+def is_missing(place: str) -> bool:
+    """Whether it is a path at which no file can be found. A URL is not looked up."""
+    return not is_url(place) and not os.path.isfile(place)  # noqa: PTH113 (Path raises for a long name)
+
+
 def absolute(procedure: Procedure, file: Path) -> Procedure:
     """Resolve the media of a procedure that was read from `file`."""
     folder = file.parent.resolve()

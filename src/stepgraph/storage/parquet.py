@@ -28,14 +28,23 @@ def write_rows(
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
-def open_table(path: Path, schema: pa.Schema) -> pq.ParquetFile:
-    """Open a file after checking that its stamp is the one in `schema`, or an earlier version."""
+def _open(path: Path) -> pq.ParquetFile:
     with naming(path):
         path.stat()  # pyarrow's own message for a missing file is long
         try:
-            file = pq.ParquetFile(path)
+            return pq.ParquetFile(path)
         except pa.ArrowInvalid:
             raise StepgraphError(f"{path}: not a Parquet file, or cut short") from None
+
+
+def kind_of(path: Path) -> str:
+    """What the file's stamp says that it holds, or nothing if it has none."""
+    return str((_open(path).schema_arrow.metadata or {}).get(b"stepgraph_format", b""), errors="replace")
+
+
+def open_table(path: Path, schema: pa.Schema) -> pq.ParquetFile:
+    """Open a file after checking that its stamp is the one in `schema`, or an earlier version."""
+    file = _open(path)
     found, wanted = file.schema_arrow.metadata or {}, schema.metadata
     if found.get(b"stepgraph_format") != wanted[b"stepgraph_format"]:
         raise StepgraphError(f"{path}: not a stepgraph table of {wanted[b'stepgraph_format'].decode()}")
