@@ -15,13 +15,15 @@ import safetensors.numpy
 
 from stepgraph.compute.settings import ComputeSettings
 from stepgraph.storage.files import cache_folder, digest, file_digest, write_bytes
+from stepgraph.storage.images import PIXELS_VERSION
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
 
 PACKAGE = Path(__file__).parent.parent
-_NETWORK = ["storage/images.py", "compute/layers.py"]
-_DETECTOR = ["storage/images.py", "features/checkpoints.py", "features/geometry.py", "features/pixels.py"]
+_PIXELS = "pixels"  # stands for `PIXELS_VERSION`, as most changes to opening images change no pixel
+_NETWORK = [_PIXELS, "compute/layers.py"]
+_DETECTOR = [_PIXELS, "features/checkpoints.py", "features/geometry.py", "features/pixels.py"]
 CODE = {  # what computes each folder of the cache; for any other, features/NAME.py
     "vinvl": ["features/vinvl/*.py", *_DETECTOR],
     "glip": ["features/glip/*.py", *_DETECTOR],
@@ -38,9 +40,15 @@ _untrimmed = Counter[str]()  # bytes
 @cache
 def _code_version(module: str) -> str:
     patterns = CODE.get(module, [f"features/{module}.py", *_NETWORK])
-    files = [path for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
+    code = [
+        own
+        for pattern in patterns
+        for own in (
+            [PIXELS_VERSION] if pattern == _PIXELS else map(file_digest, sorted(PACKAGE.glob(pattern)))
+        )
+    ]
     libraries = ("torch", "torchvision", "transformers", "pillow")
-    return " ".join([*map(file_digest, files), *map(version, libraries)])
+    return " ".join([*code, *map(version, libraries)])
 
 
 def _entry(module: str, recipe: str) -> Path:

@@ -12,7 +12,10 @@ from stepgraph.errors import StepgraphError
 from stepgraph.storage.containers import exif, stripped
 
 MAX_PIXELS = 80_000_000
+MAX_BYTES = 1_000_000_000  # more than that many pixels take with no compression
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")  # for some others, Pillow starts a program
+# Cached features are keyed by this. Give it any new value when an image that opens would get other pixels.
+PIXELS_VERSION = "8104bb3bea6b80dc2d9d4bd373dba996135e8383c5859c4f2fd56fc3a1cb6e3c"
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -45,7 +48,9 @@ def open_image(path: Path | str) -> Image.Image:
 
 def image_bytes(path: Path | str) -> bytes:
     try:
-        if not Path(path).is_file() and Path(path).exists():  # a device or a pipe may never end
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise ImageError(f"{path}: over {MAX_BYTES:,} bytes, which is too large for an image")
+        if not Path(path).is_file():  # a device or a pipe may never end
             raise ImageError(f"{path}: not a file")
         return Path(path).read_bytes()
     except (OSError, ValueError) as error:
