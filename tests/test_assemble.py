@@ -6,7 +6,7 @@ from helpers import document, mention, params, picture, procedures
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stepgraph.curate import duplicates
+from stepgraph.curate import duplicates, neighbours
 from stepgraph.curate.assemble import assemble, hashed_split, join_labels
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.errors import StepgraphError
@@ -150,7 +150,7 @@ def test_no_two_near_duplicates_are_left_in_different_splits(members):
     assert {known[n] for n in alone} == leaving & set(known)
 
 
-def test_the_index_for_large_sets_finds_the_same_duplicates(monkeypatch):
+def test_duplicates_are_found_across_blocks(monkeypatch):
     random = np.random.default_rng(0)
     originals = random.standard_normal((2000, 64), np.float32)
     vectors = np.concatenate(
@@ -158,5 +158,5 @@ def test_the_index_for_large_sets_finds_the_same_duplicates(monkeypatch):
     )
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     owners = [document("", split="train")] * 2000 + [document("", split="test")] * 300
-    monkeypatch.setattr(duplicates, "MAX_EXACT", 1000)
+    monkeypatch.setattr(neighbours, "BLOCK", 700)
     assert duplicates.find_duplicates(vectors, owners, 0.95).groups == [[n, 2000 + n] for n in range(300)]

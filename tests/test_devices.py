@@ -15,7 +15,7 @@ from stand_in_gpu import stand_in_gpu
 from pipelines.workers import resources
 from stepgraph.compute import devices
 from stepgraph.compute.running import Runner
-from stepgraph.curate import duplicates
+from stepgraph.curate import neighbours
 from stepgraph.errors import StepgraphError
 from stepgraph.features import extract
 from stepgraph.grounding.settings import SETTINGS
@@ -123,7 +123,7 @@ def test_faiss_finds_the_same_duplicates(count):
     vectors[100:150] = vectors[:50]
     faiss.normalize_L2(vectors)
     with gpu():
-        assert duplicates._groups(vectors, np.zeros(count, int), 0.9) == [[n, n + 100] for n in range(50)]
+        assert neighbours.similar_groups(vectors, 0.9) == [[n, n + 100] for n in range(50)]
 
 
 def test_a_ray_task_asks_for_one_gpu_and_its_share_of_the_cores():

@@ -10,8 +10,8 @@ from stepgraph.curate.duplicates import (
     Embedder,
     Found,
     find_duplicates,
-    short_vectors,
     text_vectors,
+    unit_vectors,
 )
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.errors import StepgraphError
@@ -78,7 +78,7 @@ def assemble_in_batches(
 
     uses = [(document, image) for document in kept for image in dict.fromkeys(document.all_images)]
     owners = [document for document, _ in uses]
-    vectors = short_vectors(embed([image for _, image in uses]), len(uses))
+    vectors = unit_vectors(embed([image for _, image in uses]), len(uses))
     images = find_duplicates(vectors, owners, settings.duplicate_image_similarity)
     for document, image in (uses[n] for n in images.leaving):
         document.steps = [
