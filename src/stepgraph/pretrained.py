@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.utils import logging as hub_logging
+from huggingface_hub import try_to_load_from_cache
 
 from stepgraph.errors import StepgraphError
+from stepgraph.hub import download
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,7 @@ class Pretrained:
     def _download(self, file: str) -> Path:
         if isinstance(cached := try_to_load_from_cache(self.name, file, revision=self.revision), str):
             return Path(cached)
-        hub_logging.set_verbosity_error()  # public models need no token, but the client asks for one
-        try:
-            return Path(hf_hub_download(self.name, file, revision=self.revision))
-        except Exception as error:  # the client's network errors have no common base
-            raise StepgraphError(
-                f"{self.name}: cannot download {file} ({type(error).__name__}); "
-                "without internet, set STEPGRAPH_WEIGHTS to a folder from `stepgraph fetch`"
-            ) from error
+        return download(self.name, file, self.revision)
 
 
 def quiet_transformers() -> None:
