@@ -4,7 +4,10 @@ import io
 import random
 import struct
 
+from helpers import cli
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
+
+from stepgraph.storage.tables import write_table
 
 SECRET = "Rue Secrete 12"
 LATITUDE = (48.0, 51.0, 29.0)
@@ -71,3 +74,11 @@ def odd_exif(orientation=6):
     """XResolution is given as text, which Pillow reads but cannot write again."""
     entries = struct.pack("<HHIHH", 274, 3, 1, orientation, 0) + struct.pack("<HHI4s", 282, 2, 4, b"abc\0")
     return b"Exif\0\0II*\0\x08\0\0\0\x02\0" + entries + bytes(4)
+
+
+def export(documents, project):
+    """Run `stepgraph export` on a data set of these documents."""
+    write_table(documents, project / "data/starter/assemble/labelled.parquet")
+    (project / "datasets/starter").mkdir(parents=True)
+    (project / "datasets/starter/dataset.yaml").write_text("description: Photos")
+    return cli("export", "--out", "out", cwd=project)

@@ -3,18 +3,19 @@
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from stepgraph.console import say
 from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
 from stepgraph.crawl.store import read_crawl
 from stepgraph.curate.statistics import describe, group_by
 from stepgraph.errors import StepgraphError
+from stepgraph.features.readable import without_images
 from stepgraph.markdown import escaped
 from stepgraph.params import parse_yaml
 from stepgraph.procedure import SPLITS, Procedure
@@ -23,6 +24,8 @@ from stepgraph.publish.terms import is_allowed
 from stepgraph.report.licences import licences
 from stepgraph.report.tables import markdown
 from stepgraph.storage.files import naming, read_text, write_text
+from stepgraph.storage.images import ImageError, image_bytes
+from stepgraph.storage.metadata import without_metadata
 from stepgraph.storage.parquet import write_rows
 from stepgraph.storage.tables import read_table
 
@@ -30,7 +33,10 @@ DOCUMENTS_PER_FILE, DOCUMENTS_PER_GROUP = 200, 8  # a row holds all of its photo
 
 
 def publish(dataset: str, out: Path, allowed: Sequence[str]) -> Counter[str]:
-    """The labelled documents: whole if their licence is `allowed`, and otherwise as links."""
+    """The labelled documents: whole if their licence is `allowed`, and otherwise as links.
+
+    An image that cannot be read is named and left out. That is an error, raised once the rest is written.
+    """
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise StepgraphError(f"{out}: is there already; name a new folder")
     if not (table := Path("data", dataset, "assemble", "labelled.parquet")).is_file():
@@ -45,17 +51,45 @@ def publish(dataset: str, out: Path, allowed: Sequence[str]) -> Counter[str]:
 
     scratch = out.resolve().with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        links = partial(tables.links_row, urls=_image_urls(dataset))
+        urls, unreadable = _image_urls(dataset), set[str]()
+
+        def whole_rows(documents: list[Procedure]) -> Iterator[dict[str, Any]]:
+            for document in documents:
+                contents = _read_images(document, without_metadata, unreadable)
+                yield tables.whole_row(without_images(document, unreadable), contents)
+
+        def links_rows(documents: list[Procedure]) -> Iterator[dict[str, Any]]:
+            for document in documents:
+                _read_images(document, image_bytes, unreadable)  # only their hashes are written
+                yield tables.links_row(without_images(document, unreadable), urls)
+
         splits = {
-            "whole": _write_form(forms["whole"], tables.whole_row, tables.WHOLE, scratch / "whole"),
-            "links": _write_form(forms["links"], links, tables.LINKS, scratch / "links"),
+            "whole": _write_form(forms["whole"], whole_rows, tables.WHOLE, scratch / "whole"),
+            "links": _write_form(forms["links"], links_rows, tables.LINKS, scratch / "links"),
         }
+        forms = {form: [without_images(p, unreadable) for p in own] for form, own in forms.items()}
         write_text(scratch / "README.md", _card(dataset, forms, splits, counts["images withheld"]))
         with naming(out):
             scratch.replace(out.resolve())
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+    if unreadable:
+        raise StepgraphError(f"{out}: is written, but without the {len(unreadable)} images named above")
     return counts
+
+
+def _read_images(
+    document: Procedure, read: Callable[[Path], bytes], unreadable: set[str]
+) -> dict[str, bytes]:
+    """An image that fails is named once, and joins `unreadable`."""
+    contents = {}
+    for image in dict.fromkeys(own for own in document.all_images if own not in unreadable):
+        try:
+            contents[image] = read(Path(image))
+        except ImageError as error:
+            say(f"error: {document.id}: {error}")
+            unreadable.add(image)
+    return contents
 
 
 def _with_allowed_images(procedure: Procedure, allowed: Sequence[str]) -> Procedure:
@@ -75,12 +109,15 @@ def _image_urls(dataset: str) -> dict[str, str]:
 
 
 def _write_form(
-    documents: list[Procedure], row: Callable[[Procedure], dict[str, Any]], schema: Any, folder: Path
+    documents: list[Procedure],
+    rows_of: Callable[[list[Procedure]], Iterable[dict[str, Any]]],
+    schema: Any,
+    folder: Path,
 ) -> list[str]:
     by_split = group_by(documents, lambda p: p.split)
     for split, own in by_split.items():
         for number, start in enumerate(range(0, len(own), DOCUMENTS_PER_FILE)):
-            rows = map(row, own[start : start + DOCUMENTS_PER_FILE])
+            rows = rows_of(own[start : start + DOCUMENTS_PER_FILE])
             with naming(folder):
                 write_rows(rows, schema, folder / f"{split}-{number:05}.parquet", DOCUMENTS_PER_GROUP)
     return [split for split in SPLITS if split in by_split]

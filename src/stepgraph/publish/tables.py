@@ -58,10 +58,11 @@ LINKS = _schema(
 )
 
 
-def whole_row(procedure: Procedure) -> dict[str, Any]:
+def whole_row(procedure: Procedure, contents: Mapping[str, bytes]) -> dict[str, Any]:
+    """`contents` has each image's bytes, by its path."""
     row = procedure.model_dump()
     for step in row["steps"]:
-        step["images"] = [{"bytes": own.read_bytes(), "path": own.name} for own in map(Path, step["images"])]
+        step["images"] = [{"bytes": contents[own], "path": Path(own).name} for own in step["images"]]
     return row
 
 
