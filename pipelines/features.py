@@ -1,6 +1,7 @@
 """Image features, with a task for each shard of documents."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from prefect import flow
 
@@ -8,10 +9,16 @@ from pipelines.tasks import retrying_task, runner
 from pipelines.workers import settle
 from stepgraph.compute.settings import ComputeSettings
 from stepgraph.console import progress
+from stepgraph.features.readable import unreadable_images
 from stepgraph.features.settings import BackEnds, FeatureSettings
 from stepgraph.features.table import SHARDS, shard_of, shard_table, write_features
 from stepgraph.storage.files import remove_partial_files
 from stepgraph.storage.tables import read_table
+
+
+class Written(NamedTuple):
+    rows: int
+    unreadable: set[str]
 
 
 @retrying_task
@@ -22,10 +29,13 @@ def shard_features(
     settings: FeatureSettings,
     back_ends: BackEnds,
     compute: ComputeSettings | None = None,
-) -> int:
+) -> Written:
     settle(compute)
     procedures = read_table(table, lambda id_: shard_of(id_) == shard)
-    return write_features(procedures, shard_table(out, shard), settings, back_ends)
+    unreadable = unreadable_images(image for procedure in procedures for image in procedure.all_images)
+    return Written(
+        write_features(procedures, shard_table(out, shard), settings, back_ends, unreadable), unreadable
+    )
 
 
 @flow(name="features", task_runner=runner(1))
@@ -35,9 +45,9 @@ def all_features(
     settings: FeatureSettings,
     back_ends: BackEnds,
     compute: ComputeSettings | None = None,
-) -> int:
-    """Write the features of a table's procedures, and return the number of rows."""
+) -> Written:
+    """Write the features of a table's procedures. An image that cannot be read is named, and gets no row."""
     futures = [shard_features.submit(table, n, out, settings, back_ends, compute) for n in range(SHARDS)]
-    rows = sum(future.result() for future in progress(futures, f"{out.name} shards"))
+    shards = [future.result() for future in progress(futures, f"{out.name} shards")]
     remove_partial_files(out)  # of a worker that was killed
-    return rows
+    return Written(sum(own.rows for own in shards), {image for own in shards for image in own.unreadable})

@@ -8,6 +8,7 @@ from stepgraph.console import progress
 from stepgraph.curate.align import align, candidate_images
 from stepgraph.curate.settings import AlignSettings
 from stepgraph.features.matching import match_images
+from stepgraph.features.readable import unreadable_images, without_images
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.labels.standoff import read_labels
 from stepgraph.labels.store import read_store, store_of
@@ -23,6 +24,9 @@ def main(run: Run) -> None:
     keyframes = read_keyframes(run.table("keyframes", "keyframes"))
     frames = {video: [str(frame.path) for frame in own] for video, own in keyframes.items()}
     procedures, labels = read_table(run.table("filter")), read_labels(run.data / "render" / "labels.jsonl")
+    unreadable = unreadable_images(image for p in procedures for image in candidate_images(p, frames))
+    procedures = [without_images(procedure, unreadable) for procedure in procedures]
+    frames = {video: [frame for frame in own if frame not in unreadable] for video, own in frames.items()}
     imported = agreed_labels(read_store(store_of(run.name)))
     labels |= {id_: own for id_, own in imported.items() if "images" in own.layers}
     aligned = [align(p, frames, match, settings, labels.get(p.id)) for p in progress(procedures, "align")]
@@ -33,7 +37,8 @@ def main(run: Run) -> None:
     for procedure in procedures:
         offered[procedure.source] += len(candidate_images(procedure, frames))
     with_images = sum(bool(step.images) for step in steps)
-    run.report("align", {"steps": len(steps), "steps_with_images": with_images, "images_offered": offered})
+    counts = {"steps": len(steps), "steps_with_images": with_images, "images_offered": offered}
+    run.report("align", counts | {"unreadable_images": len(unreadable)})
 
 
 if __name__ == "__main__":

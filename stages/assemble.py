@@ -8,6 +8,7 @@ from stepgraph.curate.assemble import Duplicate, assemble_in_batches, join_label
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe, group_by, sizes
 from stepgraph.features.extract import image_vectors
+from stepgraph.features.readable import with_readable_images
 from stepgraph.features.settings import FeatureSettings
 from stepgraph.labels.standoff import read_labels, realign
 from stepgraph.labels.store import read_store, store_of
@@ -18,14 +19,11 @@ from stepgraph.storage.tables import read_table, write_table
 
 def main(run: Run) -> None:
     run.use_device()
-    pages, stale = join_labels(
-        read_table(run.table("align")), read_labels(run.data / "render" / "labels.jsonl")
-    )
+    aligned, unreadable_in_pages = with_readable_images(read_table(run.table("align")))
+    corpora, unreadable_in_corpora = with_readable_images(read_table(run.table("corpora")))
+    pages, stale = join_labels(aligned, read_labels(run.data / "render" / "labels.jsonl"))
     imported = agreed_labels(read_store(store_of(run.name)))
-    corpora = [
-        realign(p, imported[p.id], p.all_images) if p.id in imported else p
-        for p in read_table(run.table("corpora"))
-    ]
+    corpora = [realign(p, imported[p.id], p.all_images) if p.id in imported else p for p in corpora]
     documents, stale_imports = join_labels(pages + corpora, imported)
     stale |= stale_imports
     for id_, positions in stale.items():
@@ -60,6 +58,7 @@ def main(run: Run) -> None:
         "duplicates_dropped": sum(not row.kept for row in result.duplicates),
         "duplicate_image_groups": len({row.group for row in result.duplicate_images}),
         "duplicate_images_dropped": sum(not row.kept for row in result.duplicate_images),
+        "unreadable_images": len(unreadable_in_pages | unreadable_in_corpora),
         "stale_labels": sum(map(len, stale.values())),
     }
     run.report("assemble", counts)

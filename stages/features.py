@@ -15,11 +15,13 @@ def main(run: Run) -> None:
     regions = run.dataset.regions
     with prefect_server(), workers(compute) as runner:
         flow = all_features.with_options(task_runner=runner)
-        rows = {
+        written = {
             part: flow(run.table("assemble", part), run.data / "features" / part, settings, regions, compute)
             for part in PARTS
         }
-    run.report("features", {"images": rows})
+    rows = {part: own.rows for part, own in written.items()}
+    unreadable = {image for own in written.values() for image in own.unreadable}
+    run.report("features", {"images": rows, "unreadable_images": len(unreadable)})
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ def main(run: Run) -> None:
             own = [document for document in documents if shard_of(document.id) == shard]
             table = shard_table(run.data / "features" / "unlabelled", shard)
             features = read_features(own, [table], run.dataset.regions) if own else {}
-            yield from (predictor.predict(document, features=features) for document in own)
+            files = {image: image for image in features}  # an image that could not be read has no features
+            yield from (predictor.predict_with_files(p, files, features=features) for p in own)
 
     predicted = list(progress(predictions(), "predict", len(documents)))
     write_table(predicted, run.table("predict"))

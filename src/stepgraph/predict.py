@@ -45,13 +45,17 @@ class Predictor:
         return predicted
 
     def predict_with_files(
-        self, procedure: Procedure, files: Mapping[str, str], keep_spans: bool = False
+        self,
+        procedure: Procedure,
+        files: Mapping[str, str],
+        keep_spans: bool = False,
+        features: Features | None = None,
     ) -> Procedure:
         """`predict`, reading each image from its entry in `files`. One that has no entry is not looked at."""
         readable = [[i for i, image in enumerate(step.images) if image in files] for step in procedure.steps]
         steps = [step.keeping_images(own) for step, own in zip(procedure.steps, readable, strict=True)]
         local = procedure.model_copy(update={"steps": steps}).with_images(files.__getitem__)
-        predicted = self.predict(local, keep_spans)
+        predicted = self.predict(local, keep_spans, features)
         for step, given, own in zip(predicted.steps, procedure.steps, readable, strict=True):
             step.images, step.image_licences = given.images, given.image_licences  # a URL stays a URL
             for entity in step.entities or []:

@@ -9,6 +9,7 @@ import typer
 
 from stepgraph.cli.shared import (
     Device,
+    Errors,
     WeightsFolder,
     choose_device,
     read_procedures,
@@ -85,9 +86,14 @@ def features(
         say("warning: --weights is not used, since neither VinVL nor GLIP runs")
     Weights(back_ends)  # before any download
     procedures = read_procedures(source)
+    errors = Errors()
     with tempfile.TemporaryDirectory() as downloads:
-        files = local_images(procedures, source, Path(downloads))
-        write_features((p.with_images(files.__getitem__) for p in procedures), out, settings, back_ends)
+        files = local_images(procedures, source, Path(downloads), errors.report)
+        unreadable = {image for procedure in procedures for image in procedure.all_images} - files.keys()
+        local = (procedure.with_images(lambda image: files.get(image, image)) for procedure in procedures)
+        rows = write_features(local, out, settings, back_ends, unreadable)
+    if errors:
+        raise StepgraphError(f"{out}: has {rows} rows, and none for the {len(errors)} images named above")
 
 
 def check_weights(
@@ -128,6 +134,11 @@ def tune_resnet(
         raise StepgraphError(f"--out: {out} must end in .safetensors")
     options = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "seed": seed}
     choose_device(device)
-    categories.tune_resnet(folder, out, validate(categories.TuningSettings, options, "options"))
+    errors = Errors()
+    categories.tune_resnet(
+        folder, out, validate(categories.TuningSettings, options, "options"), errors.report
+    )
     say("To use it, put this line under `features` in params.yaml:")
     print("resnet:", json.dumps({"path": str(out), "sha256": file_digest(out)}))
+    if errors:
+        raise StepgraphError(f"{out}: was trained without the {len(errors)} images named above")

@@ -1,6 +1,6 @@
 """The feature table: one row per step and image."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from stepgraph.console import progress, say
 from stepgraph.features.extract import ImageFeatures
+from stepgraph.features.readable import without_images
 from stepgraph.features.regions import REGION_SIZES, Describer, Description, Words
 from stepgraph.features.settings import SEEDED, BackEnds, FeatureSettings
 from stepgraph.procedure import Procedure, Step
@@ -111,10 +112,18 @@ def compute_features(
 
 
 def write_features(
-    procedures: Iterable[Procedure], path: Path, settings: FeatureSettings, back_ends: BackEnds
+    procedures: Iterable[Procedure],
+    path: Path,
+    settings: FeatureSettings,
+    back_ends: BackEnds,
+    unreadable: Container[str] = (),
 ) -> int:
-    """Write the procedures' table, and return its number of rows."""
-    images, describer = sorted(_images(procedures).items()), Describer(settings, back_ends)
+    """Write the procedures' table, and return its number of rows.
+
+    An `unreadable` image gets no row, and the others keep their positions.
+    """
+    images = sorted((key, shot) for key, shot in _images(procedures).items() if shot[0] not in unreadable)
+    describer = Describer(settings, back_ends)
 
     def rows() -> Iterator[dict[str, Any]]:
         described = describer.describe_each([shot for _, shot in images])
@@ -162,6 +171,11 @@ def read_features(
                 words = Words(*_arrays(batch, row, ("words", "word_spans"))) if fused else None
                 found.add(*wanted[key], image, words)
     return found
+
+
+def with_features(procedures: Iterable[Procedure], features: Features) -> list[Procedure]:
+    """The procedures as a model can take them: without the images that could not be read, and have no row."""
+    return [without_images(own, {i for i in own.all_images if i not in features}) for own in procedures]
 
 
 def warn_of_seeded(subject: str) -> None:

@@ -15,6 +15,7 @@ from torchvision import transforms
 
 from stepgraph.compute.devices import device
 from stepgraph.errors import StepgraphError
+from stepgraph.features.readable import Report, unreadable_images, warn
 from stepgraph.features.resnet import PREPARE, ResNet
 from stepgraph.learning.data import Curve
 from stepgraph.learning.epochs import fit, two_rates, weights_of
@@ -36,8 +37,8 @@ class TuningSettings(Settings):
     seed: int = Field(ge=0, lt=2**32)
 
 
-def read_categories(folder: Path) -> list[list[Path]]:
-    """The images under each subfolder. Hidden files, and files of other kinds, are passed over."""
+def read_categories(folder: Path, report: Report = warn) -> list[list[Path]]:
+    """The readable images under each subfolder. Hidden files, and files of other kinds, are passed over."""
     suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
     with naming(folder):
         names = sorted(
@@ -49,6 +50,8 @@ def read_categories(folder: Path) -> list[list[Path]]:
         sorted(p for p in name.rglob("[!.]*") if p.suffix.lower() in suffixes and p.is_file())
         for name in names
     ]
+    unreadable = unreadable_images((str(image) for images in categories for image in images), report)
+    categories = [[image for image in images if str(image) not in unreadable] for images in categories]
     for name, images in zip(names, categories, strict=True):
         if len(images) < 2:
             raise StepgraphError(f"{name}: needs two or more images, as one is held out")
@@ -59,9 +62,9 @@ def _batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
     return [examples[start : start + size] for start in range(0, len(examples), size)]
 
 
-def tune_resnet(folder: Path, out: Path, settings: TuningSettings) -> Curve:
+def tune_resnet(folder: Path, out: Path, settings: TuningSettings, report: Report = warn) -> Curve:
     """Write the best epoch's weights, less the classifier. The curve is the held-out images' mean F1."""
-    categories, chance = read_categories(folder), random.Random(settings.seed)
+    categories, chance = read_categories(folder, report), random.Random(settings.seed)
     train, held_out = list[Example](), list[Example]()
     for label, images in enumerate(categories):
         for number, image in enumerate(chance.sample(images, len(images))):

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from stepgraph.features.readable import warn
 from stepgraph.graph import Edge, edges_of, reduce
 from stepgraph.grounding.metrics import same_region
 from stepgraph.procedure import Entity, Procedure, Step
-from stepgraph.storage.images import open_image
+from stepgraph.storage.images import ImageError, open_image
 from stepgraph.views.layout import Cell, layout
 
 PHOTO_SIDE = 720  # pixels
@@ -48,9 +49,19 @@ def templates() -> Environment:
 def page(procedures: Sequence[Procedure], files: Mapping[str, str]) -> str:
     """`files` has a local copy of each image that is to be shown."""
     wanted = {image for procedure in procedures for image in procedure.all_images}
-    photos = {image: photo(files[image]) for image in wanted & files.keys()}
+    photos = readable_photos({image: files[image] for image in sorted(wanted & files.keys())})
     views = [view(procedure, f"p{number}", photos) for number, procedure in enumerate(procedures)]
     return templates().get_template("views/page.html.jinja").render(views=views)
+
+
+def readable_photos(files: Mapping[str, str], side: int = PHOTO_SIDE) -> dict[str, Photo]:
+    photos = {}
+    for image, file in files.items():
+        try:
+            photos[image] = photo(file, side)
+        except ImageError as error:
+            warn(error)
+    return photos
 
 
 def photo(path: str, side: int = PHOTO_SIDE) -> Photo:
