@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stepgraph.compare.paired import Paired
+from stepgraph.scoring.comparisons import gain, verdict
 
 STEPGRAPH = str(Path(sys.executable).with_name("stepgraph"))
 
@@ -24,8 +24,7 @@ def false_alarms(documents: int, trials: int) -> float:
         ease = chance.beta(8, 2, (documents, 1))
         hits = chance.binomial(gold, ease)
         counts = np.stack([hits, gold, hits + chance.binomial(gold, 1 - ease)], -1)
-        paired = Paired([str(number) for number in range(documents)], counts)
-        claims += paired.verdict(paired.interval()) != "within noise"
+        claims += verdict(counts, gain(counts)) != "within noise"
     return claims / trials
 
 

@@ -35,7 +35,8 @@ def main(run: Run) -> None:
                 counts |= subtask_counts(model, gold, features)
                 compared.add(name, gold, counts)
             results.add(name, gold, counts)
-    chosen = run.dataset.predict_with.grounding or results.best(methods, metrics.selection_score)
+    default = run.dataset.default("grounding")
+    chosen = run.dataset.predict_with.grounding or results.choose(methods, default, ["gmper", "span"])
 
     # The baselines find no spans, so end to end they box those of the chosen method.
     pictured = [gold for gold in documents if gold.has_box_labels]

@@ -13,7 +13,7 @@ from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import read_table
 from stepgraph.workflow.base import has_edge_labels
 from stepgraph.workflow.baselines import Chain
-from stepgraph.workflow.metrics import document_counts, edge_outcomes, selection_score, summarise
+from stepgraph.workflow.metrics import document_counts, edge_outcomes, summarise
 from stepgraph.workflow.models import MODELS
 
 
@@ -42,7 +42,8 @@ def main(run: Run) -> None:
     against = {name: other for name, method in methods.items() if (other := method.against)}
     results.write_comparisons(run.reports, "workflow", ["edge", "far_edge"], seeds, sizes, against)
 
-    chosen = run.dataset.predict_with.workflow or results.best(methods, selection_score)
+    default = run.dataset.default("workflow")
+    chosen = run.dataset.predict_with.workflow or results.choose(methods, default, ["edge"])
     write_choice(run.models, "workflow", chosen)
     write_csv(reliability(outcomes[chosen]), run.reports / "workflow_calibration.csv", ["band"])
 

@@ -11,7 +11,7 @@ from helpers import ROOT, assert_one_error, cli, graph
 from markdown_it import MarkdownIt
 from projects import commit, git
 
-from stepgraph.compare.paired import Paired
+from stepgraph.scoring.comparisons import gain, verdict
 from stepgraph.scoring.results import Results
 from stepgraph.workflow.metrics import document_counts, summarise
 
@@ -88,8 +88,8 @@ def test_equally_good_models_differ_about_one_time_in_twenty():
 
 
 def test_a_few_documents_prove_nothing():
-    paired = Paired(list("abc"), np.array([[[9, 9, 9], [0, 9, 9]]] * 3))
-    assert paired.verdict(paired.interval()) == "within noise"
+    counts = np.array([[[9, 9, 9], [0, 9, 9]]] * 3)
+    assert verdict(counts, gain(counts)) == "within noise"
 
 
 def test_the_workflow_passes_actionlint():

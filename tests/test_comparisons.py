@@ -19,18 +19,17 @@ def dataset(**methods):
 
 
 def test_seeds_are_averaged_and_documents_resampled():
-    assert mean_scores([run(2, 8), run(4, 10)], "edge") == {
-        "edge_f1": 60,
-        "edge_f1_low": 30,
-        "edge_f1_high": 90,
-        "edge_f1_worst": 50,
-        "edge_f1_best": 70,
-    }
+    scores = mean_scores([run(2, 8) * 50, run(4, 10) * 50], "edge")
+    # The documents' means are 30 and 90, so the standard error of 100 of them is 3.
+    expected = {"edge_f1": 60, "edge_f1_low": 54, "edge_f1_high": 66}
+    assert scores == pytest.approx(expected | {"edge_f1_worst": 50, "edge_f1_best": 70}, abs=0.3)
 
 
 def test_pairing_finds_a_steady_gain_that_the_documents_spread_would_hide():
-    gain = difference_scores([run(2, 5, 9)], [run(1, 4, 8)], "edge")
-    assert gain == pytest.approx({"edge_f1": 10, "edge_f1_low": 10, "edge_f1_high": 10})
+    better, worse = run(2, 5, 9) * 4, run(1, 4, 8) * 4
+    gain = difference_scores([better], [worse], "edge")
+    assert gain == pytest.approx({"edge_f1": 10, "edge_f1_low": 8.1, "edge_f1_high": 11.9}, abs=0.1)
+    assert mean_scores([better], "edge")["edge_f1_low"] < mean_scores([worse], "edge")["edge_f1"]
     assert difference_scores([run(2)], [run(1)], "far_edge") == {}
 
 
@@ -64,5 +63,5 @@ def test_the_reports_tables(tmp_path):
     assert [row[1][:5] for row in table] == ["chain", "T1 ha", "M1 ha", "ours"] and table[0][0] == r"a\|b"
     assert table[1][2:11] == ["80.0", "40.0", "53.3"] * 3
     ours = rows(report.means(tmp_path, definition.workflow_methods)["test"])[2]
-    assert ours[2:] == ["ours", "7", "2", "60.0 (60.0-60.0)", "53.3", "66.7"]
-    assert rows(report.differences(tmp_path)["test"])[0][2:] == ["both", "text", "-13.3 (-13.3 to -13.3)"]
+    assert ours[2:] == ["ours", "7", "2", "60.0 (0.0-100.0)", "53.3", "66.7"]
+    assert rows(report.differences(tmp_path)["test"])[0][2:] == ["both", "text", "-13.3 (-100.0 to 100.0)"]

@@ -19,4 +19,5 @@ grounding_methods:
   seqgmper: {model: seqgmper, epochs: 3}
   ranker: {model: ranker, against: seqgmper}
 
-predict_with: {workflow: null, grounding: null} # null takes the winner on validation
+# null takes the tracker and the ranker, unless another method beats them on validation by more than noise.
+predict_with: {workflow: null, grounding: null}

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from stepgraph.compare.paired import Verdict, pair
+from stepgraph.compare.paired import pair
 from stepgraph.compare.runs import StoredRun, changes
 from stepgraph.errors import StepgraphError
 from stepgraph.params import parse_yaml
+from stepgraph.scoring.comparisons import Verdict, changed, gain, verdict
 
 MEASURES = {"workflow": ("edge", "far_edge"), "grounding": ("gmper", "span")}
 COUNTED = ("corpora", "crawl", "parse", "filter", "keyframes", "align", "assemble", "features", "predict")
@@ -65,6 +66,11 @@ def compare_runs(old: StoredRun, new: StoredRun, split: str, methods: list[str])
         raise StepgraphError(
             f"--method: neither run has {unknown[0]!r}; choose from {', '.join(sorted(known))}"
         )
+    if not found.scores and not found.unchanged:
+        raise StepgraphError(
+            f"reports/{new.dataset}: no verdict, as {old} and {new} have scored no method on the same "
+            f"{split} documents"
+        )
     found.movers = sorted(found.movers, key=lambda mover: -abs(mover.points))[:MOVERS]
     found.metrics = changes(*(_scores(run, split, methods) for run in (old, new)))
     found.params = changes(_params(old), _params(new))
@@ -92,14 +98,13 @@ def _compare_task(found: Comparison, task: str, methods: list[str]) -> set[str]:
     for first, second in (own for own in pairs if not methods or own[1] in methods):
         name = second if first == second else f"{first}, then {second}"
         by_measure = {m: own for m in MEASURES[task] if (own := pair(old[first], new[second], m))}
-        if not any(own.changed for own in by_measure.values()):
+        if not any(changed(own.counts) for own in by_measure.values()):
             found.unchanged += [name] * bool(by_measure)
             continue
         for number, (measure, own) in enumerate(by_measure.items()):
-            interval = own.interval()
-            found.scores.append(
-                Score(name, measure, len(own.ids), *own.scores, interval, own.verdict(interval))
-            )
+            estimate = gain(own.counts)
+            interval, judged = (estimate.low, estimate.high), verdict(own.counts, estimate)
+            found.scores.append(Score(name, measure, len(own.ids), *own.scores, interval, judged))
             found.movers += [Mover(*row, name, measure) for row in own.movers() if number == 0]
             relabelled |= {i for i, (a, b) in zip(own.ids, own.counts[:, :, 1], strict=True) if a != b}
     if relabelled:

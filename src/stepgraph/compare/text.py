@@ -1,5 +1,6 @@
 """A comparison for a terminal, or as Markdown."""
 
+import math
 from collections.abc import Sequence
 
 from stepgraph.compare.comparison import Change, Comparison
@@ -34,7 +35,7 @@ def describe(found: Comparison, markdown: bool) -> str:
         for s in found.scores
     ]
     movers = [
-        (m.id, m.method, f"{m.measure}_f1", f"{m.before:.1f}", f"{m.now:.1f}", f"{m.points:+.2f}")
+        (m.id, m.method, f"{m.measure}_f1", _figure(m.before), _figure(m.now), f"{m.points:+.2f}")
         for m in found.movers
     ]
     both = ["before", "now"]
@@ -53,6 +54,10 @@ def describe(found: Comparison, markdown: bool) -> str:
         ),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _figure(score: float) -> str:
+    return "" if math.isnan(score) else f"{score:.1f}"
 
 
 def _with_change(changes: Sequence[Change]) -> list[tuple[object, ...]]:

@@ -9,7 +9,16 @@ from stepgraph.features.extract import ImageFeatures
 from stepgraph.features.table import Features
 from stepgraph.grounding.boxes import matches
 from stepgraph.procedure import Entity, Procedure, Step
-from stepgraph.scoring.counts import Counts, Rows, Scores, columns, count, measure_scores, pooled_f1
+from stepgraph.scoring.counts import (
+    Counts,
+    Rows,
+    Scores,
+    columns,
+    count,
+    defined_mean,
+    measure_scores,
+    pooled_f1,
+)
 from stepgraph.words import Span
 
 Entities = dict[Span, Entity]
@@ -111,9 +120,12 @@ def candidate_counts(
 
 
 def selection_score(rows: Rows) -> float:
-    """The mean of span F1 and GMPER F1. Few documents have boxes, so GMPER F1 alone is too noisy."""
+    """The mean of span F1 and GMPER F1, as far as there are labels for them, and otherwise NaN.
+
+    Few documents have boxes, so GMPER F1 alone is too noisy to choose an epoch by.
+    """
     rows = list(rows)
-    return (pooled_f1(columns(rows, "span")) + pooled_f1(columns(rows, "gmper"))) / 2
+    return defined_mean(pooled_f1(columns(rows, measure)) for measure in ("span", "gmper"))
 
 
 def summarise(rows: Rows) -> Scores:

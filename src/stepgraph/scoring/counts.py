@@ -1,20 +1,22 @@
 """F1 from per-document counts, with bootstrap intervals over documents.
 
 A measure NAME has three columns: NAME_hits, NAME_gold and NAME_predicted. Scores are in per cent.
+Where there is nothing to divide by, a figure is NaN, and it is left out of the scores.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from typing import Any, TypeVar
 
 import numpy as np
 
+from stepgraph.scoring.intervals import Estimate, score_interval
+
 T = TypeVar("T")
 Counts = dict[str, int]
 Scores = dict[str, float]
 Rows = Iterable[Mapping[str, Any]]
-
-RESAMPLES = 2000
 
 
 def count(
@@ -35,10 +37,13 @@ def columns(rows: Rows, measure: str) -> np.ndarray:
     return np.array([[row[name] for name in names] for row in rows if names[0] in row]).reshape(-1, 3)
 
 
+def per_cent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.asarray(100 * part / np.where(whole > 0, whole, np.nan))
+
+
 def f1(counts: np.ndarray) -> np.ndarray:
-    """Of the last axis. Finding nothing where there is nothing scores 100."""
-    total = counts[..., 1] + counts[..., 2]
-    return np.where(total > 0, 200 * counts[..., 0] / np.maximum(total, 1), 100)
+    """Of the last axis."""
+    return per_cent(2 * counts[..., 0], counts[..., 1] + counts[..., 2])
 
 
 def pooled_f1(counts: np.ndarray) -> float:
@@ -46,19 +51,38 @@ def pooled_f1(counts: np.ndarray) -> float:
 
 
 def precision_recall(counts: np.ndarray) -> np.ndarray:
-    """Of the last axis. With nothing to divide by, a ratio is 100 if both sides are empty, or else 0."""
-    hits, denominators = counts[..., :1], counts[..., :0:-1]
-    return np.where(denominators > 0, 100 * hits / np.maximum(denominators, 1), f1(counts)[..., None])
+    """Of the last axis."""
+    return per_cent(counts[..., :1], counts[..., :0:-1])
 
 
-def with_interval(
-    name: str, counts: np.ndarray, statistic: Callable[[np.ndarray], float] = pooled_f1
-) -> Scores:
-    """The statistic, and its 95% interval as NAME_low and NAME_high."""
-    chance = np.random.default_rng(0)
-    resampled = [statistic(counts[chance.integers(len(counts), size=len(counts))]) for _ in range(RESAMPLES)]
-    low, high = np.percentile(resampled, [2.5, 97.5])
-    return {name: statistic(counts), f"{name}_low": float(low), f"{name}_high": float(high)}
+def defined_mean(values: Iterable[float]) -> float:
+    """The mean of the figures that are not NaN."""
+    kept = [float(value) for value in values if not math.isnan(value)]
+    return sum(kept) / len(kept) if kept else math.nan
+
+
+def defined(scores: Scores) -> Scores:
+    return {name: value for name, value in scores.items() if not math.isnan(value)}
+
+
+def has_score(counts: np.ndarray) -> bool:
+    """Whether each run of (documents, runs, 3) has an F1."""
+    return bool(counts.any((0, 2)).all())
+
+
+def counted(counts: np.ndarray) -> np.ndarray:
+    """Of (documents, runs, 3), the documents with something to count. The others add no certainty."""
+    return np.asarray(counts[counts.any((1, 2))])
+
+
+def answers(counts: np.ndarray) -> float:
+    """The mean number of gold and of predicted answers in a run."""
+    return float(counts.sum(0)[..., 1:].mean())
+
+
+def mean_f1(counts: np.ndarray) -> Estimate:
+    """The mean of the pooled F1s of (documents, runs, 3)."""
+    return score_interval(counted(counts), lambda totals: f1(totals).mean(-1), answers(counts))
 
 
 def measure_scores(rows: Rows, measure: str, detailed: bool = False) -> Scores:
@@ -66,10 +90,10 @@ def measure_scores(rows: Rows, measure: str, detailed: bool = False) -> Scores:
     counts = columns(rows, measure)
     if not counts.any():
         return {}
-    scores = with_interval(f"{measure}_f1", counts)
+    scores = mean_f1(counts[:, None]).named(f"{measure}_f1")
     if detailed:
         scores[f"{measure}_precision"], scores[f"{measure}_recall"] = precision_recall(counts.sum(0)).tolist()
-    return scores
+    return defined(scores)
 
 
 def rounded(scores: Scores) -> Scores:

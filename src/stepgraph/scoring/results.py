@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from stepgraph.procedure import Procedure
+from stepgraph.scoring.choice import choose
 from stepgraph.scoring.comparisons import difference_scores, mean_scores
 from stepgraph.scoring.counts import Counts, Rows, Scores, rounded
 from stepgraph.storage.reports import write_csv, write_json
@@ -15,18 +16,20 @@ HELD_OUT = ("validation", "test")
 
 
 class Results:
-    def __init__(self, summarise: Callable[[Rows], Scores]) -> None:
+    def __init__(self, summarise: Callable[[Rows], Scores], rows: Rows = ()) -> None:
+        """`rows` are those of a TASK_counts.csv, to score again without the models."""
         self.summarise = summarise
-        self.rows: list[dict[str, Any]] = []
+        self.rows: list[dict[str, Any]] = [dict(row) for row in rows]
 
     def add(self, method: str, document: Procedure, counts: Counts) -> None:
         place = {"method": method, "split": document.split, "corpus": document.corpus, "id": document.id}
         self.rows.append(place | counts)
 
-    def best(self, methods: Iterable[str], score: Callable[[Rows], float]) -> str:
-        """The method that wins on validation. Of equals, the first."""
+    def choose(self, methods: Iterable[str], default: str, measures: Sequence[str]) -> str:
+        """The method that predictions use, by validation alone."""
         validation = [row for row in self.rows if row["split"] == "validation"]
-        return max(methods, key=lambda method: score([row for row in validation if row["method"] == method]))
+        runs = {method: [row for row in validation if row["method"] == method] for method in methods}
+        return choose(runs, default, measures)
 
     def _groups(self) -> dict[tuple[str, str], dict[str, list[dict[str, Any]]]]:
         """The rows by split and corpus, and then by method."""

@@ -1,19 +1,24 @@
 """Scores for dependency graphs. Both graphs are transitively reduced first."""
 
+import numpy as np
+
 from stepgraph.graph import Edge, edges_of, far, reduce
 from stepgraph.procedure import Procedure
 from stepgraph.scoring.counts import (
     Counts,
     Rows,
     Scores,
+    answers,
     columns,
     count,
+    defined,
+    defined_mean,
     f1,
     measure_scores,
     pooled_f1,
     precision_recall,
-    with_interval,
 )
+from stepgraph.scoring.intervals import score_interval
 
 
 def reduced_edges(procedure: Procedure) -> set[Edge]:
@@ -43,6 +48,7 @@ def edge_outcomes(gold: Procedure, predicted: Procedure) -> list[tuple[float, bo
 
 
 def selection_score(rows: Rows) -> float:
+    """Edge F1, or NaN if there is no edge to score."""
     return pooled_f1(columns(rows, "edge"))
 
 
@@ -51,7 +57,14 @@ def summarise(rows: Rows) -> Scores:
     rows = list(rows)
     scores = measure_scores(rows, "edge", detailed=True) | measure_scores(rows, "far_edge")
     scores |= measure_scores(rows, "not_step")
-    if len(counts := columns(rows, "edge")):
-        scores |= with_interval("recipe_f1", counts, lambda sample: float(f1(sample).mean()))
-        scores["recipe_precision"], scores["recipe_recall"] = precision_recall(counts).mean(0).tolist()
-    return scores
+    return scores | _recipe_scores(columns(rows, "edge"))
+
+
+def _recipe_scores(counts: np.ndarray) -> Scores:
+    """A document that is labelled as having no edges, and is given none, is wholly right."""
+    if not (documents := len(counts)):
+        return {}
+    each = np.nan_to_num(f1(counts), nan=100)
+    estimate = score_interval(each, lambda total: total / documents, max(answers(counts), documents))
+    precision, recall = map(defined_mean, precision_recall(counts).T)
+    return estimate.named("recipe_f1") | defined({"recipe_precision": precision, "recipe_recall": recall})
