@@ -1,5 +1,6 @@
 """What the two training stages share."""
 
+import math
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -34,7 +35,7 @@ def train(
     data = training_data(read_table(examples / "procedures.parquet"), usable, task, selection)
     say(f"{run.key}: training on {len(data.train)} documents, validating on {len(data.validation)}")
     if not data.validation:
-        say(f"warning: no validation document has labels for {task}, so its validation F1 means nothing")
+        say(f"{run.key}: no validation document has labels for {task}, so training gives no scores")
     features = read_features(
         data.train + data.validation, run.feature_tables("labelled"), run.dataset.regions
     )
@@ -45,6 +46,6 @@ def train(
     with checkpoints_in(cache_folder() / "training" / digest(repr(recipe))):
         model, curve = models[name].train(data, features, settings)
         write_model(model.save(), folder)
-    rows = [{"round": number, "validation_f1": round(score, 1)} for number, score in curve]
-    write_csv(rows, run.reports / "curves" / f"{task}_{run.key}.csv", [])
+    rows = [{"round": n, "validation_f1": round(score, 1)} for n, score in curve if not math.isnan(score)]
+    write_csv(rows, run.reports / "curves" / f"{task}_{run.key}.csv", ["round", "validation_f1"])
     return folder

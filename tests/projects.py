@@ -36,8 +36,7 @@ def repro(folder, *arguments):
     """The stages that ran, in a run that must succeed without noise."""
     result = run(folder, BIN / "dvc", "repro", *arguments)
     assert result.returncode == 0, result.stdout
-    # The smallest projects have nothing to validate on, and rightly say so.
-    assert not re.search(r"(?i)traceback|warning(?!: no validation)|error", result.stdout), result.stdout
+    assert not re.search(r"(?i)traceback|warning|error", result.stdout), result.stdout
     return [name.rpartition(":")[2] for name in re.findall(r"Running stage '(.+)':", result.stdout)]
 
 

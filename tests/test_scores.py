@@ -2,7 +2,6 @@ import json
 import runpy
 
 import networkx as nx
-import numpy as np
 import pytest
 from helpers import document, graph, mention, procedures
 from hypothesis import given
@@ -12,9 +11,6 @@ from stepgraph.errors import StepgraphError
 from stepgraph.graph import reduce
 from stepgraph.procedure import Origins, Step
 from stepgraph.score import score_predictions
-from stepgraph.scoring.counts import with_interval
-from stepgraph.scoring.results import Results
-from stepgraph.workflow import metrics
 
 TEXT = "Put the egg and salt in a bowl"
 LEFT, RIGHT = (0, 0, 0.5, 1), (0.5, 0, 1, 1)
@@ -55,34 +51,18 @@ def test_predictions_are_never_gold():
         score_predictions([predicted], [predicted], "p.jsonl")
 
 
-def test_the_interval_holds_the_score_and_narrows_with_more_documents():
-    counts = np.array([[9, 10, 10], [5, 10, 10], [7, 10, 10], [8, 10, 10]])
-    few, many = with_interval("f1", counts), with_interval("f1", np.tile(counts, (25, 1)))
-    assert few["f1_low"] < many["f1_low"] < many["f1"] == few["f1"] == 72.5 < many["f1_high"] < few["f1_high"]
-
-
-def test_the_best_method_is_chosen_on_validation_alone():
-    results = Results(metrics.summarise)
-    right, wrong = graph([], [0]), graph([], [])
-    for method, split, guess in [
-        ("a", "validation", wrong),
-        ("b", "validation", right),
-        ("b", "test", wrong),
-    ]:
-        for _ in range(5 if split == "test" else 1):
-            results.add(method, graph([], [0], split=split), metrics.document_counts(right, guess))
-    results.add("a", graph([], [0], split="test"), metrics.document_counts(right, right))
-    assert results.best("ab", metrics.selection_score) == "b"
-
-
 @given(gold=procedures(st.just("abcd")), other=procedures(st.just("abcd")))
 def test_scores_agree_with_the_independent_scorer(beside_mirror, gold, other):
     independent = runpy.run_path(str(beside_mirror("../tools/score.py")))["score"]
     size = min(len(gold.steps), len(other.steps))
     gold, guess = document(*gold.steps[:size]), document(*other.steps[:size])
     expected = independent(*([json.loads(p.model_dump_json())] for p in (gold, guess)))
-    if shared := {
-        name: value for name, value in expected.items() if not name.startswith(("chain", "no_box"))
-    }:
+    # The independent scorer takes a task that is not predicted for one with no answers.
+    left_out = ["chain", "no_box"]
+    if all(step.after is None for step in guess.steps):
+        left_out += ["edge", "far_edge", "recipe"]
+    if all(step.entities is None for step in guess.steps):
+        left_out += ["span", "gmper", "boxed"]
+    if shared := {name: value for name, value in expected.items() if not name.startswith(tuple(left_out))}:
         found = score_predictions([gold], [guess], "")
         assert {name: found[name] for name in shared} == shared

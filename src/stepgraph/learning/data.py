@@ -9,7 +9,7 @@ from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure
 from stepgraph.storage.files import digest
 
-Curve = list[tuple[int, float]]  # rounds of training, and the validation F1 after them
+Curve = list[tuple[int, float]]  # rounds of training, and the validation F1 after them, or NaN for none
 
 
 class TrainingData(NamedTuple):

@@ -1,6 +1,7 @@
 """The training loop of the neural models: one example a step, keeping the best epoch or the last."""
 
 import copy
+import math
 import random
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -36,7 +37,8 @@ def fit(
     """Train on the device. The network is on the CPU for `validate`, and at the end.
 
     `loss` is given what `draw` makes of an example, with its tensors on the device. With `share`, that is a
-    batch which can be taken in parts.
+    batch which can be taken in parts. If `validate` has nothing to score it gives NaN, and the last epoch is
+    kept.
     """
     updates = epochs * len(examples)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -63,12 +65,13 @@ def fit(
             schedule.step()
         network.cpu().eval()
         score = validate()
-        if not keep_best or all(score >= earlier for _, earlier in curve):
+        if not keep_best or not any(score < earlier for _, earlier in curve):
             best = copy.deepcopy(network.state_dict())
         curve.append((epoch, float(score)))
         if checkpoint:
             write_checkpoint(_state(stateful) | {"curve": curve, "best": best}, checkpoint)
-        say(f"epoch {epoch}/{epochs}: loss {total / len(examples):.3f}, validation F1 {score:.1f}")
+        scored = "" if math.isnan(score) else f", validation F1 {score:.1f}"
+        say(f"epoch {epoch}/{epochs}: loss {total / len(examples):.3f}{scored}")
     network.cpu().eval()
     network.load_state_dict(best)
     return curve

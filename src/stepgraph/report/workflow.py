@@ -42,7 +42,7 @@ def table_3(reports: Path, methods: Mapping[str, Method], chosen: str) -> str:
             table[f"{level} {heading}"] = scores.get(f"{level}_{part}", "")
     for heading in _PARTS.values():
         both = table[[f"edge {heading}", f"recipe {heading}"]].apply(pd.to_numeric)
-        table[f"average {heading}"] = both.mean(axis=1).round(1)
+        table[f"average {heading}"] = both.mean(axis=1, skipna=False).round(1).astype(object).fillna("")
     table["far-edge F1"] = scores.get("far_edge_f1", "")
     return markdown(table)
 
