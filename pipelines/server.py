@@ -7,17 +7,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from prefect import get_client, settings
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 
+from pipelines import tethered
 from stepgraph.console import say
 from stepgraph.errors import StepgraphError
 
 STARTUP_SECONDS = 180  # Prefect's own 20 are too few on a busy machine
+SHUTDOWN_SECONDS = 5
 
 
 def answering_server() -> str | None:
@@ -35,30 +37,34 @@ def prefect_server() -> Iterator[str]:
     if address := answering_server():
         yield address
         return
-    from prefect.server.api.server import SubprocessASGIServer  # it takes seconds to import
-
     if address := settings.PREFECT_API_URL.value():
         say(f"warning: the Prefect server at {address} does not answer")
     say("starting a temporary Prefect server")
     # A database of its own, because stages that run side by side would lock a shared one.
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory() as home, socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{port.getsockname()[1]}/api"
         private: dict[Any, Any] = {
             settings.PREFECT_HOME: home,
             settings.PREFECT_SERVER_DATABASE_CONNECTION_URL: f"sqlite+aiosqlite:///{home}/prefect.db",
             settings.PREFECT_MEMO_STORE_PATH: f"{home}/memo.toml",
             settings.PREFECT_API_BLOCKS_REGISTER_ON_START: False,
+            settings.PREFECT_UI_ENABLED: False,
         }
-        server = SubprocessASGIServer()
-        try:
-            with settings.temporary_settings(private):
-                server.start(STARTUP_SECONDS)
-            with settings.temporary_settings({settings.PREFECT_API_URL: server.api_url}):
-                yield server.api_url
-        finally:
-            # Left to the end of the process, these would call a server that has gone, and print tracebacks.
-            APILogWorker.drain_all()
-            EventsWorker.drain_all()
-            server.stop()
+        with settings.temporary_settings(private) as chosen:
+            # These are what Prefect gives its own temporary server, which would outlive a killed flow.
+            variables = chosen.to_environment_variables(exclude_unset=True)
+            variables |= {"PREFECT__SERVER_EPHEMERAL": "1", "PREFECT__SERVER_FINAL": "1"}
+        command = ["uvicorn", "--factory", "prefect.server.api.server:create_app", "--fd", str(port.fileno())]
+        command += ["--log-level", "error", "--lifespan", "on"]
+        with _running(command, address, home, env=os.environ | variables, pass_fds=[port.fileno()]):
+            port.close()
+            try:
+                yield address
+            finally:
+                # Left to the end of the process, these would call a server that has gone, with tracebacks.
+                APILogWorker.drain_all()
+                EventsWorker.drain_all()
 
 
 @contextmanager
@@ -73,9 +79,16 @@ def lasting_server(port: int) -> Iterator[str]:
                 f"port {port}: in use; if that is a Prefect server, set PREFECT_API_URL to it"
             )
     os.environ["PREFECT_API_URL"] = address = f"http://127.0.0.1:{port}/api"
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    with _running(["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)], address):
+        yield address
+
+
+@contextmanager
+def _running(command: list[str], address: str, scratch: str = "", **options: Any) -> Iterator[None]:
+    """Run a server's module, and report to it. If this process is killed, it deletes `scratch` and ends."""
+    command = [sys.executable, "-P", tethered.__file__, scratch, *command]
     with (
-        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as server,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, **options) as server,
         settings.temporary_settings({settings.PREFECT_API_URL: address}),
     ):
         try:
@@ -83,7 +96,9 @@ def lasting_server(port: int) -> Iterator[str]:
             while not answering_server():
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise StepgraphError(f"{address}: the Prefect server did not start")
-                time.sleep(0.5)
-            yield address
+                time.sleep(0.2)
+            yield
         finally:
             server.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(SHUTDOWN_SECONDS)
