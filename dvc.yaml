@@ -13,9 +13,16 @@ stages:
       - datasets/${name}/labels.jsonl
       - stages/check.py
       - stages/_run.py
+      - pipelines/objects.py
+      - pipelines/restore.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/dataset.py
+      - src/stepgraph/compare/runs.py
+      - src/stepgraph/git.py
+      - src/stepgraph/params.py
+      - src/stepgraph/refresh/branch.py
+      - src/stepgraph/remote.py
       - src/stepgraph/crawl
       - src/stepgraph/curate/settings.py
       - src/stepgraph/features/settings.py
@@ -122,12 +129,20 @@ stages:
       - stages/crawl.py
       - stages/_run.py
       - pipelines/crawl.py
+      - pipelines/objects.py
+      - pipelines/restore.py
       - pipelines/server.py
       - pipelines/tasks.py
+      - pipelines/tethered.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/crawl
       - src/stepgraph/readers
+      - src/stepgraph/compare/runs.py
+      - src/stepgraph/git.py
+      - src/stepgraph/params.py
+      - src/stepgraph/refresh/branch.py
+      - src/stepgraph/remote.py
       - src/stepgraph/video/command.py
     params:
       - crawl
@@ -185,6 +200,7 @@ stages:
       - pipelines/keyframes.py
       - pipelines/server.py
       - pipelines/tasks.py
+      - pipelines/tethered.py
       - pipelines/workers.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
@@ -267,6 +283,7 @@ stages:
       - pipelines/features.py
       - pipelines/server.py
       - pipelines/tasks.py
+      - pipelines/tethered.py
       - pipelines/workers.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage

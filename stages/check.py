@@ -1,5 +1,8 @@
 """Refuse bad settings first. DVC deletes a stage's outs before it runs, so failing later loses results."""
 
+from pathlib import Path
+
+from pipelines.restore import restore_crawl
 from stages._run import HOWTOS, PARAMS, Run, launch
 from stepgraph.compute.settings import ComputeSettings
 from stepgraph.console import say
@@ -66,6 +69,8 @@ def main(run: Run) -> None:
     Exclusions.read(EXCLUDED)
     read_howtos(HOWTOS)
     read_store(store_of(run.name))
+    # Here, a fresh clone gets its crawl before DVC decides whether the crawl stage must run.
+    restore_crawl(Path(), run.name)
     # Always the same bytes, so that passing again reruns nothing.
     write_text(run.data / "inputs" / "check.txt", "ok\n")
 

@@ -1,8 +1,10 @@
 """Fetch every source's pages and media."""
 
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from pipelines.crawl import crawl_all
+from pipelines.restore import name_default_remote, restore_crawl
 from pipelines.server import prefect_server
 from stages._run import Run, launch, users_path
 from stepgraph.console import say
@@ -21,6 +23,9 @@ def main(run: Run) -> None:
             permitted.append(source.name)
         else:
             say(source.refusal)
+    restore_crawl(Path(), run.name)  # DVC skips `check` when it has passed before.
+    if permitted:
+        name_default_remote(Path())
     for folder in out.glob("sites/*/"):
         if folder.name not in permitted:
             purge(folder, Exclusions.read(EXCLUDED))

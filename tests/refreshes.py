@@ -7,6 +7,7 @@ from itertools import count
 from groundings import QUICK, labelled
 from helpers import document, mention, picture
 from projects import BIN, commit, copy_project, edit_yaml, git, results, run
+from ruamel.yaml import YAML
 from websites import publish, recipe
 
 from stepgraph.curate.assemble import hashed_split
@@ -122,3 +123,34 @@ def labelling_project(folder, site):
     edit_yaml(project / "datasets/web/dataset.yaml", "grounding_methods", {"ranker": ranker})
     assert run(project, sys.executable, "scripts/dataset.py", "web").returncode == 0
     return project
+
+
+def crawling_project(folder, site):
+    """Committed, with the default remote and a pipeline that ends at the crawl, so that it runs quickly."""
+    copy_project(project := folder / "my project", ["cinnamon-toast"])
+    picture(folder / "a.png")
+    site.replies["/a.png"] = (folder / "a.png").read_bytes()
+    publish(site, {"/p0": recipe("Chop the onions.", f"{site.url}/a.png")}, p0="2020-01-01")
+    pipeline = YAML().load(project / "dvc.yaml")
+    stages = {name: pipeline["stages"][name] for name in ("check", "crawl")}
+    stages["crawl"]["deps"].remove("data/${name}/render")
+    text = (project / "dvc.yaml").read_text()
+    with (project / "dvc.yaml").open("w") as file:
+        file.write(text[: text.index("stages:")])
+        YAML().dump({"stages": stages}, file)
+    for key, value in {
+        "crawl.delay": 0,
+        "crawl.sites.blog": {"permission": True, "url": site.url},
+        "refresh.retries": 0,
+    }.items():
+        edit_yaml(project / "params.yaml", key, value)
+    edit_yaml(project / "datasets/web/dataset.yaml", "sites", ["blog"])
+    assert run(project, sys.executable, "scripts/dataset.py", "web").returncode == 0
+    commit(project)
+    return project
+
+
+def clone_of(project, clone):
+    git(project.parent, "clone", project, clone)
+    (clone / ".venv").symlink_to(BIN.parent)
+    return clone

@@ -14,9 +14,16 @@ stages:
       - datasets/${name}/labels.jsonl
       - stages/check.py
       - stages/_run.py
+      - pipelines/objects.py
+      - pipelines/restore.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/dataset.py
+      - src/stepgraph/compare/runs.py
+      - src/stepgraph/git.py
+      - src/stepgraph/params.py
+      - src/stepgraph/refresh/branch.py
+      - src/stepgraph/remote.py
       - src/stepgraph/crawl
       - src/stepgraph/curate/settings.py
       - src/stepgraph/features/settings.py
@@ -123,12 +130,20 @@ stages:
       - stages/crawl.py
       - stages/_run.py
       - pipelines/crawl.py
+      - pipelines/objects.py
+      - pipelines/restore.py
       - pipelines/server.py
       - pipelines/tasks.py
+      - pipelines/tethered.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
       - src/stepgraph/crawl
       - src/stepgraph/readers
+      - src/stepgraph/compare/runs.py
+      - src/stepgraph/git.py
+      - src/stepgraph/params.py
+      - src/stepgraph/refresh/branch.py
+      - src/stepgraph/remote.py
       - src/stepgraph/video/command.py
     params:
       - crawl
@@ -186,6 +201,7 @@ stages:
       - pipelines/keyframes.py
       - pipelines/server.py
       - pipelines/tasks.py
+      - pipelines/tethered.py
       - pipelines/workers.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage
@@ -268,6 +284,7 @@ stages:
       - pipelines/features.py
       - pipelines/server.py
       - pipelines/tasks.py
+      - pipelines/tethered.py
       - pipelines/workers.py
       - src/stepgraph/procedure.py
       - src/stepgraph/storage

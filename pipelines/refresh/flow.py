@@ -12,6 +12,7 @@ from prefect.cache_policies import NO_CACHE
 
 from pipelines.refresh import store
 from pipelines.refresh.commands import Commands
+from pipelines.refresh.push import complete_push
 from pipelines.refresh.worktree import Worktree, home_of, only_refresh
 from stages._run import read_params
 from stepgraph.compare.runs import StoredRun
@@ -61,14 +62,16 @@ def refresh(dataset: str = "web", snapshot: date | None = None, accept: bool = F
 
 def _run_stages(tree: Worktree, commands: Commands, settings: RefreshSettings, unfinished: Path) -> None:
     commands.python("scripts/dataset.py", tree.dataset)
-    store.remove_damaged_objects(store.share_settings(tree))
+    store.share_settings(tree)
     last = StoredRun(PROJECT, tree.dataset, tree.last_good).read(tree.lock) or ""
     resumed = unfinished.exists() and unfinished.read_text() == last and (tree.folder / tree.crawl).is_dir()
     with Repo(str(tree.folder)) as repo:
         stages = store.stages_in_order(repo, tree)
+        store.remove_damaged_objects(repo)
         if not resumed:
             unfinished.unlink(missing_ok=True)
-        store.restore(tree, commands, stages, keep_crawl=resumed)
+            store.restore_crawl(repo, tree)
+        store.restore_results(tree, commands, stages)
         write_text(unfinished, last)
         for stage in stages:
             _run_stage(stage, tree, commands, settings)
@@ -102,6 +105,7 @@ def _promote(
     @task(retries=settings.retries, retry_delay_seconds=settings.retry_seconds, cache_policy=NO_CACHE)
     def push() -> None:
         commands.dvc("push", tree.pipeline)
+        complete_push(tree.folder, tree.pipeline)
 
     try:
         push()  # first, so that no commit ever names data that the remote lacks

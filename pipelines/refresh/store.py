@@ -1,6 +1,5 @@
 """DVC in the worktree: the user's cache and remote, the last good run's outs, and the order of the stages."""
 
-import hashlib
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -10,15 +9,22 @@ from dvc.config import Config
 from dvc.repo import Repo
 from dvc.stage import PipelineStage
 
+from pipelines import objects
 from pipelines.refresh.commands import Commands
 from pipelines.refresh.worktree import Worktree
-from stages._run import read_dataset
+from pipelines.restore import locked_crawl, name_default_remote
+from stepgraph.compare.runs import StoredRun
 from stepgraph.console import progress, say
 from stepgraph.errors import StepgraphError
+from stepgraph.remote import CONFIG, REMOTES, name_remote, storage_url
+from stepgraph.storage.files import read_text
 
 
-def share_settings(tree: Worktree) -> Path:
-    """Give the worktree the checkout's cache and remotes, credentials too. Returns the cache's folder."""
+def share_settings(tree: Worktree) -> None:
+    """Give the worktree the checkout's cache and remotes, credentials too."""
+    name_default_remote(tree.project)
+    if (url := storage_url(read_text(tree.project / CONFIG)) or "").startswith(REMOTES):
+        name_remote(tree.folder, url)  # The refresh's commit then says where its data is.
     with Repo(str(tree.project)) as repo:
         ours, cache = repo.config.read(), repo.cache.local_cache_dir
     if not ours["core"].get("remote"):
@@ -30,18 +36,12 @@ def share_settings(tree: Worktree) -> Path:
         theirs["remote"], theirs["cache"] = ours["remote"], ours["cache"] | {"dir": cache}
     for name in ("rwlock", "rwlock.lock"):  # of a run that was killed, perhaps on another node
         (local.parent / "tmp" / name).unlink(missing_ok=True)
-    return Path(cache)
 
 
-def remove_damaged_objects(cache: Path) -> None:
-    """DVC trusts its read-only files, so it would check a damaged one out, and push it."""
-    for path in progress(sorted(cache.glob("files/md5/??/*")), "checking DVC's cache"):
-        if len(wanted := path.parent.name + path.name.removesuffix(".dir")) != 32:
-            continue  # still being written
-        with suppress(FileNotFoundError), path.open("rb") as file:
-            if hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest() != wanted:
-                say(f"warning: {path}: damaged; it will be pulled or made again")
-                path.unlink()
+def remove_damaged_objects(repo: Repo) -> None:
+    md5s = [path.parent.name + path.name for path in sorted(Path(repo.cache.local.path).glob("??/*"))]
+    finished = [md5 for md5 in md5s if len(md5.removesuffix(".dir")) == 32]
+    objects.remove_damaged(repo.cache.local, progress(finished, "checking DVC's cache"))
 
 
 def stages_in_order(repo: Repo, tree: Worktree) -> list[PipelineStage]:
@@ -56,16 +56,23 @@ def is_current(stage: PipelineStage) -> bool:
         return not stage.changed()
 
 
-def restore(tree: Worktree, commands: Commands, stages: list[PipelineStage], keep_crawl: bool) -> None:
-    """The last good run's outs. One that is lost is made again by its stage, but a crawl cannot be."""
-    locked = [stage for stage in stages if any(out.hash_info for out in stage.outs)]
-    if not keep_crawl and not locked:
-        shutil.rmtree(tree.folder / tree.crawl, ignore_errors=True)
-        if (own := tree.project / tree.crawl / "sites").is_dir():  # the user has crawled, and not committed
-            shutil.copytree(own, tree.folder / tree.crawl / "sites")
-    if not (
-        targets := [f"{tree.pipeline}:{s.name}" for s in locked if not (keep_crawl and s.name == "crawl")]
-    ):
+def restore_crawl(repo: Repo, tree: Worktree) -> None:
+    """The last good run's. The worktree's may be the only copy of a crawl, so it goes to the cache first."""
+    folder = tree.folder / tree.crawl
+    if crawl := locked_crawl(StoredRun(tree.project, tree.dataset, tree.last_good)):
+        crawl.check_out(repo, folder)
+        return
+    if folder.is_dir():
+        say(f"{folder}: no good run names this crawl. It is in DVC's cache, as {objects.save(repo, folder)}")
+        shutil.rmtree(folder)
+    if (sites := tree.project / tree.crawl / "sites").is_dir():  # The user has crawled, and not committed.
+        shutil.copytree(sites, folder / "sites")
+
+
+def restore_results(tree: Worktree, commands: Commands, stages: list[PipelineStage]) -> None:
+    """The last good run's other outs. One that is lost is made again by its stage."""
+    locked = [stage for stage in stages if stage.name != "crawl" and any(out.hash_info for out in stage.outs)]
+    if not (targets := [f"{tree.pipeline}:{stage.name}" for stage in locked]):
         return
     try:
         commands.dvc("checkout", "--force", "--quiet", *targets)
@@ -73,14 +80,3 @@ def restore(tree: Worktree, commands: Commands, stages: list[PipelineStage], kee
         say("some of the last good run is not in DVC's cache; pulling it")
         with suppress(StepgraphError):
             commands.dvc("pull", "--force", "--quiet", *targets)
-        if not keep_crawl and _crawls_sites(tree):
-            try:
-                commands.dvc("checkout", "--force", "--quiet", f"{tree.pipeline}:crawl")
-            except StepgraphError:
-                raise StepgraphError(
-                    f"{tree.crawl}: the last good crawl is not whole in DVC's cache, and cannot be pulled"
-                ) from None
-
-
-def _crawls_sites(tree: Worktree) -> bool:
-    return bool(read_dataset(tree.folder / tree.definition).sites)

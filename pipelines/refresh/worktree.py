@@ -11,6 +11,7 @@ from pathlib import Path
 
 from stepgraph.errors import StepgraphError
 from stepgraph.git import commit_of, git, is_ancestor
+from stepgraph.refresh.branch import latest_refresh, pipeline_folder
 from stepgraph.storage.files import naming, read_text, write_text
 
 LINKED = ("weights", "src/stepgraph")  # git ignores the first, and the second after `stepgraph init`
@@ -51,7 +52,7 @@ class Worktree:
         self.folder, self.branch = home_of(self.project) / self.dataset, f"refresh/{self.dataset}"
         self.definition = f"datasets/{self.dataset}/dataset.yaml"
         self.labels = f"datasets/{self.dataset}/labels.jsonl"
-        place = "" if self.dataset == "starter" else f"datasets/{self.dataset}/"
+        place = pipeline_folder(self.dataset)
         self.pipeline, self.lock = f"{place}dvc.yaml", f"{place}dvc.lock"
         self.reports, self.crawl = f"reports/{self.dataset}", f"data/{self.dataset}/crawl"
 
@@ -59,8 +60,7 @@ class Worktree:
         if not (head and re.fullmatch(r"[A-Za-z][\w-]*", self.dataset) and self.holds(head, self.definition)):
             raise StepgraphError(f"{self.definition}: not committed, and a refresh runs the last commit")
         self.head, self.tip = head, commit_of(self.project, f"refs/heads/{self.branch}")
-        # Once the branch is merged, a run that the user has committed since is the later one.
-        self.last_good = self.tip if self.tip and not is_ancestor(self.project, self.tip, head) else head
+        self.last_good = latest_refresh(self.project, self.dataset, head) or head
         self.refuse_checked_out_branch()
 
     def holds(self, commit: str, path: str) -> bool:
@@ -83,9 +83,12 @@ class Worktree:
 
     def reset(self, snapshot: date) -> None:
         """Everything that git holds. DVC's outs stay as they are."""
-        self._attach()
+        aside = self.folder.with_name(f"{self.dataset}.data")
+        self._attach(aside)
+        if aside.exists():
+            aside.rename(self.folder / "data")
         git(self.folder, "reset", "--hard", self.head)
-        git(self.folder, "clean", "-d", "--force")
+        git(self.folder, "clean", "-d", "--force", "--exclude=/data/")
         if self.last_good != self.head:
             git(self.folder, "rm", "-r", "--force", "--ignore-unmatch", "--", self.lock, self.reports)
             git(self.folder, "checkout", self.last_good, "--", self.lock, self.reports)
@@ -102,7 +105,8 @@ class Worktree:
             raise StepgraphError("params.yaml: crawl.snapshot: write it as YYYY-MM-DD")
         write_text(params, text)
 
-    def _attach(self) -> None:
+    def _attach(self, aside: Path) -> None:
+        """Make the worktree, if git does not know it. Its data, perhaps an unfinished crawl, goes `aside`."""
         try:
             admin = Path(git(self.folder, "rev-parse", "--absolute-git-dir"))
         except StepgraphError:
@@ -113,6 +117,8 @@ class Worktree:
             for stale in admin.glob("*.lock"):  # of a git that was killed
                 stale.unlink()
             return
+        if (self.folder / "data").exists():
+            (self.folder / "data").rename(aside)
         shutil.rmtree(self.folder, ignore_errors=True)
         forced = ("--force", "--force")  # git may remember one that was deleted, or killed while it was made
         git(self.project, "worktree", "add", *forced, "--detach", str(self.folder), self.head)
@@ -122,12 +128,14 @@ class Worktree:
         git(self.folder, "add", "--force", "--", "params.yaml", self.labels, self.pipeline, self.lock)
         git(self.folder, "add", "--all", "--", self.reports)
         tree = git(self.folder, "write-tree")
-        if self.tip and tree == git(self.project, "rev-parse", f"{self.tip}^{{tree}}"):
-            return None
-        # The last good run is the first parent, so that a diff with it is the refresh's own.
-        parents = [self.last_good] + [self.head] * (not is_ancestor(self.project, self.head, self.last_good))
-        options = [word for parent in parents for word in ("-p", parent)]
-        commit = git(self.folder, "commit-tree", tree, *options, feed=message, **AUTHOR)
+        # In a fresh clone, the last good run is on a branch that was fetched, and there is no local one yet.
+        commit = self.tip if self.last_good == self.head else self.last_good
+        unchanged = commit and tree == git(self.project, "rev-parse", f"{commit}^{{tree}}")
+        if not commit or not unchanged:
+            # The last good run is the first parent, so that a diff with it is the refresh's own.
+            merged = is_ancestor(self.project, self.head, self.last_good)
+            parents = ["-p", self.last_good] + ["-p", self.head] * (not merged)
+            commit = git(self.folder, "commit-tree", tree, *parents, feed=message, **AUTHOR)
         self.refuse_checked_out_branch()
         git(self.project, "update-ref", f"refs/heads/{self.branch}", commit, self.tip or "")
-        return commit
+        return None if unchanged else commit

@@ -5,8 +5,10 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from stepgraph.errors import StepgraphError
 from stepgraph.git import git
 from stepgraph.storage.files import naming, read_text, replacing, write_text
 
@@ -52,7 +54,7 @@ def name_remote(project: Path, url: str | None = None) -> str | None:
     config = read_text(project / CONFIG)
     if not (found := _URL.search(config)) or found[1] not in (UNNAMED, SHARED):
         return None
-    url = url or new_url(project)
+    url = url or _named_by_a_refresh(project) or new_url(project)
     folder, unnamed = Path(url).expanduser(), project / CONFIG.parent / UNNAMED
     for path in unnamed.rglob("*"):
         if path.is_file():
@@ -71,6 +73,16 @@ def local_remotes() -> list[Path]:
     """Every default remote on this machine."""
     folders = [Path(SHARED).expanduser(), *sorted(Path(REMOTES).expanduser().glob("*"))]
     return [folder for folder in folders if folder.is_dir()]
+
+
+def _named_by_a_refresh(project: Path) -> str | None:
+    """A refresh commits the remote's address, so a clone has it even if its user has not."""
+    branches = ("--branches=refresh", "--remotes=*/refresh/*")
+    for commit in git(project, "rev-list", "--no-walk", *branches).split():
+        with suppress(StepgraphError):
+            if (url := storage_url(git(project, "show", f"{commit}:./{CONFIG}")) or "").startswith(REMOTES):
+                return url
+    return None
 
 
 def _locked_objects(project: Path, remote: Path) -> Iterator[Path]:

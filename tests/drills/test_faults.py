@@ -141,7 +141,7 @@ def test_damaged_files_in_both_caches(weeks, tmp_path, monkeypatch):
 
 def test_a_crawl_that_is_lost_for_good_is_not_silently_crawled_again(weeks, tmp_path):
     project = weeks.copy(tmp_path / "copy")
-    for folder in (project / ".dvc/cache", project.with_name("remote")):
+    for folder in (project / ".dvc/cache", project.with_name("remote"), project / WORKTREE / "data"):
         shutil.rmtree(folder)
     assert "the last good crawl is not whole" in refresh(project, WEEK).stdout.splitlines()[-1]
     assert run(project, BIN / "dvc", "config", "core.remote", "--unset").returncode == 0
