@@ -5,6 +5,7 @@ from typing import Any
 
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from bs4.element import CData, NavigableString, PageElement
+from w3lib.encoding import html_to_unicode
 
 from stepgraph.errors import StepgraphError
 
@@ -30,11 +31,15 @@ class _BoundedSoup(BeautifulSoup):
         super().pushTag(tag)
 
 
+def decoded(content: bytes, charset: str | None = None) -> str:
+    """As a browser does it: by a byte order mark, the HTTP `charset`, the page's own word, or a guess."""
+    return html_to_unicode(f"text/html; charset={charset}" if charset else None, content)[1]
+
+
 def soup_of(markup: Any) -> BeautifulSoup:
     """A page or a fragment. A value that is not markup, such as JSON's null, gives an empty one."""
-    if isinstance(markup, str):
-        markup = markup.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair
-    return _BoundedSoup(markup if isinstance(markup, str | bytes) else "", "lxml")
+    text = markup if isinstance(markup, str) else ""
+    return _BoundedSoup(text.encode(errors="replace").decode(), "lxml")  # JSON can hold half a surrogate pair
 
 
 def one_line(text: str) -> str:

@@ -11,7 +11,7 @@ from urllib.parse import urljoin, urlsplit
 from bs4 import BeautifulSoup
 
 from stepgraph.errors import StepgraphError
-from stepgraph.readers.markup import soup_of
+from stepgraph.readers.markup import decoded, soup_of
 from stepgraph.storage.media import is_url
 
 Fields = dict[str, Any]  # of a procedure or a step, not yet validated
@@ -37,11 +37,17 @@ class NoProcedure:
     continued_at: str | None = None  # a listing's next page, or the API reply that fills a shell
     topics: list[str] = field(default_factory=list)
 
+    @property
+    def content_url(self) -> str | None:
+        """Where an empty shell's content is."""
+        return self.continued_at if self.kind == "empty_shell" else None
+
 
 @dataclass
 class Page:
     content: bytes
     url: str = ""  # what its links are relative to
+    charset: str | None = None  # from the reply's Content-Type
 
     @cached_property
     def data(self) -> Fields:
@@ -49,15 +55,24 @@ class Page:
         if not re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\{", self.content):  # after any byte order mark
             return {}
         try:
-            return dict(json.loads(self.content, strict=False))
+            return dict(json.loads(self._json_text(), strict=False))
         except RecursionError:
             raise StepgraphError("the JSON is nested too deeply") from None
         except ValueError as error:
             raise StepgraphError(f"the JSON is damaged or cut short ({error})") from None
 
+    def _json_text(self) -> str:
+        """JSON is Unicode whatever its reply says, so the charset counts only where the bytes are not."""
+        try:
+            return self.content.decode(json.detect_encoding(self.content), "surrogatepass")
+        except UnicodeDecodeError:
+            if not self.charset:
+                raise
+            return decoded(self.content, self.charset)
+
     @cached_property
     def soup(self) -> BeautifulSoup:
-        return soup_of("" if self.data else self.content)
+        return soup_of("" if self.data else decoded(self.content, self.charset))
 
     def links(self, references: Iterable[object]) -> list[str]:
         """Absolute URLs, each once. A page may name nothing else, least of all a local file."""

@@ -32,16 +32,24 @@ class Reading(NamedTuple):
 
 
 def read_page(
-    content: bytes, name: str, url: str | None = None, site: Site = OTHER, saved_at: str = ""
+    content: bytes,
+    name: str,
+    url: str | None = None,
+    site: Site = OTHER,
+    saved_at: str = "",
+    charset: str | None = None,
 ) -> Reading:
     """Say what a page is. `name` is for messages, and is the id of a page with no address.
 
     `site` reads markup that no site recognises. Without an address, links are relative to `saved_at`.
     """
     try:
-        return _read(Page(content, url or ""), name, site, saved_at)
+        return _read(Page(content, url or "", charset), name, site, saved_at)
     except StepgraphError as error:
         raise StepgraphError(f"{name}: {error}") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        # No reader foresees all markup, and one odd page would otherwise stop a crawl at every resume.
+        raise StepgraphError(f"{name}: its markup is not what the reader expects ({error!r})") from error
 
 
 def parse_page(content: bytes, name: str, url: str | None = None) -> Procedure:
@@ -51,10 +59,8 @@ def parse_page(content: bytes, name: str, url: str | None = None) -> Procedure:
 
 def procedure_of(reading: Reading, name: str) -> Procedure:
     if isinstance(found := reading.found, NoProcedure):
-        hint = f"; its content is at {found.continued_at}" if found.kind == "empty_shell" else ""
-        raise StepgraphError(
-            f"{name}: no steps: it is {CAUSES[found.kind]}{hint if found.continued_at else ''}"
-        )
+        hint = f"; its content is at {found.content_url}" if found.content_url else ""
+        raise StepgraphError(f"{name}: no steps: it is {CAUSES[found.kind]}{hint}")
     return found
 
 

@@ -10,7 +10,7 @@ from stepgraph.readers.structured import json_ld, types_of
 
 _MISSING = re.compile(r"\b404\b|not found|no longer available|does(n.t| not) exist", re.IGNORECASE)
 _LOGIN = re.compile(r"\b(log|sign)[ -]?(in|on|up)\b|members only|subscribe to", re.IGNORECASE)
-_TRACKING = re.compile(r"utm_|fbclid$|gclid$")
+_TRACKING = re.compile(r"utm_|(fbclid|gclid)(=|$)")
 
 
 def host_of(url: str) -> str:
@@ -31,14 +31,16 @@ class Site:
         return self.name in page.site_name
 
     def page_url(self, url: str) -> str:
-        """The one address of the page that `url` stands for."""
+        """The one address of the page that `url` stands for. It is requested, so it keeps its spelling."""
         parts = urlsplit(url)
-        query = [pair for pair in parse_qsl(parts.query, True) if not _TRACKING.match(pair[0])]
-        return parts._replace(query=urlencode(query), fragment="").geturl()
+        query = "&".join(pair for pair in parts.query.split("&") if not _TRACKING.match(pair))
+        return parts._replace(query=query, fragment="").geturl()
 
     def document_id(self, url: str) -> str:
+        """The same for every spelling of a query. Labels and splits depend on it, so it must not change."""
         parts = urlsplit(self.page_url(url))
-        return host_of(url) + unquote(parts.path).rstrip("/") + (f"?{parts.query}" if parts.query else "")
+        query = urlencode(parse_qsl(parts.query, True, errors="surrogateescape"), errors="surrogateescape")
+        return host_of(url) + unquote(parts.path).rstrip("/") + (f"?{query}" if query else "")
 
     def may_be_article(self, url: str) -> bool:
         """False saves a request for a page that is known to hold no procedure."""

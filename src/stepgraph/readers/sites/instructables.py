@@ -2,7 +2,7 @@
 
 import re
 from typing import Any, NamedTuple
-from urllib.parse import parse_qs, quote, unquote, urljoin, urlsplit
+from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 from bs4 import Tag
 
@@ -44,7 +44,9 @@ class Instructables(Site):
         return bool(is_reply or is_fragment or super().recognises(page))
 
     def page_url(self, url: str) -> str:
-        return urljoin(url, f"/{slug}/") if (slug := _slug(url)) else super().page_url(url)
+        if slug := _slug(url):
+            return urlsplit(url)._replace(path=f"/{slug}/", query="", fragment="").geturl()
+        return super().page_url(url)
 
     def may_be_article(self, url: str) -> bool:
         return bool(_slug(url))
