@@ -38,6 +38,12 @@ def raw(start, piece=b"", pause=0.0, times=0):
     return reply
 
 
+def unframed(body, **headers):
+    """A 200 with no Content-Length, which ends when the server hangs up."""
+    lines = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items())
+    return raw(f"HTTP/1.1 200 OK\r\n{lines}\r\n".encode() + body)
+
+
 CUT = raw(b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n<html>")
 HANG_UP = raw(b"")
 SILENT = raw(b"", pause=2, times=1)

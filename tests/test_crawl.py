@@ -202,7 +202,8 @@ def test_an_instructables_shell_is_filled_from_the_api_if_it_is_on_topic(site, t
     crawl(site, tmp_path, "instructables", {"topics": []})
     assert site.asked() == ["/robots.txt", api + "Lamp", "/no"]
     site.replies["/Pie/"] = 410
-    assert api + "Pie" not in crawl(site, tmp_path, "instructables", snapshot=LATER)
+    assert api + "Pie" in crawl(site, tmp_path, "instructables", snapshot=LATER)
+    assert api + "Pie" not in crawl(site, tmp_path, "instructables", snapshot="2026-03-01")
     assert list((tmp_path / "media").iterdir()) == []
 
 
@@ -260,7 +261,7 @@ def test_a_refresh_fetches_only_what_is_new_or_changed(site, tmp_path):
         "/dated": "dated",
         "/undated": "undated",
         "/edited": "anew",
-        "/gone": "http_410",
+        "/gone": "gone",
         "/down": "down",
         "/new": "new",
     }
@@ -268,7 +269,9 @@ def test_a_refresh_fetches_only_what_is_new_or_changed(site, tmp_path):
         "ited",
         "/new",
     ]
-    assert len(list((tmp_path / "media").iterdir())) == 4
+    assert len(list((tmp_path / "media").iterdir())) == 5
+    crawl(site, tmp_path, snapshot="2026-03-01", retries=0)
+    assert outcomes(tmp_path)["/gone"] == "http_410" and len(list((tmp_path / "media").iterdir())) == 4
 
 
 def test_with_a_mirror_every_request_goes_there_and_urls_stay_as_they_are(site, tmp_path, capsys):

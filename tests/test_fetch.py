@@ -129,7 +129,7 @@ def test_https_checks_the_certificate_against_the_name_and_keeps_the_deadline(tm
         site.url = f"https://localhost:{site.server_port}"
         assert (get(site).content, get(site, "/slow", deadline=0.3).status) == (b"sealed", "timed_out")
         site.url = f"https://127.0.0.1:{site.server_port}"
-        assert get(site).status == "unreachable"
+        assert get(site).status == "untrusted_certificate"
 
 
 def test_which_addresses_are_public():

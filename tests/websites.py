@@ -8,6 +8,7 @@ from PIL import Image
 
 from stepgraph.crawl.crawler import crawl_site
 from stepgraph.crawl.exclusions import Exclusions
+from stepgraph.crawl.procedures import parse_crawl
 from stepgraph.crawl.settings import CrawlSettings, SiteSettings
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import read_crawl
@@ -58,6 +59,12 @@ def sitemap(*urls, tag="url", **dates):
 
 def publish(server, pages, **dates):
     server.replies |= pages | {"/sitemap.xml": sitemap(*(server.url + path for path in pages), **dates)}
+
+
+def texts(folder):
+    """The steps of each procedure in a crawl, by its page's path and query."""
+    found = ((url, page) for url, _, page in parse_crawl(folder) if not isinstance(page, str))
+    return {"/" + url.split("/", 3)[3]: [step.text for step in page.steps] for url, page in found}
 
 
 def crawl(server, folder, name="blog", site=None, exclusions=None, **settings):

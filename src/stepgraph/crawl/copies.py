@@ -3,17 +3,16 @@
 from urllib.parse import urlsplit
 
 from stepgraph.crawl import statuses
+from stepgraph.crawl.acceptance import ContentReads, medium_objection, objection
 from stepgraph.crawl.exclusions import Exclusions, excluded
-from stepgraph.crawl.fetch import Vet, any_url
+from stepgraph.crawl.fetch import Reply, Vet, any_url
+from stepgraph.crawl.freshness import is_due, validators
 from stepgraph.crawl.journal import Journal
 from stepgraph.crawl.manners import PoliteFetcher
 from stepgraph.crawl.sitemaps import MAX_SITEMAP_BYTES
 from stepgraph.crawl.store import MEDIA, Kind, Row
-from stepgraph.errors import StepgraphError, VideoError
 from stepgraph.readers.parse import MAX_PAGE_BYTES
-from stepgraph.storage.images import open_image
 from stepgraph.storage.media import store
-from stepgraph.video.command import probe
 
 MAX_BYTES: dict[Kind, float] = {
     "sitemap": MAX_SITEMAP_BYTES,
@@ -32,66 +31,73 @@ class Copies:
     def row(self, kind: Kind, url: str) -> Row:
         return self.journal.get(kind, url) or Row(url, kind, "postponed")
 
-    def is_due(self, row: Row, lastmod: str | None = None, may_have_changed: bool = True) -> bool:
-        if row.status in statuses.UNSETTLED:
-            return True
-        if row.status in statuses.REFUSED and self.fetcher.crawl.ask_again:
-            return True
-        if row.checked == self.snapshot:
-            return False
-        if row.status in statuses.REFUSED:
-            return row.kind in ("sitemap", "listing")
-        if row.status == "ok" or row.status in statuses.GONE:
-            return lastmod != row.lastmod if lastmod else may_have_changed
-        return True
-
     def update(
-        self, row: Row, vet: Vet = any_url, lastmod: str | None = None, may_have_changed: bool = True
+        self,
+        row: Row,
+        vet: Vet = any_url,
+        lastmod: str | None = None,
+        may_have_changed: bool = True,
+        content_reads: ContentReads | None = None,
     ) -> Row:
         """The URL's row, after a request if one is due. A failure leaves an earlier copy in place."""
         if self.exclusions.covers_row(row):
             return self.journal.put(excluded(row))
-        if not self.is_due(row, lastmod, may_have_changed):
+        if not is_due(row, self.fetcher.crawl, lastmod, may_have_changed):
             return row
-        validators = {"If-None-Match": row.etag, "If-Modified-Since": row.last_modified}
+        conditions = validators(row)
         reply = self.fetcher.visit(
             row.url,
             MAX_BYTES[row.kind],
-            {name: value for name, value in validators.items() if value},
+            conditions,
             lambda url: "excluded" if self.exclusions.covers(url, row.site) else vet(url),
         )
         if reply.status == "ok":
-            row = self.with_content(row, reply.content)._replace(address=reply.url)
-            if row.status == "ok":
-                row = row._replace(
-                    etag=reply.headers.get("ETag"), last_modified=reply.headers.get("Last-Modified")
-                )
+            row = self._with_reply(row, reply, content_reads)
         elif reply.status == "excluded":
             row = excluded(row._replace(address=reply.url))
-        elif reply.status in statuses.GONE:
-            row = Row(row.url, row.kind, reply.status, site=row.site)
         else:
-            row = row._replace(status="ok" if reply.status == "http_304" and row.fetched else reply.status)
+            is_unchanged = reply.status == "http_304" and reply.url in conditions
+            row = row._replace(status="ok" if is_unchanged else reply.status)
+
+        if row.status == "ok":
+            row = row._replace(missing_since=None, unusable_since=None)
+        elif row.status in statuses.UNUSABLE:
+            row = row._replace(unusable_since=row.unusable_since or self.snapshot)
+        elif row.status in statuses.GONE:
+            row = self.missing(row)
         if row.status not in statuses.UNSETTLED:
             row = row._replace(checked=self.snapshot, lastmod=lastmod)
         return self.journal.put(row)
 
-    def with_content(self, row: Row, content: bytes) -> Row:
+    def missing(self, row: Row) -> Row:
+        """The row of a URL that seems to have gone. Its copy stays until another snapshot agrees.
+
+        Two runs at one snapshot do not count, because a retry or a resume can fall in the same outage.
+        """
+        if row.fetched and row.missing_since in (None, self.snapshot):
+            return row._replace(missing_since=self.snapshot)
+        return Row(row.url, row.kind, row.status, checked=row.checked, site=row.site, sitemap=row.sitemap)
+
+    def _with_reply(self, row: Row, reply: Reply, content_reads: ContentReads | None) -> Row:
+        new = self.with_content(row, reply.content, reply.is_unframed)
+        if new.status != "ok":
+            return new
+        etag, modified = reply.headers.get("ETag"), reply.headers.get("Last-Modified")
+        new = new._replace(address=reply.url, etag=etag, last_modified=modified)
+        if row.kind in MEDIA:
+            return new
+        new, old = new._replace(charset=reply.charset), row._replace(body=self.journal.body(row))
+        status = objection(new, old, reply.is_unframed, content_reads)
+        return row._replace(status=status) if status else new
+
+    def with_content(self, row: Row, content: bytes, is_unframed: bool = False) -> Row:
         """The row with this as its copy. The same content keeps its date."""
         if row.kind not in MEDIA:
             is_same = content == self.journal.body(row)
             return row._replace(status="ok", body=content, fetched=row.fetched if is_same else self.snapshot)
         path = store(content, urlsplit(row.url).path, self.journal.folder / "media")
-        if row.kind == "image":
-            try:
-                open_image(path)
-            except StepgraphError:
-                return row._replace(status="unusable_image")
-        else:
-            try:
-                probe(path)
-            except VideoError:
-                return row._replace(status="unusable_video")
+        if status := medium_objection(row, path, is_unframed):
+            return row._replace(status=status)
         file = f"media/{path.name}"
         return row._replace(
             status="ok", file=file, fetched=row.fetched if file == row.file else self.snapshot

@@ -1,5 +1,6 @@
 """HTTP requests, with limits on time, bytes and redirects."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -11,8 +12,10 @@ import requests
 from requests.structures import CaseInsensitiveDict
 from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry, parse_url
+from w3lib.encoding import http_content_type_encoding
 
 from stepgraph.crawl import statuses
+from stepgraph.crawl.bodies import CutOff, TooLarge, is_unframed, read_body
 from stepgraph.crawl.settings import FetchSettings
 from stepgraph.crawl.transport import PrivateAddress, Transport, endpoint
 from stepgraph.errors import StepgraphError
@@ -20,6 +23,7 @@ from stepgraph.storage.media import is_url
 
 AGENT = "stepgraph"
 Vet = Callable[[str], str | None]  # the status of a URL that must not be requested
+HeadersByUrl = Mapping[str, Mapping[str, str]]
 
 
 def any_url(url: str) -> None:
@@ -31,13 +35,19 @@ class Reply(NamedTuple):
     content: bytes = b""
     headers: Mapping[str, str] = CaseInsensitiveDict()
     url: str = ""  # after redirects
+    is_unframed: bool = False  # nothing but the closing of the connection marked the content's end
+
+    @property
+    def charset(self) -> str:
+        """The encoding that Content-Type names, if it names one that browsers know."""
+        return http_content_type_encoding(self.headers.get("Content-Type")) or ""
 
     @property
     def retry_after(self) -> float:
         """The seconds for which a busy server asks to be left alone."""
         try:
             asked = self.headers.get("Retry-After", "0") if self.status in statuses.RETRIED else "0"
-            return Retry().parse_retry_after(asked)
+            return Retry(retry_after_max=sys.maxsize).parse_retry_after(asked)
         except (InvalidHeader, ValueError, OverflowError):
             return 0
 
@@ -58,6 +68,7 @@ class Fetcher:
         self.session.auth = lambda request: request  # or it would send the user's ~/.netrc
         about = "; ".join(filter(None, ["research crawler for how-to data sets", contact]))
         self.session.headers["User-Agent"] = f"{AGENT}/{version('stepgraph')} ({about})"
+        self.session.headers["Accept-Encoding"] = "gzip"
         for scheme in ("http://", "https://"):
             self.session.mount(scheme, self.transport)
 
@@ -73,19 +84,20 @@ class Fetcher:
         self.trust(url)
         reply = self.get(url)
         if reply.status != "ok":
-            raise StepgraphError(f"{url}: cannot be fetched ({reply.status})")
+            raise StepgraphError(f"{url}: cannot be fetched ({statuses.explained(reply.status)})")
         return reply.content
 
     def get(
         self,
         url: str,
         max_bytes: float = float("inf"),
-        headers: Mapping[str, str] | None = None,
+        headers: HeadersByUrl | None = None,
         vet: Vet = any_url,
+        min_redirects: int = 0,
     ) -> Reply:
         """Each redirect is checked, paced and retried as a request of its own."""
         max_bytes, location = min(max_bytes, self.settings.max_megabytes * 1e6), url
-        for _ in range(self.settings.max_redirects + 1):
+        for _ in range(max(self.settings.max_redirects, min_redirects) + 1):
             try:
                 url = parse_url(urljoin(url, location))._replace(auth=None, fragment=None).url
                 if not (is_url(url) and endpoint(url)[0]):
@@ -94,7 +106,7 @@ class Fetcher:
                 return Reply("bad_url")
             if refusal := vet(url):
                 return Reply(refusal, url=url)
-            reply = self._with_retries(url, max_bytes, headers or {})
+            reply = self._with_retries(url, max_bytes, (headers or {}).get(url, {}))
             if reply.status not in statuses.MOVED or "Location" not in reply.headers:
                 return reply._replace(url=url)
             # http.client reads headers as Latin-1, and servers send UTF-8.
@@ -135,23 +147,29 @@ class Fetcher:
             with self.session.get(
                 url, headers=headers, timeout=self.settings.timeout, stream=True
             ) as response:
-                if response.status_code != 200:
+                if response.status_code not in (200, 203):  # 203 is a 200 that a proxy has touched
                     return Reply(f"http_{response.status_code}", headers=response.headers)
-                if (response.raw.length_remaining or 0) > max_bytes:
-                    return Reply("too_large")
-                content = bytearray()
-                for chunk in response.raw.stream(1 << 16, decode_content=True):
-                    content += chunk
-                    if len(content) > max_bytes:
-                        return Reply("too_large")
-                return Reply("ok", bytes(content), response.headers)
+                content = read_body(response.raw, max_bytes)
+                return Reply("ok", content, response.headers, is_unframed=is_unframed(response.raw))
         except PrivateAddress:
             return Reply("private_address")
         except (requests.Timeout, ReadTimeoutError):
             return Reply("timed_out")
         except ValueError:
             return Reply("bad_url")
-        except OSError:  # the base of requests' errors
-            return Reply("unreachable")
-        except HTTPError:
+        except OSError as error:  # the base of requests' errors
+            return Reply(_cause(error))
+        except (HTTPError, CutOff):
             return Reply("cut_off")
+        except TooLarge:
+            return Reply("too_large")
+
+
+def _cause(error: OSError) -> str:
+    """Why no connection was made."""
+    # OpenSSL's error is wrapped several times over, and differently behind a proxy, but its text survives.
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "untrusted_certificate"
+    if isinstance(error, requests.exceptions.SSLError):
+        return "tls_failed"
+    return "proxy_failed" if isinstance(error, requests.exceptions.ProxyError) else "unreachable"

@@ -8,6 +8,7 @@ from stepgraph.console import progress
 from stepgraph.crawl.store import Kind, Row, read_crawl
 from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure
+from stepgraph.readers.page import NoProcedure
 from stepgraph.readers.parse import Reading, read_page
 from stepgraph.readers.sites import OTHER, SITES
 
@@ -22,9 +23,15 @@ def read_copy(row: Row, body: bytes) -> Reading | None:
     """None for a page that is damaged or past a limit."""
     try:
         site = SITES.get(row.site or "", OTHER)
-        return read_page(body, OTHER.document_id(row.url), row.address, site, saved_at=row.url)
+        return read_page(body, OTHER.document_id(row.url), row.address, site, row.url, row.charset)
     except StepgraphError:
         return None
+
+
+def found_in(row: Row) -> Procedure | NoProcedure | None:
+    """What the body that comes with a row holds."""
+    reading = read_copy(row, row.body or b"")
+    return reading.found if reading else None
 
 
 def described(row: Row, reading: Reading | None) -> Row:

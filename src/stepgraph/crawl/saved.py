@@ -10,14 +10,14 @@ from stepgraph.console import progress
 from stepgraph.crawl.copies import MAX_BYTES, Copies
 from stepgraph.crawl.crawler import open_copies
 from stepgraph.crawl.exclusions import Exclusions, excluded
+from stepgraph.crawl.gaps import warn_of_bad_items
 from stepgraph.crawl.procedures import described, media_of, read_copy
 from stepgraph.crawl.settings import CrawlSettings
 from stepgraph.crawl.sources import LiveSite
-from stepgraph.crawl.store import Row
+from stepgraph.crawl.store import Row, read_crawl
 from stepgraph.errors import StepgraphError
 from stepgraph.procedure import Procedure
 from stepgraph.readers.site import host_of
-from stepgraph.storage.files import naming
 
 SUFFIXES = (".html", ".htm", ".json")
 
@@ -65,6 +65,7 @@ def crawl_saved(
         for url, path in progress(urls.items(), folder.name):
             copies.fetcher.pause(0)
             _take_page(copies.row("page", url), path, pages, permitted, copies)
+    warn_of_bad_items(folder.name, read_crawl(folder, bodies=False), folder)
 
 
 def _take_page(row: Row, path: Path, pages: Path, permitted: Sequence[LiveSite], copies: Copies) -> None:
@@ -87,10 +88,13 @@ def _take_page(row: Row, path: Path, pages: Path, permitted: Sequence[LiveSite],
 
 
 def _from_file(row: Row, path: Path, copies: Copies) -> Row:
-    with naming(path):
+    try:
         if path.stat().st_size > min(MAX_BYTES[row.kind], copies.fetcher.crawl.max_megabytes * 1e6):
             return Row(row.url, row.kind, "too_large")
-        return copies.with_content(row, path.read_bytes())
+        content = path.read_bytes()
+    except OSError:
+        return row._replace(status="unreadable_file")
+    return copies.with_content(row, content)
 
 
 def saved_medium(url: str, page_url: str, page: Path, pages: Path) -> Path | None:

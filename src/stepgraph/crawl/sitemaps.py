@@ -2,19 +2,27 @@
 
 import gzip
 import io
+import re
 import zlib
 from typing import NamedTuple
 
 from lxml import etree
 
+from stepgraph.crawl.bodies import lacks_end_tag
 from stepgraph.errors import StepgraphError
+from stepgraph.readers.markup import decoded
+from stepgraph.storage.media import is_url
 
 MAX_SITEMAP_BYTES = 52_428_800  # the protocol's limit, after unpacking
+_AMPERSAND_OR_CDATA = re.compile(r"&(?:amp;|apos;|(?!#?\w+;))|<!\[CDATA\[.*?(?:\]\]>|\Z)", re.DOTALL)
+_BY_NUMBER = {"&": "&#38;", "&amp;": "&#38;", "&apos;": "&#39;"}
 
 
 class Sitemap(NamedTuple):
     pages: dict[str, str | None]  # with each one's `lastmod`
     sitemaps: list[str]
+    is_damaged: bool = False  # then it may list more than could be read
+    is_cut_short: bool = False
 
 
 def read_sitemap(content: bytes) -> Sitemap:
@@ -25,14 +33,26 @@ def read_sitemap(content: bytes) -> Sitemap:
             raise StepgraphError("the gzip file is damaged") from None
     if len(content) > MAX_SITEMAP_BYTES:
         raise StepgraphError(f"it unpacks to over {MAX_SITEMAP_BYTES:,} bytes")
-    content = content.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if content.startswith(b"http"):  # the text form, with a URL on each line
-        return Sitemap(dict.fromkeys(content.decode(errors="replace").split()), [])
+    if not is_url(text := decoded(content).lstrip()):
+        return _from_xml(text)
+    lines = [line.strip() for line in text.splitlines() if line.strip()]  # the text form
+    return Sitemap(dict.fromkeys(filter(is_url, lines)), [], is_damaged=not all(map(is_url, lines)))
 
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True)
-    root = etree.fromstring(content or b"<empty/>", parser)
+
+def _from_xml(text: str) -> Sitemap:
+    # Many sites leave a bare & in a URL. After that or any other error, libxml2 drops every entity that
+    # is written by name, and keeps those that are written by number.
+    content = _AMPERSAND_OR_CDATA.sub(lambda found: _BY_NUMBER.get(found[0], found[0]), text).encode()
+    parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, recover=True)
+    try:
+        root = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError:
+        root = None
     if root is None or root.tag.rpartition("}")[2] not in ("urlset", "sitemapindex"):
         raise StepgraphError("it is not a sitemap")
+    is_damaged = bool(parser.error_log.filter_from_fatals())
+    if is_cut_short := is_damaged and lacks_end_tag(content):
+        del root[-1:]  # its URL may stop halfway
 
     def field(entry: etree._Element, name: str) -> str:
         return str(entry.findtext(f"{{*}}{name}", "")).strip()
@@ -40,4 +60,6 @@ def read_sitemap(content: bytes) -> Sitemap:
     return Sitemap(
         {field(entry, "loc"): field(entry, "lastmod") or None for entry in root.iterfind("{*}url")},
         [field(entry, "loc") for entry in root.iterfind("{*}sitemap")],
+        is_damaged,
+        is_cut_short,
     )

@@ -30,7 +30,7 @@ class Row(NamedTuple):
     site: str | None = None
     found: str | None = None  # what a page is: "procedure", "off_topic", "continued" or another kind
     document: str | None = None  # a procedure's id
-    links: list[str] | None = None  # a procedure's media, or a shell's content
+    links: list[str] | None = None  # a procedure's media, a shell's content, or the sitemaps in robots.txt
     # Version 2 added the rest. They are None in an earlier table or journal.
     charset: str | None = None  # from the copy's Content-Type, and empty if that named none
     sitemap: str | None = None  # the sitemap or index that last led to a page

@@ -1,7 +1,9 @@
 """The connections under requests. They keep out of private networks, whatever name leads there."""
 
 import socket
+import ssl
 from contextlib import suppress
+from functools import cached_property
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +13,8 @@ from requests.adapters import HTTPAdapter
 from requests.utils import select_proxy
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.exceptions import ConnectTimeoutError
+
+from stepgraph.crawl.certificates import named_authorities
 
 _NAT64 = ip_network("64:ff9b::/96")
 
@@ -63,12 +67,24 @@ class Transport(HTTPAdapter):
         if self._proxied:
             with suppress(socket.gaierror):  # behind some proxies, only the proxy can look up names
                 self._addresses(*place)
+        if str(request.url).startswith("https:") and self._authorities:
+            options["verify"] = self._authorities[0]  # or requests would add its own bundle
         response = super().send(request, *args, **options)
         if self.mirror and "Location" in response.headers:  # a plain file server redirects within itself
             inside = urlsplit(f"{self.mirror}/{urlsplit(url).netloc}/").path
             if response.headers["Location"].startswith(inside):
                 response.headers["Location"] = response.headers["Location"][len(inside) - 1 :]
         return response
+
+    @cached_property
+    def _authorities(self) -> tuple[str, ssl.SSLContext] | None:
+        return named_authorities()
+
+    def build_connection_pool_key_attributes(self, *args: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*args, **options)
+        if host["scheme"] == "https" and self._authorities:
+            pool["ssl_context"] = self._authorities[1]
+        return host, pool
 
     def _addresses(self, host: str, port: int) -> list[str]:
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]

@@ -8,8 +8,10 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from stepgraph.console import say
+from stepgraph.crawl import statuses
 from stepgraph.crawl.copies import MAX_BYTES
 from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
+from stepgraph.crawl.fetch import Reply
 from stepgraph.crawl.manners import PoliteFetcher
 from stepgraph.crawl.procedures import media_of
 from stepgraph.crawl.saved import saved_medium
@@ -49,16 +51,11 @@ class Pages:
         self._pace(source := self._source(url))
         if source and not source.settings.permission:
             raise StepgraphError(f"{url}: {source.refusal}")
-        content, address = self._get(url, "page")
-        reading = read_page(content, url, address)
-        if (
-            isinstance(shell := reading.found, NoProcedure)
-            and shell.kind == "empty_shell"
-            and shell.continued_at
-        ):
-            reading = read_page(
-                self._get(shell.continued_at, "page")[0], url, shell.continued_at, reading.site
-            )
+        reply = self._get(url, "page")
+        reading = read_page(reply.content, url, reply.url, charset=reply.charset)
+        if isinstance(shell := reading.found, NoProcedure) and shell.content_url:
+            reply = self._get(shell.content_url, "page")
+            reading = read_page(reply.content, url, shell.content_url, reading.site, charset=reply.charset)
         procedure = self._procedure(reading, url)
         return procedure, self._media(procedure, lambda _: None, may_fetch=True)
 
@@ -98,15 +95,16 @@ class Pages:
         if source and source.settings.delay is not None:
             self.fetcher.crawl = self.settings.model_copy(update={"delay": source.settings.delay})
 
-    def _get(self, url: str, kind: Kind) -> tuple[bytes, str]:
+    def _get(self, url: str, kind: Kind) -> Reply:
         def vet(hop: str) -> str | None:
             if (source := self._source(hop)) and not source.settings.permission:
                 return "no_permission"
             return "excluded" if self.exclusions.covers(hop) else None
 
         if (reply := self.fetcher.visit(url, MAX_BYTES[kind], {}, vet)).status != "ok":
-            raise StepgraphError(f"{url}: not fetched ({reply.status}); see the statuses in docs/crawling.md")
-        return reply.content, reply.url
+            cause = statuses.explained(reply.status)
+            raise StepgraphError(f"{url}: not fetched ({cause}); see the statuses in docs/crawling.md")
+        return reply
 
     def _media(self, procedure: Procedure, saved: Callable[[str], Path | None], may_fetch: bool) -> Files:
         files = {}
@@ -116,7 +114,7 @@ class Pages:
             try:
                 path = saved(url)
                 if not path and may_fetch and host_of(url) != "saved.invalid":
-                    path = store(self._get(url, kind)[0], urlsplit(url).path, self.downloads)
+                    path = store(self._get(url, kind).content, urlsplit(url).path, self.downloads)
                 if path and (kind == "video" or open_image(path)):
                     files[url] = str(path.resolve())
             except StepgraphError as error:
