@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from loopback import status, unframed
+from photos import noise, odd_exif, saved
 from websites import QUICK, article, crawl, png, project, publish, recipe, shell, sitemap, texts
 
 from stepgraph.crawl.exclusions import Exclusions
@@ -273,6 +274,16 @@ def test_a_page_that_breaks_its_reader_is_named_and_the_rest_is_done(site, tmp_p
             f"warning: blog: 1 unreadable: {site.url}/a",
             f"warning: blog: 1 unusable_image: {site.url}/bad.png",
         ]
+
+
+def test_odd_exif_and_a_damaged_avif_stop_neither_a_crawl_nor_the_next(site, tmp_path):
+    avif = saved(noise(), "AVIF")
+    start = avif.index(b"mdat") + 4
+    publish(site, {"/a": recipe("Cut.", "/odd.jpg", "/bad.avif"), "/b": recipe()})
+    site.replies["/odd.jpg"] = saved(noise(), "JPEG", exif=odd_exif())
+    site.replies["/bad.avif"] = avif[:start] + bytes(len(avif) - start)
+    crawl(site, tmp_path, budget=4)
+    assert crawl(site, tmp_path) == {"/a": "ok", "/odd.jpg": "ok", "/bad.avif": "unusable_image", "/b": "ok"}
 
 
 def test_an_odd_address_in_a_sitemap_does_not_stop_the_crawl(site, tmp_path):
