@@ -74,22 +74,25 @@ def export(
 
 def forget(
     url: Annotated[str, typer.Argument(help="A page, a medium, or the start of a URL followed by *.")],
+    home: Annotated[Path | None, typer.Option(help="Label Studio's folder, if not .label-studio.")] = None,
 ) -> None:
-    """Delete a URL from every crawl, and never fetch it again. Run it in the project's folder."""
-    from stepgraph.crawl.exclusions import EXCLUDED
-    from stepgraph.crawl.forget import forget_url
+    """Delete a URL from every crawl, table and labelling task, and never fetch it again.
+
+    Run it in the project's folder.
+    """
+    from stepgraph.cli.shared import Errors
+    from stepgraph.crawl.exclusions import EXCLUDED, add_exclusion
+    from stepgraph.takedown.project import clean_project, studio_home
+    from stepgraph.takedown.text import describe
+    from stepgraph.takedown.traces import Traces
 
     if not EXCLUDED.parent.is_dir():
         raise StepgraphError(f"{EXCLUDED.parent}: no such folder; run this in the project's folder")
-    removed = forget_url(url, EXCLUDED, Path("data"))
-    print(f"{url} is listed in {EXCLUDED}. Commit that file.")
-    for name, count in removed.items():
-        print(f"Deleted {count} from the crawl of `{name}`. To rebuild without it: make run DATASET={name}")
-    print(
-        "DVC's cache and remote keep earlier runs: see docs/crawling.md."
-        if removed
-        else "No crawl here holds it."
-    )
+    studio, errors = studio_home(home), Errors()
+    exclusions = add_exclusion(url, EXCLUDED)
+    print(f"{url} is listed in {EXCLUDED}.", flush=True)
+    print(describe(clean_project(Path(), studio, Traces(exclusions), errors.report), bool(errors)))
+    raise typer.Exit(1 if errors else 0)
 
 
 def fetch(

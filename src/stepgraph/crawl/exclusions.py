@@ -1,14 +1,16 @@
 """The pages and media that must not be crawled or kept."""
 
+import fcntl
+import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 from stepgraph.crawl.journal import Journal
-from stepgraph.crawl.store import MEDIA, Row
+from stepgraph.crawl.store import Kind, Row
 from stepgraph.errors import StepgraphError
 from stepgraph.readers.sites import OTHER, SITES, site_of
-from stepgraph.storage.files import read_text, write_text
+from stepgraph.storage.files import naming, read_text
 from stepgraph.storage.media import is_url
 
 EXCLUDED = Path("datasets/excluded.txt")
@@ -26,6 +28,12 @@ def _key(url: str, where: str) -> str:
     return key
 
 
+def _keys(text: str, path: Path) -> list[str]:
+    lines = enumerate(text.splitlines(), 1)
+    entries = ((number, f" {line}".expandtabs().partition(" #")[0].strip()) for number, line in lines)
+    return [_key(entry, f"{path}:{number}") for number, entry in entries if entry]
+
+
 class Exclusions:
     def __init__(self, keys: Iterable[str] = ()) -> None:
         self.keys = set(keys)
@@ -33,27 +41,27 @@ class Exclusions:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        lines = enumerate(read_text(path).splitlines() if path.exists() else [], 1)
-        entries = ((number, f" {line}".expandtabs().partition(" #")[0].strip()) for number, line in lines)
-        return cls(_key(entry, f"{path}:{number}") for number, entry in entries if entry)
+        """A refresh runs the last commit, but it obeys the checkout's list too, committed or not."""
+        paths = {path, Path(os.environ.get("STEPGRAPH_CHECKOUT", ""), path)}
+        return cls(key for own in sorted(paths) if own.exists() for key in _keys(read_text(own), own))
 
     def covers(self, url: str, site: str | None = None) -> bool:
         if not self.keys:
             return False
         readers = (OTHER, site_of(url), SITES.get(site or "", OTHER))
-        return any(self._has(reader.document_id(url)) for reader in readers)
+        return any(self.covers_id(reader.document_id(url)) for reader in readers)
 
     def covers_row(self, row: Row) -> bool:
         """By the address that was asked for, the one that answered, or the one that the page states."""
         addresses = filter(None, [row.url, row.address])
-        return self._has(row.document or "") or any(self.covers(url, row.site) for url in addresses)
+        return self.covers_id(row.document or "") or any(self.covers(url, row.site) for url in addresses)
 
-    def _has(self, key: str) -> bool:
+    def covers_id(self, key: str) -> bool:
         return key in self.keys or f"{key}/".startswith(self.starts)
 
     def apply(self, journal: Journal) -> int:
         """Remove the copies that the list covers, and return how many there were."""
-        covered = [row for row in journal.rows("page", *MEDIA) if row.fetched and self.covers_row(row)]
+        covered = [row for row in journal.rows(*get_args(Kind)) if row.fetched and self.covers_row(row)]
         for row in covered:
             journal.put(excluded(row))
         return len(covered)
@@ -73,7 +81,15 @@ def excluded(row: Row) -> Row:
 
 
 def add_exclusion(url: str, path: Path) -> Exclusions:
-    if _key(url := url.strip(), "URL") not in Exclusions.read(path).keys:
-        lines = read_text(path).splitlines() if path.exists() else []
-        write_text(path, "\n".join([*lines, url, ""]))
+    """Appends under a lock on the list itself, which every user of the project and every node shares."""
+    key = _key(url := url.strip(), "URL")
+    if not url.isprintable():
+        raise StepgraphError(f"URL: {url!r} holds a line break or another control character")
+    with naming(path), path.open("a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        text = file.read().decode("utf-8-sig")
+        if key not in _keys(text, path):
+            start = "\n" if text and not text.endswith("\n") else ""
+            file.write(f"{start}{url}\n".encode())
     return Exclusions.read(path)

@@ -1,9 +1,8 @@
-"""Answer a take-down request."""
+"""Delete excluded pages from a raw crawl."""
 
-from collections import Counter
 from pathlib import Path
 
-from stepgraph.crawl.exclusions import Exclusions, add_exclusion
+from stepgraph.crawl.exclusions import Exclusions
 from stepgraph.crawl.journal import JOURNAL, open_journal
 from stepgraph.crawl.store import TABLE, read_crawl
 
@@ -17,11 +16,3 @@ def purge(folder: Path, exclusions: Exclusions) -> int:
         return 0
     with open_journal(folder) as journal:
         return exclusions.apply(journal)
-
-
-def forget_url(url: str, listing: Path, data: Path) -> Counter[str]:
-    """Exclude a URL, and purge every raw crawl. Returns the number of copies deleted, by data set."""
-    exclusions, removed = add_exclusion(url, listing), Counter[str]()
-    for folder in sorted(data.glob("*/crawl/*/*/")):
-        removed[folder.relative_to(data).parts[0]] += purge(folder, exclusions)
-    return +removed
