@@ -10,6 +10,7 @@ from stepgraph.grounding.models import MODELS
 from stepgraph.grounding.subtasks import subtask_counts, sweep
 from stepgraph.learning.data import training_data
 from stepgraph.procedure import Procedure
+from stepgraph.scoring.choice import default_method
 from stepgraph.scoring.reliability import reliability
 from stepgraph.scoring.results import HELD_OUT, Results
 from stepgraph.storage.models import write_choice
@@ -35,7 +36,7 @@ def main(run: Run) -> None:
                 counts |= subtask_counts(model, gold, features)
                 compared.add(name, gold, counts)
             results.add(name, gold, counts)
-    default = run.dataset.default("grounding")
+    default = default_method(methods, "ranker")
     chosen = run.dataset.predict_with.grounding or results.choose(methods, default, ["gmper", "span"])
 
     # The baselines find no spans, so end to end they box those of the chosen method.

@@ -6,6 +6,7 @@ from stages._run import Run, launch
 from stepgraph.console import progress
 from stepgraph.features.table import read_features
 from stepgraph.learning.data import training_data
+from stepgraph.scoring.choice import default_method
 from stepgraph.scoring.reliability import reliability
 from stepgraph.scoring.results import HELD_OUT, Results
 from stepgraph.storage.models import write_choice
@@ -42,7 +43,7 @@ def main(run: Run) -> None:
     against = {name: other for name, method in methods.items() if (other := method.against)}
     results.write_comparisons(run.reports, "workflow", ["edge", "far_edge"], seeds, sizes, against)
 
-    default = run.dataset.default("workflow")
+    default = default_method(methods, "tracker")
     chosen = run.dataset.predict_with.workflow or results.choose(methods, default, ["edge"])
     write_choice(run.models, "workflow", chosen)
     write_csv(reliability(outcomes[chosen]), run.reports / "workflow_calibration.csv", ["band"])

@@ -4,15 +4,15 @@ import csv
 import random
 
 import pytest
-from helpers import ROOT, graph, read_yaml
+from helpers import graph
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.intervals import coverage
 from stepgraph.compare.comparison import compare_runs
 from stepgraph.compare.runs import StoredRun
-from stepgraph.dataset import Dataset
-from stepgraph.scoring.choice import choose
+from stepgraph.dataset import Method
+from stepgraph.scoring.choice import choose, default_method
 from stepgraph.scoring.comparisons import difference_scores
 from stepgraph.scoring.counts import measure_scores
 from stepgraph.scoring.results import Results
@@ -100,16 +100,13 @@ def test_the_method_is_chosen_on_validation_alone():
     assert results.choose("ab", "a", ["edge"]) == results.choose("ab", "b", ["edge"]) == "b"
 
 
-def test_the_default_is_the_tracker_or_ranker_by_any_name_and_otherwise_the_first():
-    definition = read_yaml(ROOT / "datasets/public/dataset.yaml")
-    assert [Dataset(**definition).default(task) for task in ("workflow", "grounding")] == [
-        "tracker",
-        "ranker",
-    ]
-    for models, default in [
+@pytest.mark.parametrize(
+    ("models", "default"),
+    [
         ({"a": "trees", "b": "tracker", "c": "tracker"}, "b"),
         ({"half": "tracker", "tracker": "tracker"}, "tracker"),
-        ({"a": "trees", "b": "m3"}, "a"),
-    ]:
-        methods = {name: {"model": model} for name, model in models.items()}
-        assert Dataset(**definition | {"workflow_methods": methods}).default("workflow") == default
+        ({"a": "trees", "tracker": "m3"}, "a"),
+    ],
+)
+def test_the_default_is_the_tracker_by_any_name_and_otherwise_the_first(models, default):
+    assert default_method({name: Method(model=model) for name, model in models.items()}, "tracker") == default

@@ -12,7 +12,6 @@ from stepgraph.validation import Settings
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # it goes into paths and commands
 PublicCorpus = Literal["r-fg", "curd", "wikihow-fg", "open-photos"]
 BASELINES = {"workflow": ("chain",), "grounding": ("no_box", "constant_box", "zero_shot")}  # always scored
-DEFAULT_MODELS = {"workflow": "tracker", "grounding": "ranker"}  # They win on the largest splits.
 
 
 class Selection(Settings):
@@ -52,11 +51,6 @@ class Dataset(Settings):
 
     def methods(self, task: str) -> dict[str, Method]:
         return {"workflow": self.workflow_methods, "grounding": self.grounding_methods}[task]
-
-    def default(self, task: str) -> str:
-        """The method that others must beat: the one named for the default model, its first, or the first."""
-        methods, model = self.methods(task), DEFAULT_MODELS[task]
-        return max(methods, key=lambda name: (methods[name].model == model) * (1 + (name == model)))
 
     def seeds(self, task: str) -> dict[str, list[str]]:
         """Methods that differ in nothing but their seed, under the name of the first."""

@@ -2,8 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
+from stepgraph.dataset import Method
 from stepgraph.scoring.comparisons import gain, stacked, verdict
 from stepgraph.scoring.counts import Rows, has_score
+
+
+def default_method(methods: Mapping[str, Method], model: str) -> str:
+    """The method of this model that bears its name, or else the first of this model, or else the first."""
+    candidates = [name for name, method in methods.items() if method.model == model]
+    return model if model in candidates else (candidates or list(methods))[0]
 
 
 def choose(runs: Mapping[str, Rows], default: str, measures: Sequence[str]) -> str:

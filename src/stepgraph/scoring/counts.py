@@ -97,4 +97,5 @@ def measure_scores(rows: Rows, measure: str, detailed: bool = False) -> Scores:
 
 
 def rounded(scores: Scores) -> Scores:
-    return {name: round(value, 1) for name, value in scores.items()}
+    """Adding 0 turns -0.0 into 0.0."""
+    return {name: round(value, 1) + 0.0 for name, value in scores.items()}
