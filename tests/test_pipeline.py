@@ -150,13 +150,11 @@ def test_a_grounding_param_reruns_only_grounding_and_shows_in_the_diff(project):
     with restoring(project):
         edit_yaml(project / "params.yaml", "train_grounding.ranker.epochs", 1)
         assert "train_grounding.ranker" in run(project, sys.executable, "scripts/check_lock.py").stdout
-        assert repro(project) == [
-            "check",
-            "train_grounding@ranker",
-            "evaluate_grounding",
-            "predict",
-            "report",
-        ]
+        assert_one_error(cli("compare", "HEAD", cwd=project), "train_grounding.ranker.epochs", "`make run`")
+        assert repro(project, "train_grounding@ranker") == ["check", "train_grounding@ranker"]
+        assert_one_error(cli("compare", "HEAD", cwd=project), "evaluate_grounding has not run", "`make run`")
+        assert repro(project) == ["evaluate_grounding", "predict", "report"]
+        edit_yaml(project / "params.yaml", "compute.device", "cpu")
         diff = run(project, BIN / "dvc", "metrics", "diff").stdout
         assert "ranker.test.starter" in diff and "workflow.json" not in diff
         compared = cli("compare", "HEAD", cwd=project).stdout

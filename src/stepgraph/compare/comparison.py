@@ -1,11 +1,12 @@
 """What `stepgraph compare` finds between two runs."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from stepgraph.compare.lock import locked_stages
 from stepgraph.compare.paired import pair
 from stepgraph.compare.runs import StoredRun, changes
+from stepgraph.compare.staleness import refuse_stale
 from stepgraph.errors import StepgraphError
 from stepgraph.params import parse_yaml
 from stepgraph.scoring.comparisons import Verdict, changed, gain, verdict
@@ -55,11 +56,13 @@ class Comparison:
 
 
 def compare_runs(old: StoredRun, new: StoredRun, split: str, methods: list[str]) -> Comparison:
-    """Of all methods, if `methods` names none."""
+    """Of all methods, if `methods` names none. Stale runs are refused."""
     found, known = Comparison(old, new, split), set[str]()
     for run in (old, new):
         if not any(run.metrics(task) for task in MEASURES):
             raise StepgraphError(f"reports/{run.dataset}: {run} has no scores there")
+    for run in (new, old):
+        refuse_stale(run)
     for task in MEASURES:
         known |= _compare_task(found, task, methods)
     if unknown := [name for name in methods if name not in known]:
@@ -128,14 +131,9 @@ def _params(run: StoredRun) -> dict[str, Any]:
 
 def _data(run: StoredRun) -> dict[str, Any]:
     labels = run.read(f"datasets/{run.dataset}/labels.jsonl") or ""
-    lock = run.read("dvc.lock" if run.dataset == "starter" else f"datasets/{run.dataset}/dvc.lock") or ""
+    tables = {f"data/{run.dataset}/{stage}" for stage in COUNTED}
+    outs = (out for stage in locked_stages(run).values() for out in stage.outs)
     return {stage: run.metrics(stage) for stage in COUNTED} | {
         "imported labels": len(labels.strip().splitlines()),
-        "hash": _hashes(lock, f"data/{run.dataset}/"),
+        "hash": {out.path: out.md5[:7] for out in outs if out.path in tables},
     }
-
-
-def _hashes(lock: str, folder: str) -> dict[str, str]:
-    """Of the tables. A YAML parser would take seconds over a large lock, and DVC writes it in one way."""
-    found = re.findall(rf"- path: {re.escape(folder)}(\w+)\r?\n +hash: md5\r?\n +md5: (\w{{7}})", lock)
-    return {f"{folder}{stage}": own for stage, own in found if stage in COUNTED}
