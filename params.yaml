@@ -22,12 +22,10 @@ crawl: # see docs/crawling.md
     instructables:
       permission: false
       url: https://www.instructables.com
-      sitemaps: [/sitemap.xml]
       topics: [cooking, food]
     allrecipes:
       permission: false
       url: https://www.allrecipes.com
-      sitemaps: [/sitemap.xml]
     wikihow:
       permission: false
       url: https://www.wikihow.com
@@ -43,7 +41,7 @@ crawl: # see docs/crawling.md
   max_wait: 900 # seconds; a host that asks for longer is left for a later run
   give_up_after: 20 # URLs in a row that a host fails or refuses
   ask_again: false # true asks again for refused URLs, for when a site has let you in
-  max_redirects: 5
+  max_redirects: 5 # robots.txt may always take 5
   max_depth: 5 # of sitemap indexes and subcategories
   max_megabytes: 200 # of one download
   private_hosts: [] # HOST or HOST:PORT that pages may name, although its address is private
@@ -110,7 +108,7 @@ train_workflow:
     images: false # true adds the similarity of two steps' images
     threshold: 0.7
     consumer_threshold: 0.2
-    not_step_threshold: 0.5 # 1 makes every line a step
+    not_step_threshold: 0.95 # a line leaves the graph only if it is likelier than this not to be a step
 
   # MM-ReS's ten: T reads text, I images, and M both. consumer_threshold is off, as in the paper.
   t1: &svm

@@ -61,6 +61,35 @@ def test_edges_link_past_a_line_that_is_not_a_step(tracker):
     assert [(step.is_step, step.after) for step in steps] == [(True, []), (False, []), (True, [0])]
 
 
+def judging(tracker, monkeypatch, text, chance):
+    """Make the networks give one line this chance of being chatter, and so that much less of a consumer."""
+    chances = tracker._chances
+
+    def doubting(readings, outlined):
+        consumers, edges, not_steps = chances(readings, outlined)
+        if (line := [PASTA.index(text)]) in outlined.groups:
+            row = outlined.groups.index(line)
+            consumers[row], edges[row], not_steps[row] = consumers[row] * (1 - chance), 0, chance
+        return consumers, edges, not_steps
+
+    monkeypatch.setattr(tracker, "_chances", doubting)
+    return [(step.is_step, step.after) for step in tracker.predict(document(*PASTA), {}).steps]
+
+
+@pytest.mark.parametrize("chance", [0.6, 0.9])
+def test_a_doubtful_line_stays_in_the_graph_with_its_edge(tracker, monkeypatch, chance):
+    assert judging(tracker, monkeypatch, PASTA[1], chance) == [(True, []), (True, []), (True, [0, 1])]
+
+
+@pytest.mark.parametrize(
+    ("calibration", "chance", "is_step"),
+    [(Calibration(), 0.99, False), (Calibration(0.5, 0), 0.99, True), (Calibration(2, 2), 0.9, True)],
+)
+def test_calibration_can_keep_a_line_but_never_drop_one(tracker, monkeypatch, calibration, chance, is_step):
+    monkeypatch.setattr(tracker, "not_step_calibration", calibration)
+    assert judging(type(tracker).load(tracker.save()), monkeypatch, PASTA[1], chance)[1][0] == is_step
+
+
 def test_a_document_with_no_step_has_no_edge(tracker, monkeypatch):
     monkeypatch.setattr(tracker, "settings", tracker.settings.model_copy(update={"not_step_threshold": 0}))
     assert tracker.workflow(document(*PASTA), {}) == ({}, [False] * 3)

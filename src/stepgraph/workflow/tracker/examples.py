@@ -50,13 +50,18 @@ def regrouped_labels(procedure: Procedure, groups: Groups) -> Procedure:
     return Procedure(id=procedure.id, steps=steps)
 
 
+def not_step_labels(procedure: Procedure) -> list[bool | None]:
+    """Most corpora do not say which lines are steps, but a line with an edge is one. None means unknown."""
+    linked = {line for edge in reduced_edges(procedure) for line in edge}
+    return [
+        not step.is_step if step.is_step is not None else False if line in linked else None
+        for line, step in enumerate(procedure.steps)
+    ]
+
+
 def _targets(procedure: Procedure) -> Targets:
     edges, known = targets(procedure)
-    # Most corpora do not say which lines are steps, but a line with an edge is one.
-    not_steps = [
-        int(not step.is_step) if step.is_step is not None else 0 if linked else -1
-        for step, linked in zip(procedure.steps, (edges | edges.T).sum(0).tolist(), strict=True)
-    ]
+    not_steps = [-1 if label is None else int(label) for label in not_step_labels(procedure)]
     return Targets(torch.from_numpy(edges), torch.from_numpy(known), torch.tensor(not_steps))
 
 

@@ -22,7 +22,7 @@ from stepgraph.workflow.base import Workflow, WorkflowModel, decode
 from stepgraph.workflow.metrics import reduced_edges, selection_score
 from stepgraph.workflow.pairs import step_and_pair_features
 from stepgraph.workflow.settings import TrackerSettings
-from stepgraph.workflow.tracker.examples import BATCH, Batch, Example, batch_stream, variants
+from stepgraph.workflow.tracker.examples import BATCH, Batch, Example, batch_stream, not_step_labels, variants
 from stepgraph.workflow.tracker.inputs import (
     Groups,
     Names,
@@ -42,7 +42,7 @@ IMAGE_FEATURES = 4  # three similarities, and whether both steps have an image
 class Tracker(WorkflowModel):
     def __init__(self, settings: TrackerSettings, names: Names, state_sizes: Mapping[str, int]) -> None:
         self.settings, self.names, self.state_sizes = settings, names, state_sizes
-        self.calibration = Calibration()
+        self.calibration, self.not_step_calibration = Calibration(), Calibration()
         shape = (
             len(names.cues),
             len(names.pairs) + IMAGE_FEATURES * settings.images,
@@ -102,11 +102,26 @@ class Tracker(WorkflowModel):
             draw=lambda _: [next(stream) for stream in streams],
             share=model._loss,
         )
+        model._calibrate_not_steps(validation, held, features)  # first, since the edges depend on it
         outcomes = [(score, edge in truth) for truth, guess in validated() for edge, score in guess.items()]
         model.calibration = Calibration.fit(
             [score for score, _ in outcomes], [right for _, right in outcomes]
         )
         return model, curve
+
+    def _calibrate_not_steps(
+        self, validation: Sequence[Procedure], readings: Sequence[Mapping[str, Reading]], features: Features
+    ) -> None:
+        scores, labels = list[float](), list[bool]()
+        for gold, reading in zip(validation, readings, strict=True):
+            *_, found = self._chances(
+                reading, self._outline(gold.without_labels(), each_line(gold), features)
+            )
+            for score, label in zip(found.tolist(), not_step_labels(gold), strict=True):
+                if label is not None:
+                    scores.append(score)
+                    labels.append(label)
+        self.not_step_calibration = Calibration.fit(scores, labels)
 
     def _outline(self, procedure: Procedure, groups: Groups, features: Features) -> Outline:
         return outline(procedure.steps, groups, self.names, features if self.settings.images else None)
@@ -124,6 +139,7 @@ class Tracker(WorkflowModel):
         config = saved.config
         model = cls(TrackerSettings(**config["settings"]), Names(**config["features"]), config["state_sizes"])
         model.calibration = Calibration(**config["calibration"])
+        model.not_step_calibration = Calibration(**config.get("not_step_calibration", {}))
         load_weights(model.network, saved.weights)
         return model
 
@@ -133,6 +149,7 @@ class Tracker(WorkflowModel):
             "features": self.names._asdict(),
             "state_sizes": self.state_sizes,
             "calibration": self.calibration._asdict(),
+            "not_step_calibration": self.not_step_calibration._asdict(),
         }
         return SavedModel("tracker", config, weights_of(self.network))
 
@@ -148,19 +165,26 @@ class Tracker(WorkflowModel):
         consumers, edges, not_steps = self._chances(
             readings, self._outline(procedure, each_line(procedure), features)
         )
-        is_step = not_steps <= self.settings.not_step_threshold
+        # Calibration may only add doubt. Validation documents are often so like the training ones that a fit
+        # would make the networks surer than they deserve to be on anyone else's prose.
+        calibrated = np.minimum(not_steps, [self.not_step_calibration(score) for score in not_steps])
+        is_step = calibrated <= self.settings.not_step_threshold
         lines = np.flatnonzero(is_step).tolist()
         if not lines:
             return Workflow({}, is_step.tolist())
         if not is_step.all():
             # Judge again as if the other lines were not there, so that edges link past them.
-            consumers, edges, _ = self._chances(
+            consumers, edges, not_steps = self._chances(
                 readings, self._outline(procedure, [[n] for n in lines], features)
             )
-        chances = np.where(edges > self.settings.threshold, np.maximum(edges, consumers), consumers)
-        found = decode(chances, self.settings)
+        # The networks learnt that nothing consumes chatter, so they would leave a doubtful line with no edge.
+        # Its consumer is therefore chosen given that it is a step, and the edge's score keeps the doubt.
+        given_step = consumers / np.maximum(1 - not_steps, consumers.sum(1)).clip(min=1e-6)[:, None]
+        sure = np.where(edges > self.settings.threshold, edges, 0)
+        scores = np.maximum(sure, consumers)
+        found = decode(np.maximum(sure, given_step), self.settings)
         return Workflow(
-            {(lines[i], lines[j]): self.calibration(s) for (i, j), s in found.items()}, is_step.tolist()
+            {(lines[i], lines[j]): self.calibration(float(scores[i, j])) for i, j in found}, is_step.tolist()
         )
 
     @torch.inference_mode()
