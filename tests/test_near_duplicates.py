@@ -25,12 +25,12 @@ def at_cosine(vectors, cosine, random):
     return cosine * vectors + np.sqrt(1 - cosine**2) * aside
 
 
-def test_a_large_set_with_no_clusters_loses_no_pair():
-    random, count, copies = np.random.default_rng(0), 21_000, 1000
-    originals = normalize(random.standard_normal((count, 256)))
-    vectors = np.vstack([originals, at_cosine(originals[:copies], 0.931, random)], dtype=np.float32)
-    found = find_duplicates(vectors, [TRAIN] * count + [TEST] * copies, 0.93)
-    assert len(found.leaving) >= 0.999 * copies and all(b == a + count for a, b in found.groups)
+def test_large_splits_with_no_clusters_lose_no_pair():
+    random, count = np.random.default_rng(0), 20_001
+    originals = normalize(random.standard_normal((count, 128)))
+    vectors = np.vstack([originals, at_cosine(originals, 0.851, random)], dtype=np.float32)
+    found = find_duplicates(vectors, [TRAIN] * count + [TEST] * count, 0.85)
+    assert len(found.leaving) >= 0.999 * count and all(b == a + count for a, b in found.groups)
 
 
 @pytest.mark.parametrize(("beyond", "left"), [(0.001, 0), (-0.001, 300)])
