@@ -10,7 +10,7 @@ import sys
 import pytest
 from loopback import Server
 
-REVISION = "a" * 40
+REVISION = "a" * 50
 FILE = f"/maker/model/resolve/{REVISION}/weights"
 # The client reads its settings when it is imported, so downloads run in a process of their own.
 DOWNLOADS = f"""
@@ -95,6 +95,7 @@ def test_either_variable_names_a_certificate_and_a_tls_failure_is_called_one(tmp
             {"SSL_CERT_FILE": ours},
             {"REQUESTS_CA_BUNDLE": ours, "SSL_CERT_FILE": other},
             {"REQUESTS_CA_BUNDLE": other, "SSL_CERT_FILE": ours},
+            {"REQUESTS_CA_BUNDLE": ours, "SSL_CERT_FILE": tmp_path / "gone"},
             {},
             {"SSL_CERT_FILE": tmp_path / "gone"},
         )
@@ -102,4 +103,4 @@ def test_either_variable_names_a_certificate_and_a_tls_failure_is_called_one(tmp
     assert (
         "TLS certificate" in untrusted and "REQUESTS_CA_BUNDLE" in untrusted and "internet" not in untrusted
     )
-    assert missing == f"SSL_CERT_FILE: {tmp_path / 'gone'}: No such file or directory"
+    assert missing == f"{tmp_path / 'gone'}, which SSL_CERT_FILE names: No such file or directory"

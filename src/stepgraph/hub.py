@@ -14,7 +14,7 @@ from huggingface_hub.utils import logging as hub_logging
 from stepgraph.errors import StepgraphError
 
 REFUSALS = (401, 403)
-CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")
+CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE")
 _OFFLINE_ADVICE = "set STEPGRAPH_WEIGHTS to a folder from `stepgraph fetch`"
 
 
@@ -39,15 +39,23 @@ def _with_or_without_token(name: str, file: str, revision: str) -> str:
 
 @contextmanager
 def _trusting_named_certificates() -> Iterator[None]:
-    """The hub's clients, one of which is not in Python, read only SSL_CERT_FILE. It stands for both here."""
-    bundles = [_certificates(name, value) for name in CERTIFICATE_VARIABLES if (value := os.getenv(name))]
+    """The hub's clients, one of which is not in Python, read only SSL_CERT_FILE. It stands for all here."""
+    bundles, errors = [], []
+    for place, variable in {own: name for name in CERTIFICATE_VARIABLES if (own := os.getenv(name))}.items():
+        try:
+            bundles.append(_certificates(Path(place)))
+        except OSError as error:
+            cause = "holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+            errors.append(f"{place}, which {variable} names: {cause}")
+    if errors and not bundles:
+        raise StepgraphError(errors[0])
     if not bundles:
         yield
         return
     before = os.environ.get("SSL_CERT_FILE")
     with tempfile.TemporaryDirectory() as folder:
-        (both := Path(folder, "certificates.pem")).write_bytes(b"\n".join(bundles))
-        os.environ["SSL_CERT_FILE"] = str(both)
+        (joined := Path(folder, "certificates.pem")).write_bytes(b"\n".join(bundles))
+        os.environ["SSL_CERT_FILE"] = str(joined)
         close_session()  # an earlier client would go on with its own certificates
         try:
             yield
@@ -56,16 +64,12 @@ def _trusting_named_certificates() -> Iterator[None]:
             os.environ.update({} if before is None else {"SSL_CERT_FILE": before})
 
 
-def _certificates(variable: str, place: str) -> bytes:
+def _certificates(place: Path) -> bytes:
     """As with requests, a folder holds them under OpenSSL's hashed names."""
-    files = sorted(Path(place).glob("*.[0-9]")) if Path(place).is_dir() else [Path(place)]
-    try:
-        for file in files:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(file)
-        return b"\n".join(file.read_bytes() for file in files)
-    except OSError as error:
-        cause = "holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise StepgraphError(f"{variable}: {place}: {cause}") from None
+    files = sorted(place.glob("*.[0-9]")) if place.is_dir() else [place]
+    for file in files:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(file)  # which refuses a bad one
+    return b"\n".join(file.read_bytes() for file in files)
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:
@@ -92,7 +96,7 @@ def _cause(error: BaseException) -> str:
         if isinstance(own, ssl.SSLCertVerificationError):
             return (
                 f"the TLS certificate of {hub} is not trusted ({own.verify_message}); "
-                f"behind a proxy, name its certificate in {' or '.join(CERTIFICATE_VARIABLES)}"
+                "behind a proxy, name its certificate in REQUESTS_CA_BUNDLE or SSL_CERT_FILE"
             )
         if isinstance(own, ssl.SSLError) and own.errno == ssl.SSL_ERROR_SSL:
             return f"TLS with {hub} failed ({own.reason})"
