@@ -42,6 +42,8 @@ def prefect_server() -> Iterator[str]:
     say("starting a temporary Prefect server")
     # A database of its own, because stages that run side by side would lock a shared one.
     with tempfile.TemporaryDirectory() as home, socket.socket() as port:
+        # Uvicorn takes a socket that it is given for a Unix one, and would leave each reply waiting 40 ms.
+        port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{port.getsockname()[1]}/api"
         private: dict[Any, Any] = {

@@ -62,10 +62,12 @@ def name_remote(project: Path, url: str | None = None) -> str | None:
     if (shared := Path(SHARED).expanduser()).is_dir():
         for name in _locked_objects(project, shared):
             _link(shared / name, folder / name)
+    has_edits = bool(git(project, "diff", "--name-only", "--", str(CONFIG)))
     write_text(project / CONFIG, config[: found.start(1)] + url + config[found.end(1) :])
-    # Staged, it goes into the user's next commit, and does not block a merge of the refresh branch.
-    git(project, "add", "--", str(CONFIG))
     shutil.rmtree(unnamed, ignore_errors=True)
+    # Staged, it goes into the user's next commit, and does not block a merge of the refresh branch.
+    if not has_edits:  # The user's own edits may hold credentials.
+        git(project, "add", "--", str(CONFIG))
     return url
 
 

@@ -1,5 +1,6 @@
 """A real S3 server, Ray cluster and Prefect work pool, all on loopback."""
 
+import hashlib
 import os
 import shutil
 import signal
@@ -13,8 +14,8 @@ import psutil
 import pytest
 import requests
 from helpers import cli
-from projects import BIN, commit, edit_yaml, git, run
-from refreshes import BRANCH, WORKTREE, by_name, pulled, refresh, refresh_command
+from projects import BIN, commit, edit_yaml, git, repro, run
+from refreshes import BRANCH, WORKTREE, by_name, clone_of, crawling_project, pulled, refresh, refresh_command
 
 WEEK = "2027-01-10"
 
@@ -54,41 +55,76 @@ def wait_until(condition, seconds=120):
     raise TimeoutError
 
 
-def test_s3_that_is_unreachable_and_then_back(weeks, tmp_path, monkeypatch):
+class S3:
+    """SeaweedFS, with one bucket."""
+
+    KEYS = {"access_key_id": "drill", "secret_access_key": "drill-secret"}
+
+    def __init__(self, folder):
+        self.folder, self.ports = folder, free_ports(8)
+        self.address = f"http://127.0.0.1:{self.ports[6]}"
+        self.options = [("url", "s3://stepgraph/dvc"), ("endpointurl", self.address), *self.KEYS.items()]
+
+    def use_in(self, project):
+        for option in self.options:
+            assert (
+                run(project, BIN / "dvc", "remote", "modify", "--local", "storage", *option).returncode == 0
+            )
+
+    @contextmanager
+    def serving(self):
+        import s3fs
+
+        parts = ("master", "volume", "filer", "s3")
+        names = [f"{part}.port{grpc}" for part in parts for grpc in ("", ".grpc")]
+        weed = ["weed", "server", "-s3", f"-dir={self.folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+        weed += ["-master.telemetry=false", "-master.volumeSizeLimitMB=200", "-volume.max=0"]
+        weed += [
+            "-s3.port.iceberg=0",
+            *(f"-{name}={port}" for name, port in zip(names, self.ports, strict=True)),
+        ]
+        environment = os.environ | {f"AWS_{name.upper()}": value for name, value in self.KEYS.items()}
+        with running(weed, self.folder / "weed.log", cwd=self.folder, env=environment):
+            wait_until(lambda: requests.get(f"{self.address}/healthz", timeout=5).ok)
+            client = s3fs.S3FileSystem(
+                endpoint_url=self.address, key="drill", secret="drill-secret", use_listings_cache=False
+            )
+            client.mkdir("stepgraph")
+            yield client
+
+
+@pytest.fixture
+def s3(tmp_path, monkeypatch):
     if not shutil.which("weed"):
         pytest.skip("needs SeaweedFS's `weed`, which conda-forge has")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
-    project, ports = weeks.copy(tmp_path / "copy"), free_ports(8)
-    address = f"http://127.0.0.1:{ports[6]}"
-    keys = {"access_key_id": "drill", "secret_access_key": "drill-secret"}
-    options = [("url", "s3://stepgraph/dvc"), ("endpointurl", address), *keys.items()]
-    for option in options:
-        assert run(project, BIN / "dvc", "remote", "modify", "--local", "storage", *option).returncode == 0
+    return S3(tmp_path)
 
+
+def test_s3_that_is_unreachable_and_then_back(s3, weeks, tmp_path):
+    s3.use_in(project := weeks.copy(tmp_path / "copy"))
     assert "dvc push failed, so nothing is promoted" in refresh(project, WEEK).stdout.splitlines()[-1]
     assert git(project, "rev-parse", BRANCH) == weeks.good
     assert "broken  remote" in cli("doctor", cwd=project).stdout
-
-    names = [f"{part}.port{grpc}" for part in ("master", "volume", "filer", "s3") for grpc in ("", ".grpc")]
-    weed = ["weed", "server", "-s3", f"-dir={tmp_path}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
-    weed += [
-        "-master.telemetry=false",
-        "-master.volumeSizeLimitMB=200",
-        "-volume.max=0",
-        "-s3.port.iceberg=0",
-    ]
-    weed += [f"-{name}={port}" for name, port in zip(names, ports, strict=True)]
-    environment = os.environ | {f"AWS_{name.upper()}": value for name, value in keys.items()}
-    with running(weed, tmp_path / "weed.log", cwd=tmp_path, env=environment):
-        import s3fs
-
-        wait_until(lambda: requests.get(f"{address}/healthz", timeout=5).ok)
-        s3fs.S3FileSystem(endpoint_url=address, key="drill", secret="drill-secret").mkdir("stepgraph")
+    with s3.serving():
         assert "ok      remote" in cli("doctor", cwd=project).stdout
         result = refresh(project, WEEK)
         assert result.returncode == 0 and "stages.features" not in result.stdout, result.stdout
-        assert pulled(project, tmp_path / "clone", *options) == weeks.calm
+        assert pulled(project, tmp_path / "clone", *s3.options) == weeks.calm
+
+
+def test_a_file_cut_short_on_s3_is_sent_again_and_a_clone_restores_it(s3, site, server, tmp_path):
+    s3.use_in(project := crawling_project(tmp_path, site))
+    md5 = hashlib.md5(photo := site.replies["/a.png"]).hexdigest()
+    with s3.serving() as client:
+        client.pipe(key := f"stepgraph/dvc/files/md5/{md5[:2]}/{md5[2:]}", photo[:100])
+        result = refresh(project, WEEK)
+        assert result.returncode == 0 and client.cat(key) == photo, result.stdout
+        git(project, "merge", BRANCH)
+        s3.use_in(clone := clone_of(project, tmp_path / "clone"))
+        assert repro(clone, "datasets/web/dvc.yaml") == ["check"]
+    assert by_name(clone) == by_name(project / WORKTREE)
 
 
 @pytest.mark.parametrize("kills", [False, True], ids=["calm", "a node is killed"])
