@@ -3,18 +3,23 @@
 import hashlib
 import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
+from helpers import ROOT
 from loopback import Server
 from projects import BIN, commit, git, repro, results, run, running_prefect
 from searches import files_that_hold
-from takedowns import manual, needles, shell, untrained_project
+from takedowns import TEXT, manual, needles, shell, untrained_project
+from websites import crawl, png, publish, recipe
 
+from stepgraph.crawl.exclusions import EXCLUDED, Exclusions, add_exclusion
+from stepgraph.crawl.procedures import parse_crawl
 from stepgraph.remote import SHARED
-from stepgraph.storage.files import write_bytes
-from stepgraph.storage.tables import read_table
+from stepgraph.storage.files import write_bytes, write_text
+from stepgraph.storage.tables import read_table, write_table
 
 PURGE = manual("")[-1]
 
@@ -114,3 +119,51 @@ def test_files_that_another_project_may_need_are_left_and_listed(project, rebuil
     assert objects(shared) == before and len(files_that_hold([photo], remote)) == 1
     listed = set(map(Path, (project / ".dvc/tmp/not-purged.txt").read_text().splitlines()))
     assert set(files_that_hold(rebuilt[2], remote, shared)) <= {path.resolve() for path in listed}
+
+
+@pytest.mark.parametrize("path", ["/gone", "/2.png"])
+def test_earlier_models_and_reports_go_with_what_they_were_made_from(tmp_path, site, monkeypatch, path):
+    """The test writes each stage's outs, so that nothing has to be trained."""
+    monkeypatch.setenv("PYTHONPATH", f"{ROOT / 'src'}:{ROOT}")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    crawled, labelled = "data/web/crawl", "data/web/assemble"
+    model, report = "models/web/workflow/a", "data/web/report"
+    inputs = {crawled: [], labelled: [crawled], model: [labelled], report: [labelled]}
+    stages = {
+        f"s{n}": {"cmd": "true", "wdir": "../..", "deps": deps, "outs": [out]}
+        for n, (out, deps) in enumerate(inputs.items())
+    }
+    write_text(tmp_path / "datasets/web/dvc.yaml", json.dumps({"stages": stages}))
+    for name in ("datasets/web/dataset.yaml", "datasets/excluded.txt", ".dvc/config"):
+        write_text(tmp_path / name, "")
+    write_text(tmp_path / ".gitignore", "/data\n/models\n/.dvc/*/\n")
+    git(tmp_path, "init")
+    site.replies |= {"/1.png": png(1), "/2.png": png(2)}
+    pages = {"/kept": recipe("Stir.", "/1.png")}
+
+    def run_named(name):
+        publish(site, pages)
+        crawl(
+            site, folder := tmp_path / crawled / "sites/blog", exclusions=Exclusions.read(tmp_path / EXCLUDED)
+        )
+        parsed = [found for *_, found in parse_crawl(folder) if not isinstance(found, str)]
+        write_table(parsed, tmp_path / labelled / "labelled.parquet")
+        for out in (model, report):
+            write_text(tmp_path / out / "made", f"{out} of the run {name}")
+            write_text(tmp_path / out / "settings", "The same in every run.")
+        assert run(tmp_path, BIN / "dvc", "commit", "--force").returncode == 0
+        commit(tmp_path)
+
+    run_named("before the page")
+    pages["/gone"] = recipe(TEXT, "/2.png")
+    run_named("with the page")
+    add_exclusion(site.url + path, tmp_path / EXCLUDED)
+    run_named("after the page")
+    result = run(tmp_path, sys.executable, "-m", "pipelines.purge")
+    assert result.returncode == 0, result.stdout
+    cache = tmp_path / ".dvc/cache"
+    assert files_that_hold([b"with the page", png(2)], cache) == []
+    assert bool(files_that_hold([TEXT.encode()], cache)) == (path != "/gone")
+    git(tmp_path, "checkout", "HEAD~2")
+    assert run(tmp_path, BIN / "dvc", "checkout", "--force").returncode == 0
+    assert (tmp_path / model / "made").read_text().endswith("before the page")

@@ -103,6 +103,7 @@ def test_label_studio_forgets_a_page_whether_it_runs_or_not(tmp_path):
 
 def test_refreshes_go_on_without_the_page(tmp_path, site, monkeypatch):
     for name in ("STEPGRAPH_CACHE", "PREFECT_HOME"):
+        (tmp_path / "written" / name).mkdir(parents=True)
         monkeypatch.setenv(name, str(tmp_path / "written" / name))
     monkeypatch.setenv("PREFECT_API_URL", "")
     project = untrained_project(tmp_path, site, pages=7)
