@@ -243,7 +243,8 @@ def test_an_export_that_the_real_server_wrote(tmp_path, monkeypatch):
     store.with_name("dataset.yaml").touch()
     for _ in range(2):
         (found,) = import_labels(V1 / "label-studio.json", "label-studio", "web", Credit(), pytest.fail)
-        assert read_store(store) == read_store(V1 / "imported.jsonl")
+        ours, theirs = (read_store(path)[found.id] for path in (store, V1 / "imported.jsonl"))
+        assert [own.content for own in ours] == [own.content for own in theirs]
     assert [step.after for step in found.steps] == [[], [], [0, 1]]
     entities = {entity.text: entity.boxes for entity in found.steps[0].entities}
     assert entities["with some"] == [] and entities["egg"] == [

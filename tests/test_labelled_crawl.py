@@ -27,16 +27,17 @@ def page(project):
     return next(p for p in read_table(project / "data/web/assemble/labelled.parquet") if p.corpus == "blog")
 
 
-def through(project, procedures, tool):
+def through(project, procedures, tool, *options):
     write_jsonl(procedures, project / "work.jsonl")
     assert cli("labels", "export", "work.jsonl", "--format", tool, "--out", tool, cwd=project).returncode == 0
+    command = ["labels", "import", "--format", tool, tool, "--into", "web", *options]
     for _ in range(2):
-        assert cli("labels", "import", "--format", tool, tool, "--into", "web", cwd=project).returncode == 0
+        assert cli(*command, cwd=project).returncode == 0
 
 
 def test_boxes_retrain_only_grounding(project):
     (chosen,) = read_jsonl(project / "next.jsonl")
-    through(project, [chosen], "voc")
+    through(project, [chosen], "voc", "--checked")
     assert len((project / "datasets/web/labels.jsonl").read_text().splitlines()) == 1
     assert trained(project) == ["train_grounding@ranker"] and page(project).has_box_labels
 

@@ -13,22 +13,40 @@ WORDS = """(root, words) => {
 
 
 class Labeller:
-    def __init__(self, browser, login):
+    def __init__(self, browser, login, email=None, invitation=None):
+        """The owner, or with an invitation's path someone who signs up."""
         self.url, self.tab = login.url, browser.new_page(viewport={"width": 1500, "height": 1000})
         self.tab.set_default_timeout(90_000)
-        self.tab.goto(f"{login.url}/user/login")
-        self.tab.fill("#email", login.email)
+        self.tab.goto(login.url + (invitation or "/user/login"))
+        self.tab.fill("#email", email or login.email)
         self.tab.fill("#password", login.password)
         self.tab.press("#password", "Enter")
-        self.tab.wait_for_url(lambda url: "login" not in url)
+        self.tab.wait_for_url(lambda url: "/user/" not in url)
 
     def settle(self):
         self.tab.wait_for_timeout(1000)
 
     def open_next_task(self, project):
+        """Returns the instructions that were shown first."""
         self.tab.goto(f"{self.url}/projects/{project}/data?labeling=1")
         self.tab.get_by_text("How sure are you?").wait_for()
         self.settle()
+        self.settle()
+        if not (dialog := self.tab.locator(".lsf-modal-ls_visible")).count():
+            return ""
+        instructions = dialog.inner_text()
+        self.tab.keyboard.press("Escape")
+        self.settle()
+        return instructions
+
+    def open_from_table(self, project, task):
+        self.tab.goto(f"{self.url}/projects/{project}/data?task={task}")
+        self.tab.get_by_text("How sure are you?").wait_for()
+        self.settle()
+        self.settle()
+
+    def press(self, key):
+        self.tab.keyboard.press(key)
         self.settle()
 
     def drag(self, start, end):

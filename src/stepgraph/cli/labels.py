@@ -89,6 +89,9 @@ def import_(
     ] = None,
     labelled_by: Annotated[Literal["human", "model"] | None, typer.Option(help="Without it, human.")] = None,
     confidence: Annotated[float | None, typer.Option(min=0, max=1, help="Where none is stated.")] = None,
+    checked: Annotated[
+        bool, typer.Option("--checked", help="Someone has checked the BRAT and VOC files that are unchanged.")
+    ] = False,
     out: Out = None,
 ) -> None:
     """Print labelled procedures. What does not fit is reported, and the rest is imported."""
@@ -97,7 +100,8 @@ def import_(
     if out and out.resolve() == path.resolve():
         raise StepgraphError(f"{out}: is the input too")
     errors = Errors()
-    procedures = import_labels(path, tool, into, Credit(labeller, labelled_by, confidence), errors.report)
+    credit = Credit(labeller, labelled_by, confidence, checked)
+    procedures = import_labels(path, tool, into, credit, errors.report)
     if out and procedures:
         write_jsonl(procedures, out)
     else:
@@ -140,10 +144,7 @@ def agreement(dataset: Dataset = "web") -> None:
 @app.command()
 def disputes(dataset: Dataset = "web") -> None:
     """Print each question that labellers answered differently, with the answer that the vote kept."""
-    from stepgraph.labelling.pool import existing_store
-    from stepgraph.labels.store import read_store
-    from stepgraph.labels.votes import vote
+    from stepgraph.labelling.disputes import worded_disputes
 
-    for submissions in read_store(existing_store(dataset)).values():
-        for dispute in vote(submissions).disputes:
-            print(json.dumps(dispute._asdict()))
+    for dispute in worded_disputes(dataset):
+        print(json.dumps(dispute, ensure_ascii=False))

@@ -4,18 +4,24 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from stepgraph.errors import StepgraphError
+from stepgraph.labelling.record import Record, read_record, record_of, write_record
 from stepgraph.labelling.submissions import Report, from_utf16, on_one_line
 from stepgraph.procedure import Entity, Procedure
-from stepgraph.storage.files import naming, read_text, write_text
+from stepgraph.storage.files import digest, naming, read_text, write_text
 from stepgraph.validation import validate
 
 MAX_BYTES = 5_000_000
+RECORD = ".exported.json"
 CONFIGURATION = "[entities]\nEntity\n[relations]\n[events]\n[attributes]\n"
+# BRAT decodes `%` in a name, lists none that starts with `hidden_`, and takes these endings for its own.
+_PLAIN = re.compile(r"(?!hidden_)\w[\w.-]{0,150}(?<!\.ann)(?<!\.a[12])(?<!\.co)(?<!\.rel)", re.ASCII)
+_HASHED = re.compile(r"[A-Za-z0-9-]*~[0-9a-f]{12}")
 _SPAN = re.compile(r"(T\S*)\s+\S+\s+(\d{1,9})\s+(\d{1,9})(?:[\t ](.*))?")
 
 
@@ -23,6 +29,8 @@ class Document(NamedTuple):
     procedure: Procedure
     path: Path  # of the text
     spans: dict[str, tuple[int, Entity]]  # by BRAT's id, each with its step
+    record: Record | None  # of its export
+    checked_photos: set[str]  # those whose boxes have been changed, or marked as verified
 
 
 class _Span(NamedTuple):
@@ -34,24 +42,23 @@ class _Span(NamedTuple):
 
 
 def name_of(id_: str) -> str:
-    """Any id as a file's name, and never as a path."""
-    return re.sub(r"^\.", "%2E", quote(id_, safe=""))
+    """Any id as a name that BRAT can open, and never as a path. The record beside it has the id."""
+    if _PLAIN.fullmatch(id_):
+        return id_
+    return f"{re.sub('[^A-Za-z0-9]+', '-', id_)[-100:].strip('-')}~{digest(id_)[:12]}"
 
 
-def write_document(procedure: Procedure, folder: Path) -> dict[tuple[int, int], str]:
-    """Returns BRAT's id for each step and entity."""
-    lines, spans, names, offset = [], [], dict[tuple[int, int], str](), 0
-    for j, step in enumerate(procedure.steps):
-        lines.append(line := on_one_line(step.text) + "\n")
-        for n, e in enumerate(step.entities or []):
-            names[j, n] = f"T{len(names) + 1}"
-            spans.append(
-                f"{names[j, n]}\tEntity {offset + e.start} {offset + e.end}\t{line[e.start : e.end]}\n"
-            )
-        offset += len(line)
-    write_text(folder / f"{name_of(procedure.id)}.txt", "".join(lines))
-    write_text(folder / f"{name_of(procedure.id)}.ann", "".join(spans))
-    return names
+def write_document(procedure: Procedure, folder: Path, record: Record | None = None) -> None:
+    record, name = record or record_of(procedure), name_of(procedure.id)
+    lines = [on_one_line(step.text) + "\n" for step in procedure.steps]
+    starts = list(accumulate(map(len, lines), initial=0))
+    spans = [
+        f"{id_}\tEntity {starts[j] + start} {starts[j] + end}\t{lines[j][start:end]}\n"
+        for id_, (j, start, end) in record.spans.items()
+    ]
+    write_record(record, folder / f"{name}{RECORD}")
+    write_text(folder / f"{name}.txt", "".join(lines))
+    write_text(folder / f"{name}.ann", "".join(spans))
 
 
 def read_folder(folder: Path, report: Report) -> Iterator[Document]:
@@ -66,9 +73,19 @@ def read_folder(folder: Path, report: Report) -> Iterator[Document]:
         report(StepgraphError(f"{notes[stem]}: has no .txt file beside it"))
     for stem, path in texts.items():
         try:
-            yield _read_document(unquote(stem.relative_to(folder).as_posix()), path, notes.get(stem), report)
+            record = _record_beside(path)
+            id_ = record.id if record else unquote(stem.relative_to(folder).as_posix())
+            yield _read_document(id_, path, notes.get(stem), report)._replace(record=record)
         except StepgraphError as error:
             report(error)
+
+
+def _record_beside(text: Path) -> Record | None:
+    if (path := text.with_suffix(RECORD)).exists():
+        return read_record(path)
+    if _HASHED.fullmatch(text.stem):
+        raise StepgraphError(f"{text}: needs {path.name} beside it, which was exported with it")
+    return None
 
 
 def _read_document(id_: str, path: Path, notes: Path | None, report: Report) -> Document:
@@ -82,7 +99,7 @@ def _read_document(id_: str, path: Path, notes: Path | None, report: Report) -> 
     text, place = max(_countings(raw), key=lambda own: sum(_fits(span, *own) for span in spans))
     lines = [line for line in re.finditer("[^\r\n\ufeff][^\r\n]*", text) if line[0].strip()]
     steps: list[dict[str, object]] = [{"text": line[0], "entities": [] if notes else None} for line in lines]
-    document = Document(validate(Procedure, {"id": id_, "steps": steps}, str(path)), path, {})
+    document = Document(validate(Procedure, {"id": id_, "steps": steps}, str(path)), path, {}, None, set())
     starts, held = [line.start() for line in lines], dict[tuple[int, int], Entity]()
     for span in sorted(spans, key=lambda own: (own.start, own.end)):
         start, end = place(span.start), place(span.end)

@@ -8,29 +8,22 @@ from typing import Literal
 
 from stepgraph.errors import StepgraphError
 from stepgraph.labelling import brat, voc
-from stepgraph.labelling.studio import results, tasks
-from stepgraph.labelling.submissions import Report, Submission, on_one_line
-from stepgraph.labels.standoff import detach, image_hash
+from stepgraph.labelling.checked import submissions_of
+from stepgraph.labelling.studio import interfaces, results, tasks
+from stepgraph.labelling.submissions import Report, Submission, Task, on_one_line
 from stepgraph.procedure import Procedure
 from stepgraph.storage.files import write_text
 
 Tool = Literal["label-studio", "brat", "voc"]
 
 
-def read_files(path: Path, tool: Tool, report: Report) -> Iterator[Submission]:
+def read_files(
+    path: Path, tool: Tool, report: Report, checked: bool = False, found: list[Task] | None = None
+) -> Iterator[Submission]:
+    """Label Studio's tasks are added to `found`."""
     if tool == "label-studio":
-        return results.read_exports(path, report)
-    if tool == "voc":
-        return map(_submission, voc.read_folder(path, report))
-    return (_submission(own.procedure) for own in brat.read_folder(path, report))
-
-
-def _submission(procedure: Procedure) -> Submission:
-    hashes = {image: image_hash(image) for image in procedure.all_images}
-    labels = detach(procedure, hashes.__getitem__)
-    for step in labels.steps:
-        step.images = None  # a file's name puts a photo on its step, and no labeller judged that
-    return Submission(procedure.without_labels(), labels, hashes)
+        return results.read_exports(path, report, found)
+    return submissions_of((voc if tool == "voc" else brat).read_folder(path, report), path, checked)
 
 
 def write_files(
@@ -44,7 +37,8 @@ def write_files(
         for project in dict(made):
             own = [task for name, task in made if name == project]
             write_text(folder / f"{project}.json", json.dumps(own, ensure_ascii=False, indent=1))
-            write_text(folder / f"{project}.xml", tasks.interface(project))
+            write_text(folder / f"{project}.xml", interfaces.interface(project))
+            write_text(folder / f"{project}.html", interfaces.instructions(project))
     else:
         for procedure in filter(_fits_lines, procedures):
             if tool == "voc":
@@ -56,7 +50,7 @@ def write_files(
 
 
 def _fits_lines(procedure: Procedure) -> bool:
-    return all(step.text.strip() for step in procedure.steps) and len(brat.name_of(procedure.id)) < 230
+    return all(step.text.strip() for step in procedure.steps)
 
 
 def _losses(procedures: Sequence[Procedure], tool: Tool) -> Iterable[tuple[str, int]]:
@@ -69,17 +63,12 @@ def _losses(procedures: Sequence[Procedure], tool: Tool) -> Iterable[tuple[str, 
     if tool == "label-studio":
         return
     yield (
-        "documents with an empty step or a very long id, which are left out",
+        "documents with an empty step, which are left out",
         sum(not _fits_lines(p) for p in procedures),
     )
     yield "dependencies", sum(len(step.after or []) for step in steps)
     yield "marks of `not a step`", sum(step.is_step is False for step in steps)
     yield "line breaks in a step, which become spaces", sum(on_one_line(s.text) != s.text for s in steps)
-    yield "unlabelled steps, which read back as having no entity", sum(s.entities is None for s in steps)
-    yield (
-        "marks of what is only predicted; have it checked before you import it",
-        sum(p != p.without_predictions() for p in procedures),
-    )
     described = {"title", "url", "licence", "ingredients", "split", "labelled_by", "labeller", "confidence"}
     yield (
         "documents' titles, splits, licences and other fields",

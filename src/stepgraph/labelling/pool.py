@@ -34,8 +34,17 @@ def offered_images(dataset: str, procedures: Iterable[Procedure]) -> dict[str, l
     return by_id | {page.id: candidate_images(page, frames) for page in pages}
 
 
+def documents(dataset: str, ids: Iterable[str]) -> list[Procedure]:
+    """Those that the data set's last run had."""
+    wanted = set(ids)
+    return [p for table in _assembled(dataset) for p in read_table(table, wanted.__contains__)]
+
+
+def _assembled(dataset: str) -> list[Path]:
+    return sorted(Path("data", dataset, "assemble").glob("*.parquet"))
+
+
 def strangers(dataset: str, ids: Iterable[str]) -> list[str]:
     """The ids that the data set's last run did not have."""
-    tables, wanted = list(Path("data", dataset, "assemble").glob("*.parquet")), set(ids)
-    found = {p.id for table in tables for p in read_table(table, wanted.__contains__)}
-    return sorted(wanted - found) if tables else []
+    wanted = set(ids)
+    return sorted(wanted - {p.id for p in documents(dataset, wanted)}) if _assembled(dataset) else []

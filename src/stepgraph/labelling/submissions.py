@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 from stepgraph.errors import StepgraphError
-from stepgraph.labels.standoff import Labels, attach, realign
+from stepgraph.labels.standoff import Labels, Layer, Source, attach, realign
 from stepgraph.labels.votes import vote
 from stepgraph.procedure import Box, Procedure
 
@@ -16,9 +17,19 @@ SLACK = 0.005  # of an image's side. A box drawn up to the edge may pass it by a
 
 
 class Submission(NamedTuple):
-    document: Procedure  # as the labeller saw it, with no labels
+    document: Procedure  # as the labeller saw it, with no labels but the predictions that nobody checked
     labels: Labels
     hashes: dict[str, str]  # of each image on offer, whose file may since have gone
+
+
+class Task(NamedTuple):
+    """A task of Label Studio that came with all of its annotations."""
+
+    id: str  # the document's
+    source: Source  # with no user
+    created: datetime
+    layers: list[Layer]  # those that it asks for
+    users: set[int]  # those who have labels in it
 
 
 def box_inside(x1: float, y1: float, x2: float, y2: float) -> Box | None:

@@ -12,41 +12,59 @@ from PIL import ExifTags, Image
 
 from stepgraph.errors import StepgraphError
 from stepgraph.labelling import brat
+from stepgraph.labelling.record import Photo, boxes_hash, record_of
 from stepgraph.labelling.submissions import Report, box_inside
+from stepgraph.labels.standoff import HASH_LENGTH, image_hash
 from stepgraph.markdown import one_line
 from stepgraph.procedure import Box, Entity, Procedure
-from stepgraph.storage.files import naming, write_bytes
+from stepgraph.storage.files import digest, naming, write_bytes
 from stepgraph.storage.images import open_image
+from stepgraph.storage.metadata import without_metadata
 from stepgraph.words import fold
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _IMAGE_SUFFIXES = ".jpg .jpeg .png .webp .gif .avif .bmp .tif .tiff".split()
+_PHOTO_NAMES = [
+    re.compile(name + r"(?<!\d)(\d{1,3})(?:\.(\d{1,3}))?") for name in ("(.+)-", "(.+?)(?:[-_ ]step)?[-_ ]?")
+]
 _PARSER = etree.XMLParser(resolve_entities=False)
 
 
 def write_document(procedure: Procedure, folder: Path) -> None:
-    names = brat.write_document(procedure, folder)
+    record = record_of(procedure)
+    ids = {place: id_ for id_, place in record.spans.items()}
     for j, step in enumerate(procedure.steps):
         for k, image in enumerate(step.images):
-            stem = f"{brat.name_of(procedure.id)}-{j + 1}" + f".{k + 1}" * (k > 0)
-            with Image.open(image) as opened:  # the same bytes, since labels find an image by its hash
+            stem = f"{brat.name_of(procedure.id)}-{_number_of(j, k + 1)}"
+            with Image.open(image) as opened:
                 name = f"{stem}.{'jpg' if opened.format in ('JPEG', 'MPO') else str(opened.format).lower()}"
-            write_bytes(folder / name, Path(image).read_bytes())
+            write_bytes(folder / name, content := without_metadata(Path(image)))
+            photo = Photo(original=image_hash(image), written=digest(content)[:HASH_LENGTH])
+            record.photos[_number_of(j, k + 1)] = photo
             if not step.has_box_labels:
                 continue
             size = open_image(image).size
+            boxes = [
+                (f"{ids[j, entity.start, entity.end]} {one_line(entity.text)}", _pixels(box, *size))
+                for entity in step.entities or []
+                for box in (entity.boxes or [] if (entity.image or 0) == k else [])
+            ]
+            photo.boxes = boxes_hash((one_line(label), corners) for label, corners in boxes)
             objects = [
                 E.object(
-                    E.name(f"{names[j, n]} {one_line(entity.text)}"),
-                    *(E.pose("Unspecified"), E.truncated("0"), E.difficult("0")),
-                    E.bndbox(*map(E, CORNERS, map(str, _pixels(box, *size)))),
+                    *(E.name(label), E.pose("Unspecified"), E.truncated("0"), E.difficult("0")),
+                    E.bndbox(*map(E, CORNERS, map(str, corners))),
                 )
-                for n, entity in enumerate(step.entities or [])
-                for box in (entity.boxes or [] if (entity.image or 0) == k else [])
+                for label, corners in boxes
             ]
             shape = E.size(E.width(str(size[0])), E.height(str(size[1])), E.depth("3"))
             root = E.annotation(E.filename(name), shape, *objects)
             write_bytes(folder / f"{stem}.xml", etree.tostring(root, encoding="utf-8", pretty_print=True))
+    brat.write_document(procedure, folder, record)
+
+
+def _number_of(step: int, photo: int) -> str:
+    return f"{step + 1}" + f".{photo}" * (photo > 1)
 
 
 def _pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
@@ -54,14 +72,15 @@ def _pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
     return x1, y1, max(round(box[2] * width), x1 + 1), max(round(box[3] * height), y1 + 1)
 
 
-def read_folder(folder: Path, report: Report) -> Iterator[Procedure]:
+def read_folder(folder: Path, report: Report) -> Iterator[brat.Document]:
     documents = {own.path.stem: own for own in brat.read_folder(folder, report)}
     files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
     notes = {path.stem: path for path in files if path.suffix.lower() == ".xml"}
     photos: dict[tuple[str, int], list[tuple[int, Path]]] = defaultdict(list)
     for path in (own for own in files if own.suffix.lower() in _IMAGE_SUFFIXES):
-        found = re.fullmatch(r"(.+?)(?:[-_ ]step)?[-_ ]?(?<!\d)(\d{1,3})(?:\.(\d{1,3}))?", path.stem)
-        if found and found[1] in documents and 0 < int(found[2]) <= len(documents[found[1]].procedure.steps):
+        readings = (pattern.fullmatch(path.stem) for pattern in _PHOTO_NAMES)
+        found = next((own for own in readings if own and own[1] in documents), None)
+        if found and 0 < int(found[2]) <= len(documents[found[1]].procedure.steps):
             photos[found[1], int(found[2]) - 1].append((int(found[3] or 1), path))
         else:
             notes.pop(path.stem, None)
@@ -70,24 +89,22 @@ def read_folder(folder: Path, report: Report) -> Iterator[Procedure]:
             )
     for (name, j), own in photos.items():
         step, unsure = documents[name].procedure.steps[j], list[Entity]()
-        for _, path in sorted(own):
+        for k, path in sorted(own):
             step.images.append(str(path.resolve()))
             if xml := notes.pop(path.stem, None):
                 try:
-                    unsure += _add_boxes(documents[name], j, xml, report)
+                    unsure += _add_boxes(documents[name], j, k, xml, report)
                 except StepgraphError as error:
                     report(StepgraphError(f"{documents[name].procedure.id}, steps[{j}]: {error}"))
+                    unsure += step.entities or []
         for entity in (own for own in unsure if not own.boxes):
             entity.boxes = None  # its box was lost, which is not the same as having none
     for path in notes.values():
         report(StepgraphError(f"{path}: has no image of the same name"))
-    return (document.procedure for document in documents.values())
+    return iter(documents.values())
 
 
-def _add_boxes(document: brat.Document, j: int, xml: Path, report: Report) -> list[Entity]:
-    """Of the step's last image. Returns the entities whose box had to be left out."""
-    step = document.procedure.steps[j]
-    unsure: list[Entity] = []
+def _read_xml(xml: Path) -> etree._Element:
     try:
         with naming(xml):
             if xml.stat().st_size > brat.MAX_BYTES:
@@ -97,19 +114,31 @@ def _add_boxes(document: brat.Document, j: int, xml: Path, report: Report) -> li
         raise StepgraphError(f"{xml}: not well-formed XML ({error.msg})") from None
     if root.tag != "annotation":
         raise StepgraphError(f"{xml}: not Pascal VOC, whose root is <annotation>")
+    return root
+
+
+def _add_boxes(document: brat.Document, j: int, k: int, xml: Path, report: Report) -> list[Entity]:
+    """Of the step's last image, which is numbered `k`. Returns the entities that may have lost a box."""
+    step, root, unsure = document.procedure.steps[j], _read_xml(xml), list[Entity]()
     size, image = (_number(root, "size/width"), _number(root, "size/height")), len(step.images) - 1
     width, height, orientation = _frame(step.images[image], size)
+    objects = [
+        (one_line(item.findtext("name") or ""), [_number(item, f"bndbox/{corner}") for corner in CORNERS])
+        for item in root.iterfind("object")
+    ]
+    exported = document.record.photos.get(_number_of(j, k)) if document.record else None
+    untouched = exported and exported.boxes == boxes_hash(objects) and root.get("verified") != "yes"
+    if not untouched:
+        document.checked_photos.add(step.images[image])
     for entity in step.entities or []:
         entity.boxes = entity.boxes or []
-    for item in root.iterfind("object"):
-        name = one_line(item.findtext("name") or "")
-        x1, y1, x2, y2 = (_number(item, f"bndbox/{corner}") for corner in CORNERS)
+    for name, (x1, y1, x2, y2) in objects:
         box = box_inside(x1 / width, y1 / height, x2 / width, y2 / height)
-        by_id = document.spans.get(name.partition(" ")[0], (None, None))
-        named = [by_id[1]] if by_id[0] == j and by_id[1] else []
-        named = named or [e for e in step.entities or [] if fold(one_line(e.text)) == fold(name)]
-        if not named:
+        if not (named := _named(document, j, name)):
+            if untouched:
+                continue  # its span was deleted in BRAT, and nobody drew it
             cause = "is for no entity of this step; name it by a span's text, or by its id in the .ann file"
+            unsure += step.entities or []
         elif not box:
             cause, unsure = "is empty or outside its image", unsure + named
         elif any(entity.boxes and (entity.image or 0) != image for entity in named):
@@ -123,6 +152,25 @@ def _add_boxes(document: brat.Document, j: int, xml: Path, report: Report) -> li
             continue
         report(StepgraphError(f"{xml}: {document.procedure.id}, steps[{j}]: the box {name!r} {cause}"))
     return unsure
+
+
+def _named(document: brat.Document, j: int, name: str) -> list[Entity]:
+    """BRAT gives a deleted span's id to the next new span, so an id counts only where the words agree."""
+    step, (id_, _, words) = document.procedure.steps[j], name.partition(" ")
+    entities = step.entities or []
+
+    def saying(text: str) -> list[Entity]:
+        return [entity for entity in entities if fold(one_line(entity.text)) == fold(text)]
+
+    was, start, end = (document.record.spans if document.record else {}).get(id_, (None, 0, 0))
+    if was == j and words == one_line(step.text[start:end]):  # It is for whatever marks that place now.
+        there = [entity for entity in entities if entity.start < end and start < entity.end]
+        exact = [entity for entity in there if (entity.start, entity.end) == (start, end)]
+        return exact or (there if len(there) == 1 else [])
+    now, entity = document.spans.get(id_, (None, None))
+    if entity and now == j and (not words or entity in saying(words)):
+        return [entity]
+    return saying(name) or (saying(words) if re.fullmatch(r"T\d+", id_) else [])
 
 
 def _number(parent: etree._Element, path: str) -> float:

@@ -44,8 +44,17 @@ class StepLabel(BaseModel):
         return getattr(self, layer) is not None
 
 
+class Source(BaseModel):
+    """Where a submission was made, so that it is known again under any name."""
+
+    key: str  # a hash that stands for a BRAT file, or for a task of Label Studio
+    user: int | None = None  # Label Studio's
+    server: str | None = None
+    changed: AwareDatetime | None = None  # the task's last change, when it was read
+
+
 class Labels(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1  # 2 has `source` and `replaces`
     id: str
     split: Split | None = None
     labelled_by: Literal["human", "model"] | None = None
@@ -53,6 +62,8 @@ class Labels(BaseModel):
     confidence: Score | None = None
     submitted: AwareDatetime | None = None
     offered: list[str] | None = None  # the hashes of the images that the labeller chose among
+    source: Source | None = None
+    replaces: list[str] | None = None  # the hashes of a store's earlier lines, which no longer count
     steps: list[StepLabel]
 
     @model_validator(mode="after")
@@ -64,6 +75,11 @@ class Labels(BaseModel):
     @property
     def layers(self) -> list[Layer]:
         return [layer for layer in LAYERS if any(step.holds(layer) for step in self.steps)]
+
+    @property
+    def content(self) -> dict[str, object]:
+        """What was submitted and by whom, without the store's own fields."""
+        return self.model_dump(exclude={"format_version", "source", "replaces"})
 
 
 class Joined(NamedTuple):
@@ -183,10 +199,12 @@ def _entity(label: EntityLabel, hashes: list[str], held: dict[str, object] | Non
 
 def _credit(procedure: Procedure, labels: Labels) -> dict[str, object]:
     """The layers that a procedure already has keep their origin."""
+    credit = labels.model_dump(include={"labelled_by", "labeller", "confidence"})
     if not procedure.is_labelled:
-        return labels.model_dump(include={"labelled_by", "labeller", "confidence"})
+        return credit
     origins = (procedure.origins or Origins()).model_dump()
-    return {"origins": origins | dict.fromkeys(origins.keys() & labels.layers, labels.labelled_by)}
+    origins |= dict.fromkeys(origins.keys() & labels.layers, labels.labelled_by)
+    return {"origins": origins} | ({} if procedure.without_predictions().is_labelled else credit)
 
 
 def write_labels(labels: Iterable[Labels], path: Path) -> None:

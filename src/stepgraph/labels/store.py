@@ -1,12 +1,16 @@
-"""A data set's imported labels: a line for each submission, which is never changed or removed."""
+"""A data set's imported labels: a line for each submission, which is never changed or removed.
+
+A later line may say that it replaces earlier ones. If it has no steps, it only withdraws them.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
-from stepgraph.labels.standoff import Labels, Layer
+from stepgraph.labels.standoff import HASH_LENGTH, Labels, Layer
 from stepgraph.storage.files import cache_folder, digest, read_text, write_text
 from stepgraph.storage.jsonl import read_objects
 from stepgraph.validation import validate
@@ -25,9 +29,58 @@ def by_document(submissions: Iterable[Labels]) -> Submissions:
     return found
 
 
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.lines: Submissions = defaultdict(list)  # those that have not been replaced
+        self.added: list[Labels] = []
+        self._history: list[Labels] = []
+        for where, value in read_objects(path) if path.exists() else ():
+            self._take(validate(Labels, value, where))
+
+    def in_order(self) -> list[Labels]:
+        """The lines that have not been replaced, of all documents."""
+        standing = {id(labels) for own in self.lines.values() for labels in own}
+        return [labels for labels in self._history if id(labels) in standing]
+
+    def add(self, labels: Labels, replaced: Sequence[Labels] = ()) -> None:
+        if labels.source or replaced:
+            replaces = list(map(_hash, replaced)) or None
+            labels = labels.model_copy(update={"format_version": 2, "replaces": replaces})
+        self._take(labels)
+        self.added.append(labels)
+
+    def _take(self, labels: Labels) -> None:
+        if labels.replaces:
+            self.lines[labels.id] = [
+                own for own in self.lines[labels.id] if _hash(own) not in labels.replaces
+            ]
+        self.lines[labels.id].append(labels)
+        self._history.append(labels)
+
+
+def _line(labels: Labels) -> str:
+    return labels.model_dump_json(exclude_none=True)
+
+
+def _hash(labels: Labels) -> str:
+    return digest(_line(labels))[:HASH_LENGTH]
+
+
 def read_store(path: Path) -> Submissions:
-    lines = read_objects(path) if path.exists() else ()
-    return by_document(validate(Labels, value, where) for where, value in lines)
+    """The submissions that count."""
+    return by_document(
+        labels
+        for own in Store(path).lines.values()
+        for labels in own
+        if labels.steps and not any(_is_renamed(labels, other) for other in own)
+    )
+
+
+def _is_renamed(a: Labels, b: Labels) -> bool:
+    """Whether `b` is `a` again, with a name. Version 1 stored an import with and without one as two."""
+    if a.source or b.source or not b.labeller or (a.submitted, a.steps) != (b.submitted, b.steps):
+        return False
+    return not a.labeller or (bool(a.submitted) and b.labeller.endswith(f"/{a.labeller}"))
 
 
 def ballots(submissions: Sequence[Labels], layer: Layer) -> list[Labels]:
@@ -48,23 +101,28 @@ def _later(held: Labels | None, new: Labels) -> Labels:
     return held if held and held.submitted and new.submitted and new.submitted < held.submitted else new
 
 
+@contextmanager
+def editing_store(path: Path) -> Iterator[Store]:
+    """What is added to it is written at the end. Other imports wait until then."""
+    with FileLock(cache_folder() / "locks" / digest(str(path.resolve()))[:24]):
+        yield (store := Store(path))
+        if store.added:
+            earlier = read_text(path).rstrip("\n") if path.exists() else ""
+            write_text(path, "\n".join(filter(None, [earlier, *map(_line, store.added)])) + "\n")
+
+
 def add_to_store(path: Path, submissions: Iterable[Labels]) -> int:
     """Returns how many were new."""
-    with FileLock(cache_folder() / "locks" / digest(str(path.resolve()))[:24]):
-        held, added = read_store(path), []
+    with editing_store(path) as store:
         for labels in submissions:
-            if not _is_held(labels, held[labels.id]):
-                held[labels.id].append(labels)
-                added.append(labels.model_dump_json(exclude_none=True))
-        if added:
-            earlier = read_text(path).rstrip("\n") if path.exists() else ""
-            write_text(path, "\n".join(filter(None, [earlier, *added])) + "\n")
-    return len(added)
+            if not is_held(labels, store.lines[labels.id]):
+                store.add(labels)
+    return len(store.added)
 
 
-def _is_held(labels: Labels, held: Sequence[Labels]) -> bool:
+def is_held(labels: Labels, held: Sequence[Labels]) -> bool:
     """Files have no date, so going back to an earlier answer there is news."""
     if labels.submitted:
-        return labels in held
+        return labels.content in (own.content for own in held)
     same_kind = [own for own in held if (own.labeller, own.layers) == (labels.labeller, labels.layers)]
-    return not labels.layers or same_kind[-1:] == [labels]
+    return not labels.layers or [own.content for own in same_kind[-1:]] == [labels.content]

@@ -22,6 +22,15 @@ class Dispute(NamedTuple):
     tied: bool
 
 
+class Subject(NamedTuple):
+    """What a dispute is about, in terms that find it in a document."""
+
+    step: Key
+    earlier: Key | None = None
+    span: tuple[int, int] | None = None
+    image: str | None = None  # its hash
+
+
 class Vote(NamedTuple):
     labels: Labels
     disputes: list[Dispute]
@@ -42,9 +51,6 @@ def same_boxes(a: EntityLabel, b: EntityLabel) -> bool:
 def vote(submissions: Sequence[Labels]) -> Vote:
     """Of one document."""
     count = _Count(submissions)
-    count.images_and_steps()
-    count.dependencies()
-    count.entities()
     voters = [own for layer in count.ballots.values() for own in layer]
     stated = {field: {getattr(own, field) for own in voters} for field in ("labeller", "confidence")}
     credit = {field: values.pop() for field, values in stated.items() if len(values) == 1}
@@ -55,7 +61,11 @@ def vote(submissions: Sequence[Labels]) -> Vote:
         steps=list(count.steps.values()),
         **credit,
     )
-    return Vote(labels, count.disputes)
+    return Vote(labels, [dispute for dispute, _ in count.disputes])
+
+
+def disputes_about(submissions: Sequence[Labels]) -> list[tuple[Dispute, Subject]]:
+    return _Count(submissions).disputes
 
 
 class _Count:
@@ -65,7 +75,10 @@ class _Count:
         # The graph's steps come first, so that its positions hold.
         keys = (step.key for own in self.ballots.values() for labels in own[:1] for step in labels.steps)
         self.steps: dict[Key, StepLabel] = {k: StepLabel(text_hash=k[0], occurrence=k[1]) for k in keys}
-        self.disputes: list[Dispute] = []
+        self.disputes: list[tuple[Dispute, Subject]] = []
+        self.images_and_steps()
+        self.dependencies()
+        self.entities()
 
     def each_step(self, layer: Layer) -> Iterator[tuple[int, StepLabel, Voters]]:
         """Its position, the label being made, and those who have labelled it."""
@@ -79,6 +92,7 @@ class _Count:
         self,
         step: int,
         question: str,
+        subject: Subject,
         answers: Sequence[tuple[Labels, T]],
         same: Callable[[T, T], bool] = eq,
         shown: Callable[[T], Any] = lambda answer: answer,
@@ -95,18 +109,26 @@ class _Count:
         if others := [own for _, own in answers if not same(kept, own)]:
             given = {labels.labeller or "": shown(own) for labels, own in answers}
             tied = max(map(support, others)) == support(kept)
-            self.disputes.append(Dispute(answers[0][0].id, step, question, given, shown(kept), tied))
+            dispute = Dispute(answers[0][0].id, step, question, given, shown(kept), tied)
+            self.disputes.append((dispute, subject))
         return kept
 
     def images_and_steps(self) -> None:
         for j, step, voters in self.each_step("is_step"):
-            step.is_step = self.decide(j, "is a step", [(labels, own.is_step) for labels, own in voters])
+            step.is_step = self.decide(
+                j, "is a step", Subject(step.key), [(labels, own.is_step) for labels, own in voters]
+            )
         for j, step, voters in self.each_step("images"):
             chosen = [(labels, own.images or []) for labels, own in voters]
             step.images = [
                 image
                 for image in dict.fromkeys(image for _, own in chosen for image in own)
-                if self.decide(j, f"is shown in {image}", [(labels, image in own) for labels, own in chosen])
+                if self.decide(
+                    j,
+                    f"is shown in {image}",
+                    Subject(step.key, image=image),
+                    [(labels, image in own) for labels, own in chosen],
+                )
             ]
 
     def dependencies(self) -> None:
@@ -117,12 +139,13 @@ class _Count:
         }
         drawn, disputes = {edge for own in needs.values() for edge in reduce(own)}, self.disputes
         kept: set[Edge] = set()
-        for j, _, voters in self.each_step("after") if len(needs) > 1 else ():
+        for j, step, voters in self.each_step("after") if len(needs) > 1 else ():
             for i in range(j):
                 # An implied edge is in dispute only because a drawn one is.
                 self.disputes = disputes if (i, j) in drawn else []
                 answers = [(labels, (i, j) in needs[labels.labeller]) for labels, _ in voters]
-                if self.decide(j, f"needs steps[{i}]", answers):
+                subject = Subject(step.key, earlier=voters[0][0].steps[i].key)
+                if self.decide(j, f"needs steps[{i}]", subject, answers):
                     kept.add((i, j))
         self.disputes, after = disputes, after_lists(reduce(kept), len(self.steps))
         for j, step, voters in self.each_step("after"):
@@ -134,7 +157,12 @@ class _Count:
             step.entities = [
                 EntityLabel(start=span[0], end=span[1])
                 for span in sorted({span for _, own in marked for span in own})
-                if self.decide(j, "has span {}-{}".format(*span), [(who, span in own) for who, own in marked])
+                if self.decide(
+                    j,
+                    "has span {}-{}".format(*span),
+                    Subject(step.key, span=span),
+                    [(who, span in own) for who, own in marked],
+                )
             ]
         for j, step, voters in self.each_step("boxes"):
             for n, entity in enumerate(step.entities or []):
@@ -146,4 +174,8 @@ class _Count:
                 ]
                 if answers and step.entities:
                     question = f"boxes of span {entity.start}-{entity.end}"
-                    step.entities[n] = self.decide(j, question, answers, same_boxes, lambda e: e.boxes)
+                    shown = answers[0][1].image_hash
+                    subject = Subject(step.key, span=(entity.start, entity.end), image=shown)
+                    step.entities[n] = self.decide(
+                        j, question, subject, answers, same_boxes, lambda e: e.boxes
+                    )

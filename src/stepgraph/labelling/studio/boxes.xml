@@ -12,6 +12,7 @@
       <Image name="photo" valueList="$photos" maxWidth="100%" defaultZoom="auto" zoomControl="true"/>
     </View>
   </View>
+  <Choices name="nothing" toName="text" choice="multiple"><Choice value="No entities"/></Choices>
   <Header value="How sure are you?" size="5"/>
   <Rating name="confidence" toName="text" maxRating="5"/>
 </View>

@@ -1,18 +1,30 @@
 """Projects and tasks on the Label Studio that `stepgraph labels serve` runs."""
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, get_args
 
 import requests
 
 from stepgraph.errors import StepgraphError
+from stepgraph.labelling.studio.interfaces import instructions, interface
 from stepgraph.labelling.studio.server import read_login
 from stepgraph.labelling.studio.sheet import Project
-from stepgraph.labelling.studio.tasks import MODEL, PHOTOS, Json, interface, tasks_of
+from stepgraph.labelling.studio.tasks import MODEL, PHOTOS, Json, tasks_of
 from stepgraph.procedure import Procedure
 
 SECONDS = 600
+PAGE = 100  # the most projects that it lists at once
+
+
+def _settings(project: Project) -> Json:
+    return {
+        "label_config": interface(project),
+        "expert_instruction": instructions(project),
+        "show_instruction": True,
+        "enable_empty_annotation": False,
+    }
 
 
 class Studio:
@@ -21,10 +33,23 @@ class Studio:
         self.session = requests.Session()
         self.session.trust_env = False  # the token must not go to a proxy
         self.session.headers["Authorization"] = f"Token {self.login.token}"
-        listed = self.ask("GET", "projects", page_size=1000)["results"]
-        by_title = {own["title"]: own["id"] for own in listed}
+        self.listed = {own["title"]: own for own in self._all_projects()}
         titles = {project: self._title(project) for project in get_args(Project)}
-        self.projects: dict[Project, int] = {p: by_title[own] for p, own in titles.items() if own in by_title}
+        self.projects: dict[Project, int] = {
+            project: self.listed[title]["id"] for project, title in titles.items() if title in self.listed
+        }
+
+    def _all_projects(self) -> Iterator[Json]:
+        for page in count(1):
+            reply = self.ask("GET", "projects", page=page, page_size=PAGE)
+            yield from reply["results"]
+            if not reply.get("next"):
+                return
+
+    def datasets(self) -> list[str]:
+        """Those that it has projects for."""
+        titles = (title.rpartition(": ") for title in self.listed)
+        return sorted({name for name, _, project in titles if name and project in get_args(Project)})
 
     def _title(self, project: Project) -> str:
         return f"{self.dataset[:36]}: {project}"  # at most 50 characters
@@ -59,6 +84,9 @@ class Studio:
             {name for own, _ in made for name in own}, key=lambda p: (p == "dependencies", p)
         ):
             id_ = self.projects.get(project) or self._create(project)
+            about = self.listed[self._title(project)]
+            if not about.get("expert_instruction"):  # It was made before projects had instructions.
+                self.ask("PATCH", f"projects/{id_}/", _settings(project))
             held = {task["data"].get("document") for task in self.tasks(project)}
             new = [
                 (own[project], n)
@@ -66,17 +94,24 @@ class Studio:
                 if project in own and own[project]["data"]["document"] not in held
             ]
             if new:
-                reply = self.ask(
-                    "POST", f"projects/{id_}/import", [task for task, _ in new], return_task_ids="true"
-                )
-                for task, (_, labellers) in zip(reply["task_ids"], new, strict=True):
-                    if labellers > 1:
-                        self.ask("PATCH", f"tasks/{task}/", {"overlap": labellers})
+                self._add(id_, new, about.get("maximum_annotations", 1))
             yield project, len(new)
 
+    def _add(self, project: int, tasks: Sequence[tuple[Json, int]], maximum: int) -> None:
+        """A new task wants the project's `maximum` of labellers, until it is given a number of its own."""
+        named = [task | {"data": task["data"] | {"server": self.login.server}} for task, _ in tasks]
+        reply = self.ask("POST", f"projects/{project}/import", named, return_task_ids="true")
+        for task, (_, labellers) in zip(reply["task_ids"], tasks, strict=True):
+            if labellers != maximum:
+                self.ask("PATCH", f"tasks/{task}/", {"overlap": labellers})
+        # This comes last: unless some task wants several labellers already, it makes every task want them.
+        if (most := max(labellers for _, labellers in tasks)) > maximum:
+            self.ask("PATCH", f"projects/{project}/", {"maximum_annotations": most})
+
     def _create(self, project: Project) -> int:
-        about = {"title": self._title(project), "label_config": interface(project), "model_version": MODEL}
-        self.projects[project] = self.ask("POST", "projects/", about)["id"]
+        about = {"title": self._title(project), "model_version": MODEL, **_settings(project)}
+        self.listed[self._title(project)] = made = self.ask("POST", "projects/", about)
+        self.projects[project] = made["id"]
         if project in (
             "images",
             "boxes",

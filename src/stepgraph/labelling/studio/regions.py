@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import networkx as nx
 from pydantic import BaseModel
 
 from stepgraph.errors import StepgraphError
-from stepgraph.labelling.studio.sheet import NOT_A_STEP, STARS, Sheet
+from stepgraph.labelling.studio.sheet import NO_ENTITIES, NO_STEP, NOT_A_STEP, STARS, Sheet
 from stepgraph.labelling.submissions import Report, box_inside, from_utf16
 from stepgraph.labels.standoff import EntityLabel, Labels, blank_labels
 
@@ -63,9 +64,14 @@ def _relations(regions: Sequence[Region]) -> Iterator[tuple[str, str]]:
 
 
 def _images(regions: Sequence[Region], sheet: Sheet, labels: Labels, complain: Complain) -> None:
+    answered = {_photo(region, sheet) for region in regions if region.value.choices}
+    # Version 1 had no way to tick "No step", so there only a task with nothing at all in it is undone.
+    undone = [n for n, photo in enumerate(sheet.photos, 1) if photo not in answered]
+    if undone and (sheet.format_version > 1 or not (regions or sheet.unlabelled)):
+        return complain(None, f"an annotation has nothing ticked for photo {undone[0]}")
     shown = set()
     for region in regions:
-        for choice in region.value.choices:
+        for choice in (own for own in region.value.choices if own != NO_STEP):
             number, photo = re.match(r"\d{1,3}", choice), _photo(region, sheet)
             if photo and number and 0 < int(number[0]) <= len(labels.steps):
                 shown.add((int(number[0]) - 1, photo))
@@ -105,17 +111,36 @@ def _dependencies(regions: Sequence[Region], sheet: Sheet, labels: Labels, compl
             not_steps |= {marks[region.id]} if NOT_A_STEP in region.value.labels else set()
         else:
             complain(sheet.step_at(region.value.start), "a mark does not fit the text")
+    if not marks:
+        return complain(None, "an annotation has no line marked as a step or as not a step")
     graph = nx.DiGraph((marks[a], marks[b]) for a, b in _relations(regions) if a in marks and b in marks)
-    for i, j in sorted(edge for edge in graph.edges if edge[0] >= edge[1]):
+    backward = sorted(edge for edge in graph.edges if edge[0] >= edge[1])
+    for i, j in backward:
         fault = "closes a cycle" if nx.has_path(graph, j, i) else "points backward"
         complain(j, f"the edge from steps[{i}] {fault}")
+    graph.remove_edges_from(backward)
+    for j in sorted(not_steps.intersection(graph).difference(sheet.linked)):
+        _link_past(graph, j)
     for j, step in enumerate(labels.steps):
-        after = sorted(i for i in graph.pred.get(j, []) if i < j)
+        after = sorted(graph.pred.get(j, []))
         step.after = after if after or j not in sheet.unlabelled.get("after", []) else None
         step.is_step = False if j in not_steps else None if j in sheet.unlabelled.get("is_step", []) else True
 
 
+def _link_past(graph: nx.DiGraph, line: int) -> None:
+    """A line that is not a step has no edges. What needed it needs what it needed."""
+    pairs = list(product(sorted(graph.pred[line], reverse=True), sorted(graph.succ[line])))
+    graph.remove_node(line)
+    for i, j in pairs:
+        if not nx.has_path(graph, i, j):
+            graph.add_edge(i, j)
+
+
 def _entities(regions: Sequence[Region], sheet: Sheet, labels: Labels, complain: Complain) -> None:
+    # Version 1 sent a document that is labelled as having no entities as an empty annotation.
+    sent_empty = sheet.format_version == 1 and sheet.unlabelled
+    if not (sent_empty or any(own.type == "labels" or NO_ENTITIES in own.value.choices for own in regions)):
+        return complain(None, f"an annotation has no entity marked, and no tick at `{NO_ENTITIES}`")
     spans: dict[tuple[int, int, int], EntityLabel] = {}
     by_id, lost = {}, set()
     for region in (own for own in regions if own.type == "labels"):
@@ -143,19 +168,21 @@ def _boxes(
     lost: set[str],
     complain: Complain,
 ) -> None:
-    links = nx.Graph(_relations(regions))
+    links, unsure = nx.Graph(_relations(regions)), list[EntityLabel]()
     for region in (own for own in regions if own.type == "rectanglelabels"):
         v, photo, linked = region.value, _photo(region, sheet), list(links.adj.get(region.id, []))
         box = box_inside(*(own / 100 for own in (v.x, v.y, v.x + v.width, v.y + v.height)))
         if not any(own in entities or own in lost for own in linked):
-            step = next((j for j, own in enumerate(sheet.document.steps) if photo in own.images), None)
-            complain(step, "a box has no relation to an entity")
+            steps = [j for j, own in enumerate(sheet.document.steps) if photo in own.images]
+            complain(steps[0] if steps else None, "a box has no relation to an entity")
+            unsure += [entity for j, entity in entities.values() if j in steps]
         for j, entity in (entities[own] for own in linked if own in entities):
             if not (box and photo) or v.rotation % 360:
                 complain(j, "a box is empty, turned or outside its image")
-                if not entity.boxes:  # which is not the same as having none
-                    entity.boxes = entity.image_hash = None
+                unsure.append(entity)
             elif entity.boxes and entity.image_hash != sheet.hashes[photo]:
                 complain(j, "a box is on a second photo, and an entity's boxes are all on one")
             else:
                 entity.boxes, entity.image_hash = [*(entity.boxes or []), box], sheet.hashes[photo]
+    for entity in (own for own in unsure if not own.boxes):
+        entity.boxes = entity.image_hash = None  # A lost box may be its own, so "no box" is not known.

@@ -9,9 +9,10 @@ from pydantic import AwareDatetime, BaseModel
 
 from stepgraph.errors import StepgraphError
 from stepgraph.labelling.studio.regions import Region, read_regions
-from stepgraph.labelling.studio.sheet import Sheet
-from stepgraph.labelling.submissions import Report, Submission
-from stepgraph.storage.files import naming, read_text
+from stepgraph.labelling.studio.sheet import ASKED, Sheet
+from stepgraph.labelling.submissions import Report, Submission, Task
+from stepgraph.labels.standoff import HASH_LENGTH, Source
+from stepgraph.storage.files import digest, naming, read_text
 from stepgraph.storage.media import is_url
 from stepgraph.validation import validate
 
@@ -28,19 +29,26 @@ class _Annotation(BaseModel):
     completed_by: int | _User | None = None
     updated_at: AwareDatetime | None = None
 
+    @property
+    def user(self) -> int | None:
+        return self.completed_by.id if isinstance(self.completed_by, _User) else self.completed_by
+
 
 class _Task(BaseModel):
     data: dict[str, Any]
     annotations: list[_Annotation] = []
+    total_annotations: int | None = None
+    created_at: AwareDatetime | None = None
+    updated_at: AwareDatetime | None = None
 
 
-def read_exports(path: Path, report: Report) -> Iterator[Submission]:
+def read_exports(path: Path, report: Report, found: list[Task] | None = None) -> Iterator[Submission]:
     """A file, or a folder of them."""
     if not (paths := sorted(path.glob("*.json")) if path.is_dir() else [path]):
         raise StepgraphError(f"{path}: holds no .json files")
     for file in paths:
         try:
-            yield from read_tasks(_load(file), str(file), report)
+            yield from read_tasks(_load(file), str(file), report, found)
         except StepgraphError as error:
             report(error)
 
@@ -59,9 +67,16 @@ def _load(path: Path) -> list[Any]:
     return tasks
 
 
-def read_tasks(tasks: Iterable[Any], source: str, report: Report) -> Iterator[Submission]:
+def read_tasks(
+    tasks: Iterable[Any],
+    name: str,
+    report: Report,
+    found: list[Task] | None = None,
+    server: str | None = None,
+) -> Iterator[Submission]:
+    """Each user's last annotation of each task. The tasks that came whole are added to `found`."""
     for number, given in enumerate(tasks, 1):
-        where = f"{source}: task {given.get('id', number)}"
+        where = f"{name}: task {given.get('id', number)}"
         try:
             task = validate(_Task, given, where)
             sheet = _sheet(task, where)
@@ -70,16 +85,35 @@ def read_tasks(tasks: Iterable[Any], source: str, report: Report) -> Iterator[Su
             continue
         document = sheet.document.with_media(_in_project)
         hashes = {_in_project(image): own for image, own in sheet.hashes.items()}
-        for annotation in (own for own in task.annotations if not own.was_cancelled):
+        source, users = _source(task, sheet, server), set[int]()
+        submitted = [own for own in task.annotations if not own.was_cancelled]
+        by_date = sorted(submitted, key=lambda own: own.updated_at.timestamp() if own.updated_at else 0)
+        for user, annotation in {own.user: own for own in by_date}.items():
             labels = read_regions(annotation.result, sheet, where, report)
-            user = (
-                annotation.completed_by.id
-                if isinstance(annotation.completed_by, _User)
-                else annotation.completed_by
-            )
-            labels.labeller = None if user is None else f"user-{user}"
+            if not labels.layers:
+                continue
             labels.labelled_by, labels.submitted = sheet.labelled_by, annotation.updated_at
+            if user is not None:
+                labels.labeller, labels.source = (
+                    f"user-{user}",
+                    source and source.model_copy(update={"user": user}),
+                )
+                users.add(user)
             yield Submission(document, labels, hashes)
+        # An export that someone has cut down by hand does not show that an annotation was deleted.
+        is_whole = len(submitted) >= (task.total_annotations or 0)
+        if found is not None and source and task.created_at and is_whole:
+            found.append(Task(document.id, source, task.created_at, ASKED[sheet.project], users))
+
+
+def _source(task: _Task, sheet: Sheet, server: str | None) -> Source | None:
+    """Two servers number their tasks alike, but do not make them in the same microsecond."""
+    if not task.created_at:
+        return None
+    key = digest(f"{sheet.document.id} {sheet.project} {task.created_at.timestamp():.6f}")[:HASH_LENGTH]
+    dates = [task.created_at, task.updated_at, *(own.updated_at for own in task.annotations)]
+    named = server or task.data.get("server")
+    return Source(key=key, server=str(named) if named else None, changed=max(filter(None, dates)))
 
 
 def _sheet(task: _Task, where: str) -> Sheet:

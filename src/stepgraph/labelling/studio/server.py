@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from stepgraph.console import say
 from stepgraph.errors import StepgraphError
-from stepgraph.storage.files import naming
+from stepgraph.storage.files import digest, naming
 from stepgraph.storage.models import read_stamped, write_stamped
 from stepgraph.validation import validate
 
@@ -30,6 +30,11 @@ class Login(BaseModel):
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def server(self) -> str:
+        """A name that stays when the folder moves, and tells nothing of the token."""
+        return digest(f"server {self.token}")[:8]
 
 
 def read_login(home: Path) -> Login:
@@ -106,4 +111,5 @@ def _environment(home: Path, login: Login) -> dict[str, str]:
     kept = {name: os.environ[name] for name in ("PATH", "LANG", "TMPDIR", "TZ") if name in os.environ}
     # No setting stops it from fetching tips from GitHub. A proxy with no address fails before any connection.
     offline = {"https_proxy": "http://", "http_proxy": "http://", "HOME": str(home)}
-    return kept | offline | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+    ours = {"PYTHONPATH": str(Path(__file__).with_name("plugin")), "DJANGO_SETTINGS_MODULE": "blind_settings"}
+    return kept | offline | ours | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}

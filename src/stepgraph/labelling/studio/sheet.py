@@ -13,17 +13,25 @@ from stepgraph.procedure import Procedure
 
 Project = Literal["images", "dependencies", "entities", "boxes"]
 NOT_A_STEP = "Not a step"
+NO_STEP, NO_ENTITIES = "No step", "No entities"
 STARS = 5
+ASKED: dict[Project, list[Layer]] = {
+    "images": ["images"],
+    "dependencies": ["is_step", "after"],
+    "entities": ["entities", "boxes"],
+    "boxes": ["entities", "boxes"],
+}
 
 
 class Sheet(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2  # from 2, the labeller ticks "No step" and "No entities"
     project: Project
     document: Procedure  # with no labels
     photos: list[str]  # in the order shown
     hashes: dict[str, str]  # of every image
     labelled_by: Literal["human", "model"] | None = None  # of labels that were sent with it
     unlabelled: dict[Layer, list[int]] = {}  # the steps that those labels left open
+    linked: list[int] = []  # the lines that those labels gave edges to, though they are not steps
 
     @model_validator(mode="after")
     def _all_hashed(self) -> Self:

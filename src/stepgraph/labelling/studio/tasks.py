@@ -1,11 +1,11 @@
 """A procedure as Label Studio's tasks: its predictions as predictions, and its labels as annotations."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.resources import files
+from html import escape
 from pathlib import Path
 from typing import Any
 
-from stepgraph.labelling.studio.sheet import NOT_A_STEP, STARS, Project, Sheet
+from stepgraph.labelling.studio.sheet import NO_ENTITIES, NO_STEP, NOT_A_STEP, STARS, Project, Sheet
 from stepgraph.labels.standoff import Layer, image_hash
 from stepgraph.procedure import Procedure
 from stepgraph.scoring.results import HELD_OUT
@@ -15,10 +15,6 @@ from stepgraph.storage.images import open_image
 Json = dict[str, Any]
 MODEL = "stepgraph"
 PHOTOS, PHOTO_SIDE = "photos", 1600
-
-
-def interface(project: Project) -> str:
-    return files(__package__).joinpath(f"{project}.xml").read_text("utf-8")
 
 
 def tasks_of(
@@ -33,6 +29,7 @@ def tasks_of(
             # Upright and without EXIF, so that the browser's boxes are in the same frame as ours.
             (upright := open_image(local[image])).thumbnail((PHOTO_SIDE, PHOTO_SIDE))
             with replacing(copy) as scratch:
+                upright.info.clear()  # or Pillow would write the photo's comment again
                 upright.save(scratch, quality=90)
     shown: dict[Project, list[str]] = {"images": offered} if offered else {}
     shown["dependencies"] = []
@@ -61,7 +58,7 @@ def _task(procedure: Procedure, sheet: Sheet) -> Json:
         "boxes": [step.has_box_labels for step in gold.steps],
     }
     has = {
-        "images": gold.is_labelled,
+        "images": False,  # a record does not say that anyone judged which step a photo shows
         "dependencies": any(layers["after"] + layers["is_step"]),
     }.get(sheet.project, any(layers["entities"]))
     if has:
@@ -69,21 +66,29 @@ def _task(procedure: Procedure, sheet: Sheet) -> Json:
         sheet.unlabelled = {
             layer: [j for j, held in enumerate(own) if not held] for layer, own in layers.items()
         }
+        linked = {own for j, step in enumerate(gold.steps) for i in step.after or [] for own in (i, j)}
+        sheet.linked = sorted(j for j in linked if gold.steps[j].is_step is False)
         stars = gold.confidence and [
             _region("confidence", sheet, "rating", rating=round(STARS * gold.confidence))
         ]
-        task["annotations"] = [{"result": [*_regions(gold, sheet), *(stars or [])]}]
+        regions = list(_regions(gold, sheet)) or [_region("nothing", sheet, "choices", choices=[NO_ENTITIES])]
+        task["annotations"] = [{"result": [*regions, *(stars or [])]}]
     elif procedure.split not in HELD_OUT and (procedure.is_labelled or sheet.project == "images"):
         task["predictions"] = [{"model_version": MODEL, "result": list(_regions(procedure, sheet))}]
 
     data: Json = {"title": procedure.title or procedure.id, "document": procedure.id}
     if sheet.project == "images":
-        data["steps"] = [{"value": line} for line in sheet.lines]
+        data["steps"] = [{"value": _choice(line), "html": escape(line)} for line in sheet.lines]
     else:
         data["text"] = sheet.text
     if sheet.photos:
         data["photos"] = [f"/data/local-files/?d={PHOTOS}/{sheet.hashes[own]}.jpg" for own in sheet.photos]
     return {"data": data | {"stepgraph": sheet.model_dump_json(exclude_none=True)}, **task}
+
+
+def _choice(line: str) -> str:
+    """Label Studio takes `$5` in a choice's value for a variable. The labeller sees the choice's `html`."""
+    return line.replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
 
 
 def _region(control: str, sheet: Sheet, kind: str, **value: object) -> Json:
@@ -103,11 +108,9 @@ def _relation(start: str, end: str) -> Json:
 def _regions(procedure: Procedure, sheet: Sheet) -> Iterator[Json]:
     if sheet.project == "images":
         for number, photo in enumerate(sheet.photos):
-            if steps := [sheet.lines[j] for j, s in enumerate(sheet.document.steps) if photo in s.images]:
-                yield _region("shows", sheet, "choices", choices=steps) | {
-                    "id": f"p{number}",
-                    "item_index": number,
-                }
+            steps = [_choice(sheet.lines[j]) for j, s in enumerate(sheet.document.steps) if photo in s.images]
+            ticked = _region("shows", sheet, "choices", choices=steps or [NO_STEP])
+            yield ticked | {"id": f"p{number}", "item_index": number}
     elif sheet.project == "dependencies":
         for j, step in enumerate(procedure.steps):
             label, start = NOT_A_STEP if step.is_step is False else "Step", sheet.line_starts[j]

@@ -1,0 +1,40 @@
+"""A second opinion is worth nothing if it copies the first.
+
+Label Studio's queue hides other people's annotations, but its table of tasks opens on them, and the free
+edition has no setting for that. This runs in Label Studio's Python, so it imports nothing of ours.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+
+class HideOtherAnswers:
+    """Until a task has all the labellers that it wants, each sees only their own annotation of it."""
+
+    def __init__(self, get_response: Callable[[Any], Any]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: Any) -> Any:
+        return self.get_response(request)
+
+    def process_template_response(self, request: Any, response: Any) -> Any:
+        data = getattr(response, "data", None)
+        if isinstance(data, dict) and re.fullmatch(r"/api/tasks(/\d+)?/?", request.path):
+            for task in data.get("tasks", [data]):
+                hide_other_answers(task, request.user.id)
+        return response
+
+
+def hide_other_answers(task: dict[str, Any], user: int) -> None:
+    if task.get("overlap", 1) < 2 or task.get("is_labeled"):
+        return
+    if "annotations" in task:
+        task["annotations"] = [own for own in task["annotations"] if _author(own) == user]
+    if "annotations_results" in task:  # a column of the table
+        task["annotations_results"] = ""
+
+
+def _author(annotation: dict[str, Any]) -> object:
+    author = annotation.get("completed_by")
+    return author.get("id") if isinstance(author, dict) else author

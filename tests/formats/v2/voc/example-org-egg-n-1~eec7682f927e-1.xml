@@ -1,0 +1,32 @@
+<annotation>
+  <filename>example-org-egg-n-1~eec7682f927e-1.jpg</filename>
+  <size>
+    <width>400</width>
+    <height>300</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>T1 egg</name>
+    <pose>Unspecified</pose>
+    <truncated>0</truncated>
+    <difficult>0</difficult>
+    <bndbox>
+      <xmin>40</xmin>
+      <ymin>60</ymin>
+      <xmax>160</xmax>
+      <ymax>180</ymax>
+    </bndbox>
+  </object>
+  <object>
+    <name>T2 pan</name>
+    <pose>Unspecified</pose>
+    <truncated>0</truncated>
+    <difficult>0</difficult>
+    <bndbox>
+      <xmin>200</xmin>
+      <ymin>60</ymin>
+      <xmax>360</xmax>
+      <ymax>240</ymax>
+    </bndbox>
+  </object>
+</annotation>
