@@ -206,6 +206,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/compute
       - src/stepgraph/features
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/video
     params:
@@ -233,6 +234,7 @@ stages:
       - src/stepgraph/graph.py
       - src/stepgraph/grounding/boxes.py
       - src/stepgraph/labels
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/video
       - src/stepgraph/words.py
@@ -262,6 +264,7 @@ stages:
       - src/stepgraph/graph.py
       - src/stepgraph/grounding/boxes.py
       - src/stepgraph/labels
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/words.py
     params:
@@ -289,6 +292,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/compute
       - src/stepgraph/features
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
     params:
       - features
@@ -311,6 +315,7 @@ stages:
       - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/learning
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
     outs:
       - data/${name}/examples/workflow
@@ -332,6 +337,7 @@ stages:
         - src/stepgraph/features
         - src/stepgraph/graph.py
         - src/stepgraph/learning
+        - src/stepgraph/hub.py
         - src/stepgraph/pretrained.py
         - src/stepgraph/scoring
         - src/stepgraph/words.py
@@ -358,6 +364,7 @@ stages:
       - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/learning
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/scoring
       - src/stepgraph/words.py
@@ -390,6 +397,7 @@ stages:
         - src/stepgraph/features
         - src/stepgraph/grounding
         - src/stepgraph/learning
+        - src/stepgraph/hub.py
         - src/stepgraph/pretrained.py
         - src/stepgraph/scoring
         - src/stepgraph/words.py
@@ -416,6 +424,7 @@ stages:
       - src/stepgraph/features
       - src/stepgraph/grounding
       - src/stepgraph/learning
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/scoring
       - src/stepgraph/words.py
@@ -451,6 +460,7 @@ stages:
       - src/stepgraph/grounding
       - src/stepgraph/learning
       - src/stepgraph/predict.py
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/scoring
       - src/stepgraph/words.py
@@ -496,7 +506,9 @@ stages:
       - src/stepgraph/grounding
       - src/stepgraph/learning
       - src/stepgraph/predict.py
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
+      - src/stepgraph/markdown.py
       - src/stepgraph/report
       - src/stepgraph/scoring
       - src/stepgraph/views

@@ -51,7 +51,7 @@ def write_page(number: int, edition: int, photos: int, site: Path, address: str)
 
 def write_sitemap(editions: list[int], site: Path, address: str) -> None:
     entries = (
-        f"<url><loc>{address}/p{n}.html</loc><lastmod>2027-01-0{e + 1}</lastmod></url>"
+        f"<url><loc>{address}/p{n}.html</loc><lastmod>2027-01-0{e + 1}T12:00:00Z</lastmod></url>"
         for n, e in enumerate(editions)
     )
     write_text(site / "sitemap.xml", f"<urlset>{''.join(entries)}</urlset>")

@@ -15,6 +15,7 @@ from stepgraph.compute.devices import use_device
 from stepgraph.compute.settings import ComputeSettings
 from stepgraph.dataset import Dataset
 from stepgraph.errors import StepgraphError
+from stepgraph.process import exit_on_error
 from stepgraph.storage.files import read_text
 from stepgraph.storage.reports import write_json
 from stepgraph.validation import Settings, validate
@@ -105,8 +106,7 @@ def users_path(text: str) -> Path:
 def launch(stage: Callable[[Run], None]) -> None:
     """Run `python -m stages.NAME DATASET [KEY]`."""
     try:
-        stage(Run(*sys.argv[1:]))
-    except StepgraphError as error:
-        sys.exit(f"error: {error}")
+        with exit_on_error():
+            stage(Run(*sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(130)

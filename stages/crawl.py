@@ -42,6 +42,9 @@ def main(run: Run) -> None:
                 statuses[corpus]["read"][row.found] += 1
                 if row.fetched == settings.snapshot.isoformat():
                     statuses[corpus]["read_now"][row.found] += 1
+            # The earlier copy of such a page stays in use, which would hide a changed layout from the gate.
+            if row.status == "unusable_page" and row.unusable_since == settings.snapshot.isoformat():
+                statuses[corpus]["read_now"][row.status] += 1
     run.report("crawl", statuses)
 
 

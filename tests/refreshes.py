@@ -21,7 +21,7 @@ BRANCH = "refresh/web"
 WORKTREE = ".dvc/tmp/refresh/web"
 
 
-def blog(site, folder, pages=4, lastmod="2027-01-01"):
+def blog(site, folder, pages=4, lastmod="2026-01-01"):
     """The first page has a video, and the others a photo."""
     scenes = ["pot=pot silver", "pan=pan black", "bowl=bowl white", "a=scissors red", "b=board tan"]
     drawn = [picture(folder / f"{n}.png", scene).image for n, scene in enumerate(scenes)]

@@ -181,4 +181,4 @@ def test_the_check_draws_the_boxes_that_it_prints(photo, tmp_path):
     drawn = np.array(Image.open(tmp_path / "boxes.png"))
     _, columns = (drawn == (0xE6, 0x19, 0x4B)).all(2).nonzero()  # the best box and its label
     assert columns.min() == pytest.approx(4 + 800 * found[0]["box"][0], abs=2)
-    assert_one_error(cli("check-weights", photo, "--weights", "seeded", "--out", photo), "is the photo too")
+    assert_one_error(cli("check-weights", photo, "--weights", "seeded", "--out", photo), "is an input too")

@@ -67,6 +67,14 @@ def project(tmp_path):
         ("cat new.jsonl --out data/web/crawl/a/status.parquet", "the project keeps its own data"),
         ("parse page.html --out page.html", "is an input too"),
         ("parse page.html --out datasets/web/labels.jsonl", "the project keeps its own data"),
+        ("labels import brat --format brat --into web --out datasets/web/labels.jsonl", "the project keeps"),
+        ("labels import brat --format brat --out brat/a.ann", "is an input too"),
+        ("labels next --out datasets/web/labels.jsonl", "the project keeps its own data"),
+        ("labels export new.jsonl --format brat --out data/web/crawl/b", "the project keeps its own data"),
+        ("features new.jsonl --out new.jsonl", "is an input too"),
+        ("features new.jsonl --out photo.png", "is an input too"),
+        ("keyframes clip.mp4 --out data/web/crawl", "the project keeps its own data"),
+        ("export --out data/web/published", "the project keeps its own data"),
     ],
 )
 def test_out_destroys_nothing(project, command, cause):
@@ -125,8 +133,12 @@ def test_indented_json_gets_one_message(tmp_path):
 
 
 def test_cat_reads_a_published_table_with_its_images(project):
-    whole = document(Step(text="Fry", images=[str(project / "photo.png")], after=[]), split="test")
-    write_rows([row := tables.whole_row(whole)], tables.WHOLE, project / "whole.parquet")
+    whole = document(Step(text="Fry", images=[str(photo := project / "photo.png")], after=[]), split="test")
+    write_rows(
+        [row := tables.whole_row(whole, {str(photo): photo.read_bytes()})],
+        tables.WHOLE,
+        project / "whole.parquet",
+    )
     assert cli("cat", "whole.parquet", "--out", "back/a.jsonl", cwd=project).stderr == ""
     (back,) = read_procedures(project / "back/a.jsonl")
     (image,) = map(Path, back.all_images)
@@ -145,6 +157,15 @@ def test_a_full_standard_output_gets_one_line(tmp_path, records):
         command = [Path(sys.executable).with_name("stepgraph"), "cat", source]
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert_one_error(result, "standard output: No space left")
+
+
+@pytest.mark.parametrize(
+    "command", ["features new.jsonl --out a.parquet", "labels import brat --format brat --into web"]
+)
+def test_an_unwritable_cache_gets_one_line_that_names_the_setting(project, monkeypatch, command):
+    (project / "datasets/web/dataset.yaml").touch()
+    monkeypatch.setenv("STEPGRAPH_CACHE", str(project / "page.html/cache"))
+    assert_one_error(cli(*command.split(), cwd=project), "set STEPGRAPH_CACHE")
 
 
 def test_a_message_cannot_drive_the_terminal(tmp_path):

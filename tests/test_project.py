@@ -16,7 +16,7 @@ from stepgraph.workflow.settings import SETTINGS
 STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
 # Every stage reads its settings and reports errors through these, and they cannot change an out.
 HARMLESS = {"console.py", "errors.py", "validation.py", "dataset.py", "features/settings.py"}
-HARMLESS |= {"compute/settings.py", "compute/devices.py"}
+HARMLESS |= {"compute/settings.py", "compute/devices.py", "process.py"}
 
 
 def imports(path):

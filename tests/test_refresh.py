@@ -104,7 +104,7 @@ def test_a_changed_layout_shuts_the_gate(project, site, server):
     publish(
         site,
         {"/p0": site.replies["/p0"]} | pages,
-        p0="2027-01-01",
+        p0="2026-01-01",
         **{f"p{n}": "2027-02-02" for n in (1, 2, 3)},
     )
     remote = sorted(project.with_name("remote").rglob("*"))
@@ -112,7 +112,7 @@ def test_a_changed_layout_shuts_the_gate(project, site, server):
     assert result.returncode == 1
     error = result.stdout.splitlines()[-1]
     assert "the gate is shut" in error
-    assert "blog/other: procedures read fell from 4 to 1" in error
+    assert "among the 3 new or changed fell from 100 to 0" in error
     assert (
         git(project, "rev-parse", BRANCH) == good and sorted(project.with_name("remote").rglob("*")) == remote
     )

@@ -207,6 +207,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/compute
       - src/stepgraph/features
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/video
     params:
@@ -234,6 +235,7 @@ stages:
       - src/stepgraph/graph.py
       - src/stepgraph/grounding/boxes.py
       - src/stepgraph/labels
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/video
       - src/stepgraph/words.py
@@ -263,6 +265,7 @@ stages:
       - src/stepgraph/graph.py
       - src/stepgraph/grounding/boxes.py
       - src/stepgraph/labels
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/words.py
     params:
@@ -290,6 +293,7 @@ stages:
       - src/stepgraph/storage
       - src/stepgraph/compute
       - src/stepgraph/features
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
     params:
       - features
@@ -312,6 +316,7 @@ stages:
       - src/stepgraph/compute
       - src/stepgraph/features
       - src/stepgraph/learning
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
     outs:
       - data/${name}/examples/workflow
@@ -333,6 +338,7 @@ stages:
         - src/stepgraph/features
         - src/stepgraph/graph.py
         - src/stepgraph/learning
+        - src/stepgraph/hub.py
         - src/stepgraph/pretrained.py
         - src/stepgraph/scoring
         - src/stepgraph/words.py
@@ -359,6 +365,7 @@ stages:
       - src/stepgraph/features
       - src/stepgraph/graph.py
       - src/stepgraph/learning
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/scoring
       - src/stepgraph/words.py
@@ -391,6 +398,7 @@ stages:
         - src/stepgraph/features
         - src/stepgraph/grounding
         - src/stepgraph/learning
+        - src/stepgraph/hub.py
         - src/stepgraph/pretrained.py
         - src/stepgraph/scoring
         - src/stepgraph/words.py
@@ -417,6 +425,7 @@ stages:
       - src/stepgraph/features
       - src/stepgraph/grounding
       - src/stepgraph/learning
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/scoring
       - src/stepgraph/words.py
@@ -452,6 +461,7 @@ stages:
       - src/stepgraph/grounding
       - src/stepgraph/learning
       - src/stepgraph/predict.py
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
       - src/stepgraph/scoring
       - src/stepgraph/words.py
@@ -497,7 +507,9 @@ stages:
       - src/stepgraph/grounding
       - src/stepgraph/learning
       - src/stepgraph/predict.py
+      - src/stepgraph/hub.py
       - src/stepgraph/pretrained.py
+      - src/stepgraph/markdown.py
       - src/stepgraph/report
       - src/stepgraph/scoring
       - src/stepgraph/views

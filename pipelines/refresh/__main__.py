@@ -17,6 +17,7 @@ from pipelines.refresh.worktree import Worktree
 from pipelines.server import answering_server, lasting_server, prefect_server
 from stepgraph.console import say
 from stepgraph.errors import StepgraphError
+from stepgraph.process import exit_on_error
 from stepgraph.validation import validate
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -83,7 +84,5 @@ def deploy(pool: str, dataset: Dataset = "web") -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with exit_on_error():
         app()
-    except StepgraphError as error:
-        sys.exit(f"error: {error}")

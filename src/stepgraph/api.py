@@ -4,17 +4,17 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepgraph.console import progress
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, stop
 from stepgraph.inputs.reading import Reader
 from stepgraph.predict import Predictor
 from stepgraph.procedure import Procedure
 from stepgraph.storage.files import write_text
-from stepgraph.storage.jsonl import write_jsonl
+from stepgraph.storage.procedures import write_procedures
 from stepgraph.views.formats import Format, format_of, render
 
 Place = str | os.PathLike[str]
@@ -42,15 +42,11 @@ class Predictions:
         return render(self.procedures, format_of(None, format), self.files)
 
     def save(self, path: Place, format: Format | str | None = None) -> None:
-        """Without a format, the name tells: .html, .mmd or .graphml, and JSON Lines for any other."""
+        """Without a format, the name tells: .html, .mmd, .graphml, .parquet, or else JSON Lines."""
         if (chosen := format_of(Path(path), format)) == Format.jsonl:
-            write_jsonl(self.procedures, Path(path))
+            write_procedures(self.procedures, Path(path))
         else:
             write_text(Path(path), self.render(chosen))
-
-
-def _stop(error: StepgraphError) -> None:
-    raise error
 
 
 class Models:
@@ -69,7 +65,7 @@ class Models:
         videos: Sequence[Place] = (),
         frames: Place | None = "keyframes",
         keep_spans: bool = False,
-        on_error: Callable[[StepgraphError], None] = _stop,
+        on_error: OnError = stop,
     ) -> Predictions:
         """Label a file of text, Markdown or procedures, a saved page, a URL, or a `Procedure`.
 

@@ -1,17 +1,16 @@
 """`stepgraph labels`: the labelling loop."""
 
 import json
-import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from stepgraph.cli.output import check_out, print_procedures, save_procedures
 from stepgraph.cli.shared import Errors, Out, read_procedures
 from stepgraph.console import say
 from stepgraph.errors import StepgraphError
-from stepgraph.storage.jsonl import to_line, write_jsonl
 
 app = typer.Typer(help="Choose documents, label them, and bring the labels back.", no_args_is_help=True)
 
@@ -45,13 +44,14 @@ def next_(
     from stepgraph.labelling.choose import choose
     from stepgraph.labelling.pool import unlabelled
 
+    check_out(out)
     if not (chosen := choose(unlabelled(dataset), count, twice, by, seed)):
         raise StepgraphError(f"{dataset}: has no unlabelled documents")
     for procedure, uncertainty, labellers in chosen:
         about = procedure.model_dump(include={"id", "split", "site", "topics"})
         print(json.dumps(about | {"uncertainty": uncertainty, "labellers": labellers}))
     if out:
-        write_jsonl((own.procedure for own in chosen), out)
+        save_procedures([own.procedure for own in chosen], out, complete=True)
 
 
 @app.command()
@@ -97,15 +97,15 @@ def import_(
     """Print labelled procedures. What does not fit is reported, and the rest is imported."""
     from stepgraph.labelling.importing import Credit, import_labels
 
-    if out and out.resolve() == path.resolve():
-        raise StepgraphError(f"{out}: is the input too")
+    # No tool's folder holds procedures, so those may be kept there.
+    check_out(out, [] if out and path.is_dir() and out.suffix in (".jsonl", ".parquet") else [path])
     errors = Errors()
     credit = Credit(labeller, labelled_by, confidence, checked)
     procedures = import_labels(path, tool, into, credit, errors.report)
-    if out and procedures:
-        write_jsonl(procedures, out)
+    if out:
+        save_procedures(procedures, out, complete=not errors)
     else:
-        sys.stdout.buffer.writelines(f"{to_line(procedure)}\n".encode() for procedure in procedures)
+        print_procedures(procedures)
     raise typer.Exit(1 if errors else 0)
 
 
@@ -119,6 +119,7 @@ def export(
     from stepgraph.crawl.images import local_images
     from stepgraph.labelling.files import write_files
 
+    check_out(out, [source])
     procedures = read_procedures(source)
     with tempfile.TemporaryDirectory() as downloads:
         files = local_images(procedures, source, Path(downloads)) if tool != "brat" else {}

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from stepgraph.cli.output import check_out, destination
 from stepgraph.cli.shared import (
     Device,
     Errors,
@@ -44,6 +45,7 @@ def keyframes(
     """Save a video's keyframes, and print the time and path of each."""
     from stepgraph.video.keyframes import extract_keyframes
 
+    check_out(out, [video])
     limits = {
         "max_similarity": max_similarity,
         "min_side": min_side,
@@ -77,6 +79,7 @@ def features(
     from stepgraph.features.table import write_features
     from stepgraph.features.weights import Weights
 
+    check_out(out, [source, weights, tsv])
     settings = validate(FeatureSettings, {"top_k": top_k, "precision": precision}, "options")
     choose_device(device)
     pinned = tsv and {"path": str(tsv), "sha256": file_digest(tsv)}
@@ -89,6 +92,8 @@ def features(
     errors = Errors()
     with tempfile.TemporaryDirectory() as downloads:
         files = local_images(procedures, source, Path(downloads), errors.report)
+        check_out(out, files.values())
+        out = destination(out, complete=not errors)
         unreadable = {image for procedure in procedures for image in procedure.all_images} - files.keys()
         local = (procedure.with_images(lambda image: files.get(image, image)) for procedure in procedures)
         rows = write_features(local, out, settings, back_ends, unreadable)
@@ -109,6 +114,7 @@ def check_weights(
     from stepgraph.features import check
     from stepgraph.features.regions import Describer
 
+    check_out(out, [photo, weights])
     if only not in (None, "vinvl", "glip"):
         raise StepgraphError(f"--only: choose vinvl or glip, not {only!r}")
     roles = {"proposer": only or "vinvl", "encoder": only or "glip", "weights": weights}
@@ -130,6 +136,7 @@ def tune_resnet(
     """Fine-tune ResNet-50 on food categories, and print the setting that uses it."""
     from stepgraph.learning import categories
 
+    check_out(out, folder.glob("*/*"))
     if out.suffix != ".safetensors":
         raise StepgraphError(f"--out: {out} must end in .safetensors")
     options = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "seed": seed}

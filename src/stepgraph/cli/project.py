@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from stepgraph.cli.output import check_out
 from stepgraph.console import say
 from stepgraph.errors import StepgraphError
 
@@ -65,6 +66,7 @@ def export(
     from stepgraph.publish.folder import publish
     from stepgraph.publish.terms import OPEN
 
+    check_out(out)
     counts = publish(dataset, out, [] if links_only else licence or OPEN)
     say(
         f"{out}: {counts['whole']} documents whole, less {counts['images withheld']} images with other "
@@ -101,6 +103,7 @@ def fetch(
     """Download all pretrained weights and public corpora, and print the settings that use them."""
     from stepgraph.offline import fetch_all
 
+    check_out(out)
     for name, folder in fetch_all(out).items():
         print(f"export {name}={shlex.quote(str(folder))}")
 

@@ -1,13 +1,13 @@
 """The images that a user's own procedures name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from stepgraph.console import progress
 from stepgraph.crawl.fetch import Fetcher
 from stepgraph.crawl.settings import FetchSettings
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.procedure import Procedure
 from stepgraph.storage.images import open_image
 from stepgraph.storage.media import is_url, store
@@ -17,7 +17,7 @@ def local_images(
     procedures: Sequence[Procedure],
     source: Path,
     downloads: Path,
-    report: Callable[[StepgraphError], None] | None = None,
+    report: OnError | None = None,
 ) -> dict[str, str]:
     """A readable file for each image. URLs are fetched into `downloads`. Errors name `source`.
 

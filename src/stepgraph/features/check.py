@@ -31,8 +31,6 @@ def check_weights(photo: Path, describer: Describer, names: Sequence[str], out: 
     """GLIP looks for `names`, or else for the things that VinVL found, so the two panels should agree."""
     if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise StepgraphError(f"--out: {out} must end in .png or .jpg")
-    if out.resolve() == photo.resolve():
-        raise StepgraphError(f"{out}: is the photo too, and the drawing would replace it")
     image, panels = open_image(photo), []
     found: list[Found] = []
     for back_end in describer.back_ends.checkpoints:

@@ -1,25 +1,23 @@
 """Which images can be read. One that cannot is named and left out, and the work goes on."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from stepgraph.console import progress, say
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.features.cache import cached
 from stepgraph.procedure import Procedure
 from stepgraph.storage.files import digest
 from stepgraph.storage.images import ImageError, decode, image_bytes
-
-Report = Callable[[StepgraphError], None]
 
 
 def warn(error: StepgraphError) -> None:
     say(f"warning: {error}; it is left out")
 
 
-def unreadable_images(images: Iterable[str], report: Report = warn) -> set[str]:
+def unreadable_images(images: Iterable[str], report: OnError = warn) -> set[str]:
     """Each is reported once. The cache remembers the good ones, so they are decoded only when new."""
     from stepgraph.compute.running import in_threads
 

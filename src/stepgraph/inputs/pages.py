@@ -18,7 +18,7 @@ from stepgraph.crawl.saved import saved_medium
 from stepgraph.crawl.settings import CrawlSettings, SiteSettings
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import Kind
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.params import read_section
 from stepgraph.procedure import Procedure
 from stepgraph.readers.page import NoProcedure
@@ -29,12 +29,11 @@ from stepgraph.storage.files import naming
 from stepgraph.storage.images import open_image
 from stepgraph.storage.media import store
 
-Report = Callable[[StepgraphError], None]
 Files = dict[str, str]  # a readable file for each medium that could be had
 
 
 class Pages:
-    def __init__(self, downloads: Path, report: Report) -> None:
+    def __init__(self, downloads: Path, report: OnError) -> None:
         self.downloads, self.report = downloads, report
         self.settings = read_section("crawl", CrawlSettings, snapshot=date.today())
         self.exclusions = Exclusions.read(EXCLUDED)

@@ -10,9 +10,9 @@ from stepgraph.crawl.fetch import Fetcher
 from stepgraph.crawl.images import local_images
 from stepgraph.crawl.settings import FetchSettings
 from stepgraph.curate.split import split_methods
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.inputs.kinds import Kind, kind_of
-from stepgraph.inputs.pages import Files, Pages, Report
+from stepgraph.inputs.pages import Files, Pages
 from stepgraph.inputs.text import MAX_CHARACTERS, read_steps
 from stepgraph.inputs.videos import keyframes_of, with_keyframes
 from stepgraph.procedure import Procedure
@@ -25,7 +25,7 @@ from stepgraph.storage.procedures import read_procedures
 class Reader:
     downloads: Path
     frames: Path  # where keyframes go, and the images inside a published table
-    report: Report  # hears of each picture or video that cannot be had
+    report: OnError  # hears of each picture or video that cannot be had
 
     def read(self, source: str | Procedure, videos: Sequence[Path] = ()) -> tuple[list[Procedure], Files]:
         """`videos` show the one procedure that the source holds."""

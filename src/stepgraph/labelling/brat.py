@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.labelling.record import Record, read_record, record_of, write_record
-from stepgraph.labelling.submissions import Report, from_utf16, on_one_line
+from stepgraph.labelling.submissions import from_utf16, on_one_line
 from stepgraph.procedure import Entity, Procedure
 from stepgraph.storage.files import digest, naming, read_text, write_text
 from stepgraph.validation import validate
@@ -61,7 +61,7 @@ def write_document(procedure: Procedure, folder: Path, record: Record | None = N
     write_text(folder / f"{name}.ann", "".join(spans))
 
 
-def read_folder(folder: Path, report: Report) -> Iterator[Document]:
+def read_folder(folder: Path, report: OnError) -> Iterator[Document]:
     if not folder.is_dir():
         raise StepgraphError(f"{folder}: no such folder")
     files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
@@ -88,7 +88,7 @@ def _record_beside(text: Path) -> Record | None:
     return None
 
 
-def _read_document(id_: str, path: Path, notes: Path | None, report: Report) -> Document:
+def _read_document(id_: str, path: Path, notes: Path | None, report: OnError) -> Document:
     for file in filter(None, [path, notes]):
         with naming(file):
             if file.stat().st_size > MAX_BYTES:
@@ -116,7 +116,7 @@ def _read_document(id_: str, path: Path, notes: Path | None, report: Report) -> 
     return document
 
 
-def _spans(notes: Path, id_: str, report: Report) -> Iterator[_Span]:
+def _spans(notes: Path, id_: str, report: OnError) -> Iterator[_Span]:
     for number, line in enumerate(read_text(notes).split("\n"), 1):
         if found := _SPAN.fullmatch(line.lstrip()):
             yield _Span(number, found[1], int(found[2]), int(found[3]), found[4] or "")

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.labelling import brat, voc
 from stepgraph.labelling.checked import submissions_of
 from stepgraph.labelling.studio import interfaces, results, tasks
-from stepgraph.labelling.submissions import Report, Submission, Task, on_one_line
+from stepgraph.labelling.submissions import Submission, Task, on_one_line
 from stepgraph.procedure import Procedure
 from stepgraph.storage.files import write_text
 
@@ -18,7 +18,7 @@ Tool = Literal["label-studio", "brat", "voc"]
 
 
 def read_files(
-    path: Path, tool: Tool, report: Report, checked: bool = False, found: list[Task] | None = None
+    path: Path, tool: Tool, report: OnError, checked: bool = False, found: list[Task] | None = None
 ) -> Iterator[Submission]:
     """Label Studio's tasks are added to `found`."""
     if tool == "label-studio":

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from stepgraph.console import say
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.labelling.files import Tool, read_files
 from stepgraph.labelling.pool import existing_store, strangers
 from stepgraph.labelling.reconcile import name_labellers, reconcile
 from stepgraph.labelling.studio.client import Studio
 from stepgraph.labelling.studio.results import read_tasks
-from stepgraph.labelling.submissions import Report, Submission, Task, agreed_procedures
+from stepgraph.labelling.submissions import Submission, Task, agreed_procedures
 from stepgraph.labels.standoff import Labels
 from stepgraph.labels.store import editing_store
 from stepgraph.procedure import Procedure
@@ -25,7 +25,7 @@ class Credit(NamedTuple):
 
 
 def import_labels(
-    path: Path, tool: Tool, into: str | None, credit: Credit, report: Report
+    path: Path, tool: Tool, into: str | None, credit: Credit, report: OnError
 ) -> list[Procedure]:
     store, tasks = existing_store(into) if into else None, list[Task]()
     if tool == "label-studio" and credit.checked:
@@ -65,7 +65,7 @@ def _give_credit(work: Sequence[Labels], stored: Sequence[Labels], credit: Credi
         labels.labelled_by = labels.labelled_by or "human"
 
 
-def _from_server(home: Path, dataset: str | None, report: Report, tasks: list[Task]) -> list[Submission]:
+def _from_server(home: Path, dataset: str | None, report: OnError, tasks: list[Task]) -> list[Submission]:
     if not dataset:
         raise StepgraphError(f"{home}: say whose projects to read, with --into DATASET")
     studio = Studio(home, dataset)

@@ -2,17 +2,16 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.labels.standoff import Labels, Layer, Source, attach, realign
 from stepgraph.labels.votes import vote
 from stepgraph.procedure import Box, Procedure
 
-Report = Callable[[StepgraphError], None]
 SLACK = 0.005  # of an image's side. A box drawn up to the edge may pass it by a pixel
 
 
@@ -56,7 +55,7 @@ def _wide_characters(text: str) -> list[int]:
     return [found.start() + n for n, found in enumerate(re.finditer("[\U00010000-\U0010ffff]", text))]
 
 
-def agreed_procedures(submissions: Iterable[Submission], report: Report) -> Iterator[Procedure]:
+def agreed_procedures(submissions: Iterable[Submission], report: OnError) -> Iterator[Procedure]:
     """One for each document, with what its labellers voted for."""
     by_id: dict[str, list[Submission]] = {}
     for submission in submissions:

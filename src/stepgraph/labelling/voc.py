@@ -10,10 +10,10 @@ from lxml import etree
 from lxml.builder import E
 from PIL import ExifTags, Image
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.labelling import brat
 from stepgraph.labelling.record import Photo, boxes_hash, record_of
-from stepgraph.labelling.submissions import Report, box_inside
+from stepgraph.labelling.submissions import box_inside
 from stepgraph.labels.standoff import HASH_LENGTH, image_hash
 from stepgraph.markdown import one_line
 from stepgraph.procedure import Box, Entity, Procedure
@@ -72,7 +72,7 @@ def _pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
     return x1, y1, max(round(box[2] * width), x1 + 1), max(round(box[3] * height), y1 + 1)
 
 
-def read_folder(folder: Path, report: Report) -> Iterator[brat.Document]:
+def read_folder(folder: Path, report: OnError) -> Iterator[brat.Document]:
     documents = {own.path.stem: own for own in brat.read_folder(folder, report)}
     files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
     notes = {path.stem: path for path in files if path.suffix.lower() == ".xml"}
@@ -117,7 +117,7 @@ def _read_xml(xml: Path) -> etree._Element:
     return root
 
 
-def _add_boxes(document: brat.Document, j: int, k: int, xml: Path, report: Report) -> list[Entity]:
+def _add_boxes(document: brat.Document, j: int, k: int, xml: Path, report: OnError) -> list[Entity]:
     """Of the step's last image, which is numbered `k`. Returns the entities that may have lost a box."""
     step, root, unsure = document.procedure.steps[j], _read_xml(xml), list[Entity]()
     size, image = (_number(root, "size/width"), _number(root, "size/height")), len(step.images) - 1

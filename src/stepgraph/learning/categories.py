@@ -14,8 +14,8 @@ from torch.nn import functional as F
 from torchvision import transforms
 
 from stepgraph.compute.devices import device
-from stepgraph.errors import StepgraphError
-from stepgraph.features.readable import Report, unreadable_images, warn
+from stepgraph.errors import OnError, StepgraphError
+from stepgraph.features.readable import unreadable_images, warn
 from stepgraph.features.resnet import PREPARE, ResNet
 from stepgraph.learning.data import Curve
 from stepgraph.learning.epochs import fit, two_rates, weights_of
@@ -37,7 +37,7 @@ class TuningSettings(Settings):
     seed: int = Field(ge=0, lt=2**32)
 
 
-def read_categories(folder: Path, report: Report = warn) -> list[list[Path]]:
+def read_categories(folder: Path, report: OnError = warn) -> list[list[Path]]:
     """The readable images under each subfolder. Hidden files, and files of other kinds, are passed over."""
     suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
     with naming(folder):
@@ -62,7 +62,7 @@ def _batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
     return [examples[start : start + size] for start in range(0, len(examples), size)]
 
 
-def tune_resnet(folder: Path, out: Path, settings: TuningSettings, report: Report = warn) -> Curve:
+def tune_resnet(folder: Path, out: Path, settings: TuningSettings, report: OnError = warn) -> Curve:
     """Write the best epoch's weights, less the classifier. The curve is the held-out images' mean F1."""
     categories, chance = read_categories(folder, report), random.Random(settings.seed)
     train, held_out = list[Example](), list[Example]()

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from stepgraph.labels.standoff import detach
 from stepgraph.procedure import Procedure
+from stepgraph.storage import published
 from stepgraph.storage.parquet import stamped
 from stepgraph.storage.tables import ENTITY, INDEX, PROCEDURE, STEP, TEXT
 
-FORMAT_VERSION = 1
 IMAGE = pa.struct({"bytes": pa.binary(), "path": TEXT})  # what `datasets` decodes as an image
 _ABOUT = ("id", "url", "licence", "corpus", "site", "split", "labelled_by", "confidence", "origins")
 _LABELS = {
@@ -39,7 +39,7 @@ def _feature(kind: pa.DataType) -> Any:
 
 
 def _schema(fields: Mapping[str, pa.DataType], kind: str) -> pa.Schema:
-    schema, features = stamped(fields, kind, FORMAT_VERSION), _feature(pa.struct(fields))
+    schema, features = stamped(fields, kind, published.FORMAT_VERSION), _feature(pa.struct(fields))
     return schema.with_metadata(
         schema.metadata | {"huggingface": json.dumps({"info": {"features": features}})}
     )
@@ -51,11 +51,9 @@ def _without(fields: Mapping[str, pa.DataType], *names: str) -> dict[str, pa.Dat
 
 _STEP = _without(STEP, "videos") | {"images": pa.list_(IMAGE)}
 WHOLE = _schema(
-    _without(PROCEDURE, "videos", "labeller") | {"steps": pa.list_(pa.struct(_STEP))}, "published"
+    _without(PROCEDURE, "videos", "labeller") | {"steps": pa.list_(pa.struct(_STEP))}, published.WHOLE
 )
-LINKS = _schema(
-    {**{k: PROCEDURE[k] for k in _ABOUT}, "steps": pa.list_(pa.struct(_LABELS))}, "published links"
-)
+LINKS = _schema({**{k: PROCEDURE[k] for k in _ABOUT}, "steps": pa.list_(pa.struct(_LABELS))}, published.LINKS)
 
 
 def whole_row(procedure: Procedure, contents: Mapping[str, bytes]) -> dict[str, Any]:

@@ -11,15 +11,13 @@ import pyarrow.parquet as pq
 from stepgraph.crawl.forget import purge
 from stepgraph.crawl.journal import JOURNAL, open_journal
 from stepgraph.crawl.store import TABLE, read_crawl
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.storage.files import naming, remove_partial_files, replacing
 from stepgraph.takedown.traces import Table, Traces
 
-Report = Callable[[StepgraphError], None]
-
 
 @contextmanager
-def reporting(path: Path, report: Report) -> Iterator[None]:
+def reporting(path: Path, report: OnError) -> Iterator[None]:
     """One file that cannot be cleaned must not keep the page in all the others."""
     try:
         with naming(path):
@@ -33,7 +31,7 @@ def reporting(path: Path, report: Report) -> Iterator[None]:
 class Outs:
     """Use it only while no stage runs."""
 
-    def __init__(self, data: Path, report: Report) -> None:
+    def __init__(self, data: Path, report: OnError) -> None:
         self.data, self.report, self.failed = data, report, set[Path]()
         self.sources = sorted(data.glob("crawl/*/*/"))
         self.stages = [folder for folder in sorted(data.glob("*/")) if folder.name != "crawl"]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.storage.files import cache_folder
 from stepgraph.takedown.cache import clean_cache
 from stepgraph.takedown.locks import REFRESHES, no_refresh, no_run
-from stepgraph.takedown.outs import Outs, Report, reporting
+from stepgraph.takedown.outs import Outs, reporting
 from stepgraph.takedown.studio import clean_studio
 from stepgraph.takedown.traces import Traces
 
@@ -29,13 +29,13 @@ class Cleaned:
     saved_folders: set[str] = field(default_factory=set)
 
 
-def clean_project(project: Path, home: Path, traces: Traces, report: Report) -> Cleaned:
+def clean_project(project: Path, home: Path, traces: Traces, report: OnError) -> Cleaned:
     """`home` is Label Studio's folder. It waits for any run or refresh, and for another take-down."""
     with no_run(project), no_refresh(project):
         return clean_idle_project(project, home, traces, report)
 
 
-def clean_idle_project(project: Path, home: Path, traces: Traces, report: Report) -> Cleaned:
+def clean_idle_project(project: Path, home: Path, traces: Traces, report: OnError) -> Cleaned:
     cleaned = Cleaned()
     checkout = [Outs(data, report) for data in sorted(project.glob("data/*/"))]
     # A worktree's data is set aside, as NAME.data, while the worktree is made anew.

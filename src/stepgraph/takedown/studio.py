@@ -13,9 +13,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.storage.files import read_text, write_text
-from stepgraph.takedown.outs import Report, reporting
+from stepgraph.takedown.outs import reporting
 from stepgraph.takedown.traces import Traces, hash_of
 
 DATABASE = "data/label_studio.sqlite3"
@@ -26,7 +26,7 @@ READABLE = (".json", ".csv", ".tsv")
 BUSY_SECONDS = 60
 
 
-def clean_studio(home: Path, traces: Traces, report: Report) -> int:
+def clean_studio(home: Path, traces: Traces, report: OnError) -> int:
     """Returns the number of tasks and files that held a page."""
     return _Cleaning(home, traces).run(report)
 
@@ -36,7 +36,7 @@ class _Cleaning:
         self.home, self.traces = home, traces
         self.photos, self.photos_in_use = set[str](), set[str]()
 
-    def run(self, report: Report) -> int:
+    def run(self, report: OnError) -> int:
         changed = []
         copies = [path for name in COPIES for path in sorted((self.home / name).rglob("*")) if path.is_file()]
         for path in copies:

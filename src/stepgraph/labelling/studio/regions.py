@@ -7,9 +7,9 @@ from itertools import product
 import networkx as nx
 from pydantic import BaseModel
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.labelling.studio.sheet import NO_ENTITIES, NO_STEP, NOT_A_STEP, STARS, Sheet
-from stepgraph.labelling.submissions import Report, box_inside, from_utf16
+from stepgraph.labelling.submissions import box_inside, from_utf16
 from stepgraph.labels.standoff import EntityLabel, Labels, blank_labels
 
 Complain = Callable[[int | None, str], None]
@@ -39,7 +39,7 @@ class Region(BaseModel):
     direction: str = "right"
 
 
-def read_regions(regions: Sequence[Region], sheet: Sheet, where: str, report: Report) -> Labels:
+def read_regions(regions: Sequence[Region], sheet: Sheet, where: str, report: OnError) -> Labels:
     def complain(step: int | None, cause: str) -> None:
         place = sheet.document.id + ("" if step is None else f", steps[{step}]")
         report(StepgraphError(f"{where}: {place}: {cause}, so it is left out"))

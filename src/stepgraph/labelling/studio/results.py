@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import AwareDatetime, BaseModel
 
-from stepgraph.errors import StepgraphError
+from stepgraph.errors import OnError, StepgraphError
 from stepgraph.labelling.studio.regions import Region, read_regions
 from stepgraph.labelling.studio.sheet import ASKED, Sheet
-from stepgraph.labelling.submissions import Report, Submission, Task
+from stepgraph.labelling.submissions import Submission, Task
 from stepgraph.labels.standoff import HASH_LENGTH, Source
 from stepgraph.storage.files import digest, naming, read_text
 from stepgraph.storage.media import is_url
@@ -42,7 +42,7 @@ class _Task(BaseModel):
     updated_at: AwareDatetime | None = None
 
 
-def read_exports(path: Path, report: Report, found: list[Task] | None = None) -> Iterator[Submission]:
+def read_exports(path: Path, report: OnError, found: list[Task] | None = None) -> Iterator[Submission]:
     """A file, or a folder of them."""
     if not (paths := sorted(path.glob("*.json")) if path.is_dir() else [path]):
         raise StepgraphError(f"{path}: holds no .json files")
@@ -70,7 +70,7 @@ def _load(path: Path) -> list[Any]:
 def read_tasks(
     tasks: Iterable[Any],
     name: str,
-    report: Report,
+    report: OnError,
     found: list[Task] | None = None,
     server: str | None = None,
 ) -> Iterator[Submission]:
