@@ -58,7 +58,8 @@ def texts(count: int, threshold: float) -> list[list[str]]:
     words = ["q" + "".join(letters) for letters in product("abcdefghijklm", repeat=4)][:VOCABULARY]
 
     def zipf(size: int) -> np.ndarray:
-        return np.cumsum(shares := 1 / np.arange(10, size + 10)) / shares.sum()
+        shares = 1 / np.arange(10, size + 10)
+        return np.asarray(np.cumsum(shares) / shares.sum())
 
     phrases = [[words[n] for n in own] for own in zipf(VOCABULARY).searchsorted(random.random((PHRASES, 3)))]
     frequencies = zipf(PHRASES)

@@ -17,7 +17,8 @@ from stepgraph.console import say
 
 
 def folder_store(remote: Path) -> HashFileDB:
-    return get_odb(localfs, str(remote / "files" / "md5"), hash_name="md5")
+    store: HashFileDB = get_odb(localfs, str(remote / "files" / "md5"), hash_name="md5")
+    return store
 
 
 def is_intact(path: Path, md5: str) -> bool:

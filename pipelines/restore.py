@@ -127,7 +127,8 @@ def _is_behind(repo: Repo, folder: Path, crawl: LockedCrawl) -> bool:
     project, lock = crawl.run.project, _lock(crawl.run.dataset)
     if commit_of(project, "HEAD") and git(project, "log", "--full-history", f"-S{found.oid}", "--", lock):
         return True
-    return (tree := crawl.listing(repo)) is not None and _site_files(found) < _site_files(tree)
+    tree = crawl.listing(repo)
+    return isinstance(found, Tree) and tree is not None and _site_files(found) < _site_files(tree)
 
 
 def _site_files(tree: Tree) -> set[tuple[str, str]]:

@@ -5,7 +5,7 @@ loses no pair. For dense ones it loses any given pair with a probability of at m
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import faiss
 import numpy as np
@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from stepgraph.compute.devices import device
 from stepgraph.console import progress
 
-Vectors = np.ndarray | sparse.csr_array  # a row for each, of length 1 or 0
+Vectors: TypeAlias = np.ndarray | sparse.csr_array  # a row for each, of length 1 or 0
 Pairs = tuple[np.ndarray, np.ndarray]
 
 TOLERANCE = 1e-5  # so that equal vectors reach a cosine of 1
@@ -102,7 +102,8 @@ def _dot_products(x: np.ndarray, x_rows: np.ndarray, y: np.ndarray, y_rows: np.n
     """Of each pair of rows. NumPy would first copy both rows of every pair."""
     products = np.empty(len(x_rows), np.float32)
     arrays = (x, x_rows.astype(np.int64), y, y_rows.astype(np.int64), products)
-    faiss.pairwise_indexed_inner_product(x.shape[1], len(products), *map(faiss.swig_ptr, arrays))
+    pointers = map(faiss.swig_ptr, arrays)
+    faiss.pairwise_indexed_inner_product(x.shape[1], len(products), *pointers)  # type: ignore[attr-defined]
     return products
 
 

@@ -15,7 +15,7 @@ def write_json(content: Mapping[str, Any], path: Path) -> None:
 
 def write_csv(rows: Sequence[Mapping[str, Any]], path: Path, first_columns: Sequence[str]) -> None:
     columns = list(dict.fromkeys([*first_columns, *(column for row in rows for column in row)]))
-    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    lines: list[Sequence[object]] = [columns, *([row.get(column) for column in columns] for row in rows)]
     write_text(path, "".join(",".join(map(_cell, line)) + "\n" for line in lines))
 
 

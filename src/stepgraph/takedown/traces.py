@@ -1,6 +1,7 @@
 """How to know an excluded page in the tables and files that were made from it."""
 
 from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -52,7 +53,7 @@ class Traces:
         # The ids and hashes that other pages have as well, which must therefore stay.
         self._shared = set[str]()
         # Most rows are the same in every version of a crawl, and judging an address is slow.
-        self._covers = cache(exclusions.covers_row)
+        self._covers: Callable[..., bool] = cache(exclusions.covers_row)
 
     def learn(self, table: Table, is_current: bool = True) -> None:
         """Give it the crawls first, since they say which videos the keyframes must be taken from."""

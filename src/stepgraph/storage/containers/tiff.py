@@ -12,7 +12,7 @@ Tag = ExifTags.Base
 OLD_JPEG, JPEG = 6, 7
 HEADER_SIZE = 8
 _KEPT = [
-    Tag[name]
+    Tag.__members__[name]
     for name in """ImageWidth ImageLength BitsPerSample Compression PhotometricInterpretation FillOrder
     SamplesPerPixel RowsPerStrip XResolution YResolution PlanarConfiguration T4Options T6Options
     ResolutionUnit TransferFunction Predictor WhitePoint PrimaryChromaticities ColorMap TileWidth TileLength
