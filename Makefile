@@ -41,6 +41,7 @@ gpu-check: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # A project from `stepgraph init` has no code of its own to install.
@@ -48,6 +49,7 @@ setup: $(if $(wildcard pyproject.toml),.venv/installed)
 	@scripts/install-ffmpeg.sh .venv
 	@command -v git >/dev/null || { echo "error: DVC needs git. Install it, then run make again." >&2; exit 1; }
 	@test -e .git || git init --quiet
+	@$(BIN)/python scripts/link_code.py
 
 ## Add Ray and S3.
 cluster: setup

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from stages._run import Run
-from stepgraph.console import progress
+from stepgraph.core.console import progress
 from stepgraph.curate.align import share_out
 from stepgraph.curate.settings import AlignSettings
-from stepgraph.features.matching import match_images
-from stepgraph.features.settings import FeatureSettings
+from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.siglip.matching import match_images
 from stepgraph.storage.jsonl import read_jsonl
 
 

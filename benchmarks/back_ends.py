@@ -20,15 +20,15 @@ STEP = "Fry the onions in the oil until they are soft, then add the garlic."
 
 def load(back_end: str) -> Callable[[Image.Image], object]:
     if back_end == "vinvl":
-        from stepgraph.features.vinvl.detector import VinVl
+        from stepgraph.encoders.back_ends.vinvl.detector import VinVl
 
         return VinVl(None).regions
     if back_end == "glip":
-        from stepgraph.features.glip.detector import Glip
+        from stepgraph.encoders.back_ends.glip.detector import Glip
 
         glip, boxes = Glip(None), np.array([[0.2, 0.2, 0.8, 0.8]] * 50)
         return lambda image: glip.describe(image, boxes, STEP)
-    from stepgraph.features.owlvit import OwlVit
+    from stepgraph.encoders.back_ends.owlvit.detector import OwlVit
 
     owlvit = OwlVit()
     return lambda image: owlvit.regions(image, 50, bfloat16=False)

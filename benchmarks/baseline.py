@@ -15,7 +15,7 @@ from PIL import Image
 from safetensors.torch import load_file
 from torchvision import models, ops, transforms
 
-from stepgraph.pretrained import OWLVIT, RESNET, quiet_transformers
+from stepgraph.encoders.pretrained import OWLVIT, RESNET, quiet_transformers
 
 PREPARE = transforms.Compose(
     [
@@ -47,7 +47,7 @@ def keyframes(video: str, folder: str) -> None:
 def features(folder: str, *images: str) -> None:
     from transformers import OwlViTForObjectDetection, OwlViTProcessor
 
-    from stepgraph.features.owlvit import GENERIC_NAMES
+    from stepgraph.encoders.back_ends.owlvit.detector import GENERIC_NAMES
 
     quiet_transformers()
     network, processor = resnet(), OwlViTProcessor.from_pretrained(OWLVIT.folder())

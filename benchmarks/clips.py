@@ -18,12 +18,12 @@ import numpy as np
 
 from stages._run import Run
 from stepgraph.curate.align import share_out
+from stepgraph.curate.keyframes.extract import extract_keyframes
+from stepgraph.curate.keyframes.settings import KeyframeSettings
 from stepgraph.curate.settings import AlignSettings
-from stepgraph.features.matching import match_images
-from stepgraph.features.settings import FeatureSettings
-from stepgraph.video.command import run_ffmpeg
-from stepgraph.video.keyframes import extract_keyframes
-from stepgraph.video.settings import KeyframeSettings
+from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.siglip.matching import match_images
+from stepgraph.readers.ffmpeg import run_ffmpeg
 
 TRIALS = 40
 UNFILMED = [

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stepgraph.scoring.comparisons import gain, verdict
+from stepgraph.evaluation.comparisons import gain, verdict
 
 STEPGRAPH = str(Path(sys.executable).with_name("stepgraph"))
 

@@ -21,9 +21,9 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.preprocessing import normalize
 
 from stages._run import Run
+from stepgraph.core.procedure import Procedure, Step
 from stepgraph.curate.duplicates import find_duplicates, text_vectors, unit_vectors
 from stepgraph.curate.settings import AssembleSettings
-from stepgraph.procedure import Procedure, Step
 
 SIZE, SCENES, LOGOS = 2048, 300, 0.01  # the share of images that are one and the same
 VOCABULARY, PHRASES = 20_000, 200_000

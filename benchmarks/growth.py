@@ -19,23 +19,23 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from stepgraph.tasks.grounding.settings import SETTINGS as GROUNDING
+from stepgraph.tasks.workflow.settings import SETTINGS as WORKFLOW
 
 from benchmarks.scale import sentences
 from stages._run import Run
+from stepgraph.core.procedure import Entity, Procedure, Step
+from stepgraph.core.words import word_spans
 from stepgraph.curate.assemble import assemble
 from stepgraph.curate.settings import AssembleSettings
-from stepgraph.features import table
-from stepgraph.features.extract import ImageFeatures
-from stepgraph.features.regions import Description
-from stepgraph.features.settings import BackEnds, FeatureSettings
-from stepgraph.grounding.ranker.model import Ranker
-from stepgraph.grounding.settings import SETTINGS as GROUNDING
-from stepgraph.learning.data import training_data
-from stepgraph.procedure import Entity, Procedure, Step
+from stepgraph.encoders import table
+from stepgraph.encoders.describer import Description
+from stepgraph.encoders.settings import BackEnds, FeatureSettings
+from stepgraph.encoders.table import ImageFeatures
 from stepgraph.storage.tables import read_table, write_table
-from stepgraph.words import word_spans
-from stepgraph.workflow.settings import SETTINGS as WORKFLOW
-from stepgraph.workflow.tracker.model import Tracker
+from stepgraph.tasks.grounding.methods.ranker.method import Ranker
+from stepgraph.tasks.workflow.methods.tracker.method import Tracker
+from stepgraph.training.data import training_data
 
 SIZE, REGIONS = 64, 10
 IMAGES = (3, 3, 3, 3, 3, 3, 3, 2)  # of each step
@@ -70,12 +70,12 @@ def stand_in_names(names: Sequence[str]) -> np.ndarray:
 
 
 STAND_INS = {
-    "stepgraph.features.regions.Describer.describe_each": stand_in_descriptions,
-    "stepgraph.features.table.file_digest": lambda image: f"{zlib.crc32(image.encode()):064x}",
-    "stepgraph.workflow.tracker.inputs.stored_token_states": stand_in_tokens,
-    "stepgraph.grounding.ranker.reading.stored_token_states": stand_in_tokens,
-    "stepgraph.grounding.ranker.evidence.name_vectors": stand_in_names,
-    "stepgraph.grounding.ranker.model.name_vectors": stand_in_names,
+    "stepgraph.encoders.describer.Describer.describe_each": stand_in_descriptions,
+    "stepgraph.encoders.table.file_digest": lambda image: f"{zlib.crc32(image.encode()):064x}",
+    "stepgraph.tasks.workflow.methods.tracker.inputs.stored_token_states": stand_in_tokens,
+    "stepgraph.tasks.grounding.methods.ranker.reading.stored_token_states": stand_in_tokens,
+    "stepgraph.tasks.grounding.methods.ranker.evidence.name_vectors": stand_in_names,
+    "stepgraph.tasks.grounding.methods.ranker.method.name_vectors": stand_in_names,
 }
 
 

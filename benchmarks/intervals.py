@@ -13,9 +13,9 @@ from scipy.special import ndtr, stdtrit
 from scipy.stats import bootstrap
 from tabulate import tabulate
 
-from stepgraph.scoring.comparisons import gain
-from stepgraph.scoring.counts import f1, mean_f1
-from stepgraph.scoring.intervals import RESAMPLES
+from stepgraph.evaluation.comparisons import gain
+from stepgraph.evaluation.counts import f1, mean_f1
+from stepgraph.evaluation.intervals import RESAMPLES
 
 # The least and the most gold answers of a document, and the beta distribution of how easy it is.
 POPULATIONS = {

@@ -10,17 +10,18 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, get_args
 
+from stepgraph.tasks.workflow.settings import SETTINGS
+
 from stages._run import Run
-from stepgraph.corpora.public import read_corpus
-from stepgraph.grounding.boxes import matches
-from stepgraph.labelling.choose import Strategy, choose
-from stepgraph.learning.data import TrainingData
-from stepgraph.predict import Predictor
-from stepgraph.procedure import Procedure
+from stepgraph.core.geometry import matches
+from stepgraph.core.procedure import Procedure
+from stepgraph.curate.corpora.public import read_corpus
+from stepgraph.project.labelling.choose import Strategy, choose
 from stepgraph.storage.jsonl import read_jsonl
-from stepgraph.workflow.metrics import reduced_edges
-from stepgraph.workflow.settings import SETTINGS
-from stepgraph.workflow.tracker.model import Tracker
+from stepgraph.tasks.predictor import Predictor
+from stepgraph.tasks.workflow.methods.tracker.method import Tracker
+from stepgraph.tasks.workflow.metrics import reduced_edges
+from stepgraph.training.data import TrainingData
 
 BATCH, ROUNDS = 15, 3
 

@@ -9,11 +9,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from stepgraph.tasks.workflow.models import MODELS
+
 from stages._run import HOWTOS
-from stepgraph.procedure import Procedure, Step
+from stepgraph.core.procedure import Procedure, Step
 from stepgraph.starter.howto import read_howtos
 from stepgraph.storage.models import chosen_folder
-from stepgraph.workflow.models import MODELS
 
 
 def main(models: Path) -> None:

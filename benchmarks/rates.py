@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from stepgraph.encoders.extract import owlvit_precision
 
 from stepgraph.compute.devices import has_bfloat16, use_device
 from stepgraph.compute.running import Runner
-from stepgraph.errors import StepgraphError
-from stepgraph.features.extract import owlvit_precision
-from stepgraph.features.owlvit import OwlVit
-from stepgraph.features.resnet import ResNet
-from stepgraph.features.settings import FeatureSettings
-from stepgraph.features.siglip import Siglip
+from stepgraph.core.errors import StepgraphError
+from stepgraph.encoders.back_ends.owlvit.detector import OwlVit
+from stepgraph.encoders.resnet.network import ResNet
+from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.siglip.network import Siglip
 from stepgraph.starter.drawing.picture import draw
 from stepgraph.starter.drawing.scene import parse_scene
 

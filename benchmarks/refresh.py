@@ -21,10 +21,10 @@ from ruamel.yaml import YAML
 
 from benchmarks.scale import sentences
 from pipelines.server import prefect_server
+from stepgraph.core.files import write_bytes, write_text
 from stepgraph.crawl.loopback import serve
-from stepgraph.git import git
+from stepgraph.project.git import git
 from stepgraph.starter.film import film
-from stepgraph.storage.files import write_bytes, write_text
 
 NETWORKS = ("keyframes", "siglip", "resnet", "owlvit")
 

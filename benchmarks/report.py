@@ -14,16 +14,16 @@ from PIL import Image
 
 from benchmarks.growth import documents
 from stages._run import Run
-from stepgraph.compare.runs import StoredRun
+from stepgraph.core.procedure import HELD_OUT, Procedure
 from stepgraph.curate.assemble import hashed_split
-from stepgraph.grounding import metrics as grounding
-from stepgraph.procedure import Procedure
-from stepgraph.report.html import html_report
-from stepgraph.report.licences import licences
-from stepgraph.report.summary import summary
-from stepgraph.report.worst import comparison, worst
-from stepgraph.scoring.results import HELD_OUT, Results
-from stepgraph.workflow import metrics as workflow
+from stepgraph.evaluation.results import Results
+from stepgraph.output.report.html import html_report
+from stepgraph.output.report.licences import licences
+from stepgraph.output.report.summary import summary
+from stepgraph.output.report.worst import comparison, worst
+from stepgraph.project.runs.stored import StoredRun
+from stepgraph.tasks.grounding import metrics as grounding
+from stepgraph.tasks.workflow import metrics as workflow
 
 
 def wrong(gold: Procedure) -> Procedure:

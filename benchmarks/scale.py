@@ -27,11 +27,11 @@ from ruamel.yaml import YAML
 
 from pipelines.server import prefect_server
 from stages._run import HOWTOS, Run
+from stepgraph.core.files import write_bytes, write_text
+from stepgraph.core.procedure import Procedure, Step
 from stepgraph.crawl.loopback import serve
-from stepgraph.procedure import Procedure, Step
 from stepgraph.starter.howto import read_howtos
 from stepgraph.starter.markup import page_html, sitemap_xml
-from stepgraph.storage.files import write_bytes, write_text
 from stepgraph.storage.tables import read_table, write_table
 
 STAGES = ("crawl", "parse", "filter", "keyframes", "align", "assemble")

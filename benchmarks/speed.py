@@ -19,15 +19,15 @@ import ffmpeg
 
 from benchmarks.rates import owlvit_runner, rate
 from stepgraph.compute.devices import device_name, has_bfloat16, has_int8
-from stepgraph.features.owlvit import OwlVit
-from stepgraph.features.resnet import ResNet
-from stepgraph.features.table import read_features
-from stepgraph.predict import Predictor
-from stepgraph.procedure import Procedure
-from stepgraph.score import score_predictions
+from stepgraph.core.procedure import Procedure
+from stepgraph.encoders.back_ends.owlvit.detector import OwlVit
+from stepgraph.encoders.resnet.network import ResNet
+from stepgraph.encoders.table import read_features
+from stepgraph.readers.ffmpeg import find_ffmpeg, run_ffmpeg
 from stepgraph.storage.images import open_image
 from stepgraph.storage.jsonl import read_jsonl, write_jsonl
-from stepgraph.video.command import find_ffmpeg, run_ffmpeg
+from stepgraph.tasks.predictor import Predictor
+from stepgraph.tasks.scoring import score_predictions
 
 SCENES, SCENE_SECONDS = 120, 5
 PROCEDURES = 30

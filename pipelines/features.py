@@ -8,11 +8,12 @@ from prefect import flow
 from pipelines.tasks import retrying_task, runner
 from pipelines.workers import settle
 from stepgraph.compute.settings import ComputeSettings
-from stepgraph.console import progress
-from stepgraph.features.readable import unreadable_images
-from stepgraph.features.settings import BackEnds, FeatureSettings
-from stepgraph.features.table import SHARDS, shard_of, shard_table, write_features
-from stepgraph.storage.files import remove_partial_files
+from stepgraph.core.console import progress
+from stepgraph.core.files import remove_partial_files
+from stepgraph.encoders.describer import write_features
+from stepgraph.encoders.readable import unreadable_images
+from stepgraph.encoders.settings import BackEnds, FeatureSettings
+from stepgraph.encoders.table import SHARDS, shard_of, shard_table
 from stepgraph.storage.tables import read_table
 
 

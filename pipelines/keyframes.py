@@ -7,12 +7,12 @@ from prefect import flow
 from pipelines.tasks import retrying_task, runner
 from pipelines.workers import settle
 from stepgraph.compute.settings import ComputeSettings
-from stepgraph.console import progress, say
-from stepgraph.errors import VideoError
-from stepgraph.storage.files import remove_partial_files
+from stepgraph.core.console import progress, say
+from stepgraph.core.errors import VideoError
+from stepgraph.core.files import remove_partial_files
+from stepgraph.curate.keyframes.extract import Keyframes, extract_keyframes
+from stepgraph.curate.keyframes.settings import KeyframeSettings
 from stepgraph.storage.tables import read_table
-from stepgraph.video.keyframes import Keyframes, extract_keyframes
-from stepgraph.video.settings import KeyframeSettings
 
 
 @retrying_task

@@ -13,7 +13,7 @@ from dvc_data.hashfile.hash_info import HashInfo
 from dvc_data.hashfile.obj import HashFile
 from dvc_data.hashfile.tree import Tree
 
-from stepgraph.console import say
+from stepgraph.core.console import say
 
 
 def folder_store(remote: Path) -> HashFileDB:

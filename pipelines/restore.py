@@ -11,14 +11,14 @@ from dvc_data.hashfile.checkout import checkout
 from dvc_data.hashfile.tree import Tree
 
 from pipelines import objects
-from stepgraph.compare.runs import StoredRun
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
-from stepgraph.git import commit_of, git
-from stepgraph.params import parse_yaml
-from stepgraph.refresh.branch import latest_refresh, pipeline_folder
-from stepgraph.remote import CONFIG, UNNAMED, is_shared, local_remotes, name_remote
-from stepgraph.storage.files import naming, write_text
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming, write_text
+from stepgraph.core.params import parse_yaml
+from stepgraph.project.git import commit_of, git
+from stepgraph.project.remote import CONFIG, UNNAMED, is_shared, local_remotes, name_remote
+from stepgraph.project.runs.branch import latest_refresh, pipeline_folder
+from stepgraph.project.runs.stored import StoredRun
 
 
 @dataclass

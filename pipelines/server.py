@@ -15,8 +15,8 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 
 from pipelines import tethered
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
 
 STARTUP_SECONDS = 180  # Prefect's own 20 are too few on a busy machine
 SHUTDOWN_SECONDS = 5

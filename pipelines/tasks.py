@@ -7,7 +7,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from stepgraph.errors import StepgraphError
+from stepgraph.core.errors import StepgraphError
 
 
 def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:

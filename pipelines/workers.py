@@ -13,11 +13,10 @@ from prefect.task_runners import TaskRunner
 from pipelines.tasks import runner
 from stepgraph.compute.devices import device, use_device
 from stepgraph.compute.settings import ComputeSettings
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
-from stepgraph.features import cache
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.encoders import cache
 
-CODE = Path(__file__).resolve().parent.parent
 MAX_CORES = 4  # for a task on a node with no GPU. Each task holds its own copy of the models
 
 
@@ -47,7 +46,7 @@ def workers(compute: ComputeSettings) -> Iterator[TaskRunner[PrefectFuture[Any]]
     # Workers must run the code that DVC hashed, which in a refresh is the worktree's.
     variables = {name: value for name, value in os.environ.items() if name.startswith(("STEPGRAPH_", "HF_"))}
     variables["STEPGRAPH_FOLDER"] = str(Path.cwd())
-    variables["PYTHONPATH"] = os.pathsep.join(map(str, [CODE / "src", CODE]))
+    variables["PYTHONPATH"] = os.pathsep.join(map(str, [Path.cwd() / "src", Path.cwd()]))
     try:
         ray.init(compute.ray, runtime_env={"env_vars": variables}, logging_level=logging.ERROR)
     except ConnectionError:

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from stepgraph.errors import StepgraphError
-from stepgraph.features.settings import BackEnds
-from stepgraph.features.weights import Weights
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.validation import validate
+from stepgraph.encoders.settings import BackEnds
+from stepgraph.encoders.weights import Weights, needed_files
 from stepgraph.labels.store import store_of
-from stepgraph.validation import validate
+from stepgraph.project.dataset import dataset_file
 
 ROOT_VARS = "[params.yaml, datasets/starter/dataset.yaml, {name: starter, root: .}"
 
@@ -53,7 +54,7 @@ def add_weights(definition: Path, weights: str) -> None:
     regions.update(weights=weights, sha256={})
     try:
         back_ends = validate(BackEnds, regions, f"{definition}: regions")
-        if not back_ends.checkpoints:
+        if not needed_files(back_ends):
             raise StepgraphError(f"{definition}: WEIGHTS is for vinvl and glip, and `regions` runs neither")
         regions["sha256"] = Weights(back_ends).sha256
     except StepgraphError as error:
@@ -62,7 +63,7 @@ def add_weights(definition: Path, weights: str) -> None:
 
 
 def main(name: str, corpus: str = "", weights: str = "") -> None:
-    definition = Path("datasets", name, "dataset.yaml")
+    definition = dataset_file(name)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
         sys.exit(f"error: DATASET={name}: use letters, digits, - and _")
     if corpus:

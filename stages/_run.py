@@ -8,36 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from stepgraph.compute.devices import use_device
 from stepgraph.compute.settings import ComputeSettings
-from stepgraph.dataset import Dataset
-from stepgraph.errors import StepgraphError
-from stepgraph.process import exit_on_error
-from stepgraph.storage.files import read_text
+from stepgraph.core.params import read_section
+from stepgraph.core.process import exit_on_error
+from stepgraph.core.validation import Settings
+from stepgraph.project.dataset import Dataset, dataset_file, read_dataset
 from stepgraph.storage.reports import write_json
-from stepgraph.validation import Settings, validate
 
 S = TypeVar("S", bound=Settings)
-PARAMS = Path("params.yaml")
 HOWTOS = Path("datasets/starter/howtos")
-
-
-def _read_yaml(path: Path) -> Any:
-    try:
-        return YAML(typ="safe").load(read_text(path))  # YAML 1.2, as DVC reads it: 2e-5 is a number
-    except YAMLError as error:
-        raise StepgraphError(f"{path}: {' '.join(str(error).split())}") from None
-
-
-def read_params(project: Path = Path()) -> dict[str, Any]:
-    return dict(_read_yaml(project / PARAMS) or {})
-
-
-def read_dataset(path: Path) -> Dataset:
-    return validate(Dataset, _read_yaml(path), str(path))
 
 
 @dataclass
@@ -59,33 +39,19 @@ class Run:
 
     @property
     def dataset_file(self) -> Path:
-        return Path("datasets", self.name, "dataset.yaml")
+        return dataset_file(self.name)
 
     @cached_property
     def dataset(self) -> Dataset:
         return read_dataset(self.dataset_file)
 
-    @cached_property
-    def all_params(self) -> dict[str, Any]:
-        return read_params()
-
     def params(self, section: str, kind: type[S]) -> S:
-        return validate(kind, self.all_params.get(section) or {}, f"{PARAMS}: {section}")
+        return read_section(section, kind)
 
     def use_device(self) -> ComputeSettings:
         """Choose the device and say which. The settings returned name it, for the workers."""
         compute = self.params("compute", ComputeSettings)
         return compute.model_copy(update={"device": use_device(compute.device)})
-
-    def method(self, task: str, key: str, kinds: Mapping[str, type[Settings]]) -> tuple[str, Settings]:
-        """A method's model, and its settings: those in params.yaml, under the method's own."""
-        method, where = self.dataset.methods(task)[key], f"{self.dataset_file}: {task}_methods.{key}"
-        if method.model not in kinds:
-            raise StepgraphError(f"{where}: unknown model {method.model!r}; choose from {', '.join(kinds)}")
-        kind, section = kinds[method.model], f"train_{task}"
-        given = dict(self.all_params.get(section) or {}).get(method.model)
-        shared = validate(kind, given, f"{PARAMS}: {section}.{method.model}")
-        return method.model, validate(kind, shared.model_dump() | (method.model_extra or {}), where)
 
     def table(self, stage: str, name: str = "procedures") -> Path:
         return self.data / stage / f"{name}.parquet"

@@ -4,17 +4,17 @@ from collections import Counter
 from functools import partial
 
 from stages._run import Run, launch
-from stepgraph.console import progress
+from stepgraph.core.console import progress
 from stepgraph.curate.align import align, candidate_images
+from stepgraph.curate.keyframes.table import read_keyframes
 from stepgraph.curate.settings import AlignSettings
-from stepgraph.features.matching import match_images
-from stepgraph.features.readable import unreadable_images, without_images
-from stepgraph.features.settings import FeatureSettings
+from stepgraph.encoders.readable import unreadable_images, without_images
+from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.siglip.matching import match_images
 from stepgraph.labels.standoff import read_labels
 from stepgraph.labels.store import read_store, store_of
 from stepgraph.labels.votes import agreed_labels
 from stepgraph.storage.tables import read_table, write_table
-from stepgraph.video.table import read_keyframes
 
 
 def main(run: Run) -> None:

@@ -3,13 +3,13 @@
 from functools import partial
 
 from stages._run import Run, launch
-from stepgraph.console import say
+from stepgraph.core.console import say
 from stepgraph.curate.assemble import Duplicate, assemble_in_batches, join_labels
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe, group_by, sizes
-from stepgraph.features.extract import image_vectors
-from stepgraph.features.readable import with_readable_images
-from stepgraph.features.settings import FeatureSettings
+from stepgraph.encoders.readable import with_readable_images
+from stepgraph.encoders.resnet.vectors import image_vectors
+from stepgraph.encoders.settings import FeatureSettings
 from stepgraph.labels.standoff import read_labels, realign
 from stepgraph.labels.store import read_store, store_of
 from stepgraph.labels.votes import agreed_labels

@@ -1,28 +1,36 @@
-"""Refuse bad settings first. DVC deletes a stage's outs before it runs, so failing later loses results."""
+"""Refuse bad settings, and link each stage's code.
+
+This comes first, because DVC deletes a stage's outs before it runs, so failing later loses results.
+"""
 
 from pathlib import Path
 
 from pipelines.restore import restore_crawl
-from stages._run import HOWTOS, PARAMS, Run, launch
+from stages._run import HOWTOS, Run, launch
 from stepgraph.compute.settings import ComputeSettings
-from stepgraph.console import say
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import write_text
+from stepgraph.core.params import PARAMS, read_params
+from stepgraph.core.validation import Settings
 from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
 from stepgraph.crawl.settings import CrawlSettings
 from stepgraph.crawl.sources import live_sites
+from stepgraph.curate.corpora.public import CORPORA
+from stepgraph.curate.keyframes.settings import KeyframeSettings
 from stepgraph.curate.settings import AlignSettings, AssembleSettings, FilterSettings
-from stepgraph.errors import StepgraphError
-from stepgraph.features.settings import FeatureSettings
-from stepgraph.features.weights import Weights
-from stepgraph.grounding import settings as grounding
+from stepgraph.encoders.describer import Describer
+from stepgraph.encoders.settings import FeatureSettings
 from stepgraph.labels.store import read_store, store_of
+from stepgraph.project.code import import_graph, link_code, stage_code
+from stepgraph.project.gate.settings import RefreshSettings
+from stepgraph.project.methods import add_missing_sections, checked_settings
+from stepgraph.project.runs.code import write_listing
+from stepgraph.project.scaffold import has_old_pipeline
 from stepgraph.readers.sites import OTHER, SITES
-from stepgraph.refresh.settings import RefreshSettings
 from stepgraph.starter.howto import read_howtos
-from stepgraph.storage.files import write_text
 from stepgraph.storage.pinned import PinnedFile
-from stepgraph.validation import Settings
-from stepgraph.video.settings import KeyframeSettings
-from stepgraph.workflow import settings as workflow
+from stepgraph.tasks.registry import TASKS
 
 SECTIONS: dict[str, type[Settings]] = {
     "crawl": CrawlSettings,
@@ -34,29 +42,39 @@ SECTIONS: dict[str, type[Settings]] = {
     "compute": ComputeSettings,
     "refresh": RefreshSettings,
 }
-TASKS = {"workflow": workflow.SETTINGS, "grounding": grounding.SETTINGS}
 
 
 def main(run: Run) -> None:
-    if unknown := run.all_params.keys() - SECTIONS - {f"train_{task}" for task in TASKS}:
+    if has_old_pipeline(project := Path()):
+        raise StepgraphError("dvc.yaml: another version of stepgraph wrote it; run `make run`, and commit it")
+    _check_settings(run)
+    _check_sources(run)
+    add_missing_sections(run.dataset, read_params())
+    code = stage_code(project, run.dataset, import_graph(project))
+    link_code(project, run.name, code)
+    write_listing(code, run.reports)
+    # Here, a fresh clone gets its crawl before DVC decides whether the crawl stage must run.
+    restore_crawl(project, run.name)
+    # Always the same bytes, so that passing again reruns nothing.
+    write_text(run.data / "inputs" / "check.txt", "ok\n")
+
+
+def _check_settings(run: Run) -> None:
+    params = read_params()
+    if unknown := params.keys() - SECTIONS - {f"train_{task.name}" for task in TASKS}:
         raise StepgraphError(f"{PARAMS}: {min(unknown)}: unknown section")
     given = [run.params(section, kind) for section, kind in SECTIONS.items()]
-    for task, kinds in TASKS.items():
-        given += [run.method(task, key, kinds)[1] for key in run.dataset.methods(task)]
-        if unknown := run.all_params[f"train_{task}"].keys() - kinds:
-            raise StepgraphError(
-                f"{PARAMS}: train_{task}.{min(unknown)}: unknown model; choose from {', '.join(kinds)}"
-            )
-    for file in {
-        value
-        for settings in [*given, run.dataset.regions]
-        for _, value in settings
-        if isinstance(value, PinnedFile)
-    }:
+    given += [*checked_settings(run.dataset, params, str(run.dataset_file)), run.dataset.regions]
+    for file in {value for settings in given for _, value in settings if isinstance(value, PinnedFile)}:
         file.checked()
-    _check_regions(run)
+    Describer(run.params("features", FeatureSettings), run.dataset.regions)
     if run.params("compute", ComputeSettings).device == "cuda":
         run.use_device()
+
+
+def _check_sources(run: Run) -> None:
+    for name in run.dataset.public_corpora:
+        CORPORA.require(name, f"{run.dataset_file}: public_corpora")
     if unknown := run.params("filter", FilterSettings).sites.keys() - SITES - {OTHER.name}:
         known = ", ".join([*SITES, OTHER.name])
         raise StepgraphError(f"{PARAMS}: filter.sites.{min(unknown)}: unknown site; choose from {known}")
@@ -69,24 +87,6 @@ def main(run: Run) -> None:
     Exclusions.read(EXCLUDED)
     read_howtos(HOWTOS)
     read_store(store_of(run.name))
-    # Here, a fresh clone gets its crawl before DVC decides whether the crawl stage must run.
-    restore_crawl(Path(), run.name)
-    # Always the same bytes, so that passing again reruns nothing.
-    write_text(run.data / "inputs" / "check.txt", "ok\n")
-
-
-def _check_regions(run: Run) -> None:
-    encoder = run.dataset.regions.encoder
-    for key, method in run.dataset.grounding_methods.items():
-        words = run.method("grounding", key, grounding.SETTINGS)[1].model_dump().get("encoder")
-        needs = {name: "owlvit" for name in (method.model, method.against) if name in grounding.ASK_BY_NAME}
-        for what, needed in (needs | ({"`encoder: glip`": "glip"} if words == "glip" else {})).items():
-            if needed != encoder:
-                raise StepgraphError(
-                    f"{run.dataset_file}: grounding_methods.{key}: {what} needs regions.encoder to be "
-                    f"{needed}, not {encoder}"
-                )
-    Weights(run.dataset.regions)
 
 
 if __name__ == "__main__":

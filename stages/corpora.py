@@ -4,8 +4,8 @@ from functools import cache
 from pathlib import Path
 
 from stages._run import Run, launch, users_path
-from stepgraph.corpora.own import read_own
-from stepgraph.corpora.public import read_corpus
+from stepgraph.curate.corpora.public import read_corpus
+from stepgraph.curate.corpora.user import read_user_corpus
 from stepgraph.curate.statistics import describe, group_by
 from stepgraph.storage.media import store
 from stepgraph.storage.tables import write_table
@@ -15,7 +15,7 @@ def main(run: Run) -> None:
     images = run.data / "corpora" / "images"
     procedures = [procedure for name in run.dataset.public_corpora for procedure in read_corpus(name)]
     for name, path in run.dataset.corpora.items():
-        procedures += read_own(name, users_path(path), images)
+        procedures += read_user_corpus(name, users_path(path), images)
 
     @cache
     def copy(image: str) -> str:

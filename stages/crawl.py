@@ -7,7 +7,7 @@ from pipelines.crawl import crawl_all
 from pipelines.restore import name_default_remote, restore_crawl
 from pipelines.server import prefect_server
 from stages._run import Run, launch, users_path
-from stepgraph.console import say
+from stepgraph.core.console import say
 from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
 from stepgraph.crawl.forget import purge
 from stepgraph.crawl.settings import CrawlSettings

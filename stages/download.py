@@ -1,9 +1,9 @@
 """Get the public corpora's files and check their checksums, before any stage that holds results runs."""
 
 from stages._run import Run, launch
-from stepgraph.console import progress
-from stepgraph.corpora.public import CORPORA
-from stepgraph.storage.files import write_text
+from stepgraph.core.console import progress
+from stepgraph.core.files import write_text
+from stepgraph.curate.corpora.public import CORPORA
 
 
 def main(run: Run) -> None:

@@ -1,15 +1,16 @@
 """Set aside what each task's trainers read, so that a new label retrains only the task that it is for."""
 
 from stages._run import Run, launch
-from stepgraph.learning.examples import LAYERS, examples, features_digest
-from stepgraph.storage.files import write_text
+from stepgraph.core.files import write_text
 from stepgraph.storage.tables import read_table, write_table
+from stepgraph.tasks.registry import TASKS
+from stepgraph.training.examples import examples, features_digest
 
 
 def main(run: Run) -> None:
     labelled = read_table(run.table("assemble", "labelled"))
-    for task in LAYERS:
-        own, folder = examples(labelled, task), run.data / "examples" / task
+    for task in TASKS:
+        own, folder = examples(labelled, task.layers), run.data / "examples" / task.name
         write_table(own, folder / "procedures.parquet")
         # The trainers read the feature tables where they are. This stands for the rows that they read.
         write_text(folder / "features.txt", features_digest(own, run.feature_tables("labelled")) + "\n")

@@ -4,7 +4,7 @@ from pipelines.features import all_features
 from pipelines.server import prefect_server
 from pipelines.workers import workers
 from stages._run import Run, launch
-from stepgraph.features.settings import FeatureSettings
+from stepgraph.encoders.settings import FeatureSettings
 
 # Apart, so that a crawl that adds no label leaves the trainers' inputs as they were.
 PARTS = ("labelled", "unlabelled")

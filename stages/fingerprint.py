@@ -4,14 +4,14 @@ import tempfile
 from pathlib import Path
 
 from stages._run import Run, launch, users_path
-from stepgraph.corpora.own import read_own
-from stepgraph.storage.files import digest, file_digest, write_text
+from stepgraph.core.files import digest, file_digest, write_text
+from stepgraph.curate.corpora.user import read_user_corpus
 
 
 def main(run: Run) -> None:
     path = users_path(run.dataset.corpora[run.key])
     with tempfile.TemporaryDirectory() as downloads:
-        procedures = read_own(run.key, path, Path(downloads))
+        procedures = read_user_corpus(run.key, path, Path(downloads))
         images = [image for procedure in procedures for image in procedure.all_images]
         fingerprint = digest(" ".join(map(file_digest, [str(path), *images])))
     write_text(run.data / "inputs" / f"corpus-{run.key}.txt", fingerprint + "\n")

@@ -1,8 +1,8 @@
 """Check a folder of saved pages and hash it. It may lie outside the repository, where DVC cannot watch it."""
 
 from stages._run import Run, launch, users_path
+from stepgraph.core.files import digest, file_digest, write_text
 from stepgraph.crawl.saved import saved_files, saved_pages
-from stepgraph.storage.files import digest, file_digest, write_text
 
 
 def main(run: Run) -> None:

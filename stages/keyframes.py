@@ -6,8 +6,8 @@ from pipelines.keyframes import all_keyframes
 from pipelines.server import prefect_server
 from pipelines.workers import workers
 from stages._run import Run, launch
-from stepgraph.video.settings import KeyframeSettings
-from stepgraph.video.table import write_keyframes
+from stepgraph.curate.keyframes.settings import KeyframeSettings
+from stepgraph.curate.keyframes.table import write_keyframes
 
 
 def main(run: Run) -> None:

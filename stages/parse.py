@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 
 from stages._run import Run, launch
+from stepgraph.core.procedure import Procedure, source_name
 from stepgraph.crawl.procedures import parse_crawl
 from stepgraph.crawl.store import crawled_sources
-from stepgraph.procedure import Procedure, source_name
 from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import write_table
 

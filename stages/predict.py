@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from stages._run import Run, launch
-from stepgraph.console import progress
+from stepgraph.core.console import progress
+from stepgraph.core.procedure import Procedure
 from stepgraph.curate.statistics import describe
-from stepgraph.features.table import SHARDS, read_features, shard_of, shard_table
-from stepgraph.predict import Predictor
-from stepgraph.procedure import Procedure
+from stepgraph.encoders.table import SHARDS, read_features, shard_of, shard_table
 from stepgraph.storage.tables import read_table, write_table
+from stepgraph.tasks.predictor import Predictor
 
 
 def main(run: Run) -> None:

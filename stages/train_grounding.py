@@ -2,16 +2,14 @@
 
 from stages._run import Run, launch
 from stages._train import train
-from stepgraph.features.settings import FeatureSettings
-from stepgraph.features.weights import Weights
-from stepgraph.grounding.metrics import has_entities
-from stepgraph.grounding.models import MODELS
-from stepgraph.grounding.settings import SETTINGS
+from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.weights import Weights
 from stepgraph.storage.models import write_stamped
+from stepgraph.tasks.grounding.task import GROUNDING
 
 
 def main(run: Run) -> None:
-    folder = train(run, "grounding", MODELS, SETTINGS, has_entities)
+    folder = train(run, GROUNDING)
     # New images must be described as the training images were.
     settings = run.params("features", FeatureSettings)
     back_ends = run.dataset.regions.model_dump(exclude={"tsv"}) | {

@@ -2,13 +2,11 @@
 
 from stages._run import Run, launch
 from stages._train import train
-from stepgraph.workflow.base import has_edge_labels
-from stepgraph.workflow.models import MODELS
-from stepgraph.workflow.settings import SETTINGS
+from stepgraph.tasks.workflow.task import WORKFLOW
 
 
 def main(run: Run) -> None:
-    train(run, "workflow", MODELS, SETTINGS, has_edge_labels)
+    train(run, WORKFLOW)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ from hypothesis import settings
 from loopback import Server
 from projects import running_prefect
 
-from stepgraph.features.settings import FeatureSettings
-from stepgraph.features.table import compute_features
+from stepgraph.encoders.describer import compute_features
+from stepgraph.encoders.settings import FeatureSettings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -26,7 +26,7 @@ jobs:
       - name: Install only what compare needs
         run: |
           pip install --no-deps .
-          pip install --constraint requirements.lock numpy platformdirs pydantic ruamel.yaml scipy tabulate tqdm typer
+          pip install --constraint requirements.lock numpy pathspec platformdirs pydantic pyyaml ruamel.yaml scipy tabulate tqdm typer
       - name: Compare
         env:
           DATASET: ${{ matrix.dataset }}

@@ -1,5 +1,6 @@
 # Generated from the root dvc.yaml by `make run`. Edit that one.
 # The pipeline. This file is the starter's; datasets/NAME/dvc.yaml is a generated copy with other `vars`.
+# `check` fills .code/NAME/STAGE with links to the files that the stage imports, so no list is kept here.
 vars: [../../params.yaml, dataset.yaml, {name: public, root: ../..},
        {python: 'env PATH="$PWD/.venv/bin:$PATH" PYTHONPATH=src python'}]
 
@@ -12,29 +13,9 @@ stages:
       - datasets/excluded.txt
       - datasets/starter/howtos
       - datasets/${name}/labels.jsonl
-      - stages/check.py
-      - stages/_run.py
-      - pipelines/objects.py
-      - pipelines/restore.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/dataset.py
-      - src/stepgraph/compare/runs.py
-      - src/stepgraph/git.py
-      - src/stepgraph/params.py
-      - src/stepgraph/refresh/branch.py
-      - src/stepgraph/remote.py
-      - src/stepgraph/crawl
-      - src/stepgraph/curate/settings.py
-      - src/stepgraph/features/settings.py
-      - src/stepgraph/features/weights.py
-      - src/stepgraph/grounding/settings.py
-      - src/stepgraph/labels
-      - src/stepgraph/readers
-      - src/stepgraph/refresh/settings.py
-      - src/stepgraph/starter
-      - src/stepgraph/video/settings.py
-      - src/stepgraph/workflow/settings.py
+      - src/stepgraph
+      - stages
+      - pipelines
     params:
       - params.yaml:
       - datasets/${name}/dataset.yaml:
@@ -46,15 +27,7 @@ stages:
     wdir: ${root}
     deps:
       - data/${name}/inputs/check.txt
-      - stages/download.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/corpora
-      - src/stepgraph/crawl
-      - src/stepgraph/graph.py
-      - src/stepgraph/labels
-      - src/stepgraph/words.py
+      - .code/${name}/download
     params:
       - datasets/${name}/dataset.yaml: [public_corpora]
     outs:
@@ -83,17 +56,7 @@ stages:
     wdir: ${root}
     deps:
       - data/${name}/inputs
-      - stages/corpora.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/corpora
-      - src/stepgraph/crawl
-      - src/stepgraph/curate/split.py
-      - src/stepgraph/curate/statistics.py
-      - src/stepgraph/graph.py
-      - src/stepgraph/labels
-      - src/stepgraph/words.py
+      - .code/${name}/corpora
     params:
       - datasets/${name}/dataset.yaml: [public_corpora, corpora]
     outs:
@@ -107,14 +70,7 @@ stages:
     deps:
       - data/${name}/inputs/check.txt
       - datasets/starter/howtos
-      - stages/render.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/labels
-      - src/stepgraph/readers
-      - src/stepgraph/starter
-      - src/stepgraph/video/command.py
+      - .code/${name}/render
     params:
       - datasets/${name}/dataset.yaml: [starter_splits]
     outs:
@@ -127,24 +83,7 @@ stages:
       - data/${name}/inputs
       - data/${name}/render
       - datasets/excluded.txt
-      - stages/crawl.py
-      - stages/_run.py
-      - pipelines/crawl.py
-      - pipelines/objects.py
-      - pipelines/restore.py
-      - pipelines/server.py
-      - pipelines/tasks.py
-      - pipelines/tethered.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/crawl
-      - src/stepgraph/readers
-      - src/stepgraph/compare/runs.py
-      - src/stepgraph/git.py
-      - src/stepgraph/params.py
-      - src/stepgraph/refresh/branch.py
-      - src/stepgraph/remote.py
-      - src/stepgraph/video/command.py
+      - .code/${name}/crawl
     params:
       - crawl
       - datasets/${name}/dataset.yaml: [sites, saved_pages]
@@ -158,12 +97,7 @@ stages:
     wdir: ${root}
     deps:
       - data/${name}/crawl
-      - stages/parse.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/crawl
-      - src/stepgraph/readers
+      - .code/${name}/parse
     params:
       - datasets/${name}/dataset.yaml: [sites]
     outs:
@@ -176,13 +110,7 @@ stages:
     wdir: ${root}
     deps:
       - data/${name}/parse
-      - stages/filter.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/curate
-      - src/stepgraph/graph.py
-      - src/stepgraph/words.py
+      - .code/${name}/filter
     params:
       - filter
       - datasets/${name}/dataset.yaml: [keep_text_only]
@@ -196,20 +124,7 @@ stages:
     wdir: ${root}
     deps:
       - data/${name}/filter/procedures.parquet
-      - stages/keyframes.py
-      - stages/_run.py
-      - pipelines/keyframes.py
-      - pipelines/server.py
-      - pipelines/tasks.py
-      - pipelines/tethered.py
-      - pipelines/workers.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
-      - src/stepgraph/video
+      - .code/${name}/keyframes
     params:
       - keyframes
     outs:
@@ -225,20 +140,7 @@ stages:
       - data/${name}/keyframes
       - data/${name}/render
       - datasets/${name}/labels.jsonl
-      - stages/align.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/curate
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/graph.py
-      - src/stepgraph/grounding/boxes.py
-      - src/stepgraph/labels
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
-      - src/stepgraph/video
-      - src/stepgraph/words.py
+      - .code/${name}/align
     params:
       - align
       - features
@@ -255,19 +157,7 @@ stages:
       - data/${name}/corpora
       - data/${name}/render
       - datasets/${name}/labels.jsonl
-      - stages/assemble.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/curate
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/graph.py
-      - src/stepgraph/grounding/boxes.py
-      - src/stepgraph/labels
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
-      - src/stepgraph/words.py
+      - .code/${name}/assemble
     params:
       - assemble
       - features.precision
@@ -282,19 +172,7 @@ stages:
     wdir: ${root}
     deps:
       - data/${name}/assemble
-      - stages/features.py
-      - stages/_run.py
-      - pipelines/features.py
-      - pipelines/server.py
-      - pipelines/tasks.py
-      - pipelines/tethered.py
-      - pipelines/workers.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
+      - .code/${name}/features
     params:
       - features
       - datasets/${name}/dataset.yaml: [regions]
@@ -309,15 +187,7 @@ stages:
     deps:
       - data/${name}/assemble/labelled.parquet
       - data/${name}/features/labelled
-      - stages/examples.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/learning
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
+      - .code/${name}/examples
     outs:
       - data/${name}/examples/workflow
       - data/${name}/examples/grounding
@@ -329,20 +199,7 @@ stages:
       wdir: ${root}
       deps:
         - data/${name}/examples/workflow
-        - stages/train_workflow.py
-        - stages/_run.py
-        - stages/_train.py
-        - src/stepgraph/procedure.py
-        - src/stepgraph/storage
-        - src/stepgraph/compute
-        - src/stepgraph/features
-        - src/stepgraph/graph.py
-        - src/stepgraph/learning
-        - src/stepgraph/hub.py
-        - src/stepgraph/pretrained.py
-        - src/stepgraph/scoring
-        - src/stepgraph/words.py
-        - src/stepgraph/workflow
+        - .code/${name}/train_workflow@${key}
       params:
         - train_workflow.${item.model}
         - datasets/${name}/dataset.yaml: ["workflow_methods.${key}"]
@@ -357,19 +214,7 @@ stages:
       - data/${name}/assemble/labelled.parquet
       - data/${name}/features/labelled
       - models/${name}/workflow
-      - stages/evaluate_workflow.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/graph.py
-      - src/stepgraph/learning
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
-      - src/stepgraph/scoring
-      - src/stepgraph/words.py
-      - src/stepgraph/workflow
+      - .code/${name}/evaluate_workflow
     params:
       - datasets/${name}/dataset.yaml: [workflow_methods, predict_with.workflow]
     outs:
@@ -389,19 +234,7 @@ stages:
       wdir: ${root}
       deps:
         - data/${name}/examples/grounding
-        - stages/train_grounding.py
-        - stages/_run.py
-        - stages/_train.py
-        - src/stepgraph/procedure.py
-        - src/stepgraph/storage
-        - src/stepgraph/compute
-        - src/stepgraph/features
-        - src/stepgraph/grounding
-        - src/stepgraph/learning
-        - src/stepgraph/hub.py
-        - src/stepgraph/pretrained.py
-        - src/stepgraph/scoring
-        - src/stepgraph/words.py
+        - .code/${name}/train_grounding@${key}
       params:
         - train_grounding.${item.model}
         - features
@@ -417,18 +250,7 @@ stages:
       - data/${name}/assemble/labelled.parquet
       - data/${name}/features/labelled
       - models/${name}/grounding
-      - stages/evaluate_grounding.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/grounding
-      - src/stepgraph/learning
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
-      - src/stepgraph/scoring
-      - src/stepgraph/words.py
+      - .code/${name}/evaluate_grounding
     params:
       - datasets/${name}/dataset.yaml: [grounding_methods, predict_with.grounding]
     outs:
@@ -449,23 +271,7 @@ stages:
       - data/${name}/assemble/unlabelled.parquet
       - data/${name}/features/unlabelled
       - models/${name}
-      - stages/predict.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/curate/split.py
-      - src/stepgraph/curate/statistics.py
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/graph.py
-      - src/stepgraph/grounding
-      - src/stepgraph/learning
-      - src/stepgraph/predict.py
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
-      - src/stepgraph/scoring
-      - src/stepgraph/words.py
-      - src/stepgraph/workflow
+      - .code/${name}/predict
     outs:
       - data/${name}/predict
     metrics:
@@ -495,26 +301,7 @@ stages:
       - data/${name}/assemble
       - data/${name}/features/labelled
       - models/${name}
-      - stages/report.py
-      - stages/_run.py
-      - src/stepgraph/procedure.py
-      - src/stepgraph/storage
-      - src/stepgraph/compare/runs.py
-      - src/stepgraph/compute
-      - src/stepgraph/features
-      - src/stepgraph/git.py
-      - src/stepgraph/graph.py
-      - src/stepgraph/grounding
-      - src/stepgraph/learning
-      - src/stepgraph/predict.py
-      - src/stepgraph/hub.py
-      - src/stepgraph/pretrained.py
-      - src/stepgraph/markdown.py
-      - src/stepgraph/report
-      - src/stepgraph/scoring
-      - src/stepgraph/views
-      - src/stepgraph/words.py
-      - src/stepgraph/workflow
+      - .code/${name}/report
     params:
       - datasets/${name}/dataset.yaml: [description, regions, workflow_methods, grounding_methods]
     outs:

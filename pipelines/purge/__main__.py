@@ -15,13 +15,13 @@ from pipelines.purge.runs import CurrentRun, current_runs
 from pipelines.purge.search import Search
 from pipelines.purge.stores import Stores
 from stepgraph.cli.shared import Errors
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import read_text, write_text
 from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
-from stepgraph.errors import StepgraphError
-from stepgraph.storage.files import read_text, write_text
-from stepgraph.takedown.cache import clean_cache
-from stepgraph.takedown.locks import no_refresh, no_run
-from stepgraph.takedown.project import clean_idle_project, studio_home
-from stepgraph.takedown.traces import Traces
+from stepgraph.project.takedown.cache import clean_cache
+from stepgraph.project.takedown.locks import no_refresh, no_run
+from stepgraph.project.takedown.project import clean_idle_project, studio_home
+from stepgraph.project.takedown.traces import Traces
 
 PROJECT = Path()
 LEFT = Path(".dvc/tmp/not-purged.txt")
@@ -48,7 +48,7 @@ def purge(
         # Earlier runs know of photos that the page no longer had, so the other files are searched again.
         clean_idle_project(PROJECT, studio, traces, errors.report)
         if search.files:
-            clean_cache(traces, unnamed_too=True)
+            clean_cache()
         left = _delete(stores, search)
         others = sorted(repo.config["remote"].keys() - {remote or repo.config["core"].get("remote")})
     for name in others:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stepgraph.compare.runs import StoredRun
-from stepgraph.git import commit_of, git
-from stepgraph.params import parse_yaml
-from stepgraph.refresh.branch import latest_refresh, pipeline_folder
-from stepgraph.takedown.locks import REFRESHES
+from stepgraph.core.params import parse_yaml
+from stepgraph.project.git import commit_of, git
+from stepgraph.project.runs.branch import latest_refresh, pipeline_folder
+from stepgraph.project.runs.stored import StoredRun
+from stepgraph.project.takedown.locks import REFRESHES
 
 FOLDER = re.compile(r"\b[0-9a-f]{32}\.dir\b")
 

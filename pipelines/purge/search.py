@@ -6,9 +6,9 @@ from pathlib import Path, PurePath
 
 from pipelines.purge.runs import FOLDER, CurrentRun, Stage, all_locks, stages_of
 from pipelines.purge.stores import Stores
-from stepgraph.console import progress
+from stepgraph.core.console import progress
 from stepgraph.crawl.store import TABLE
-from stepgraph.takedown.traces import Table, Traces
+from stepgraph.project.takedown.traces import Table, Traces
 
 # Each kind of table says what to look for in the next.
 ORDER = {TABLE: 0, "keyframes.parquet": 1}

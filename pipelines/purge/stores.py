@@ -10,8 +10,8 @@ from dvc.repo import Repo
 from dvc_data.hashfile.db import HashFileDB
 
 from pipelines import objects
-from stepgraph.errors import StepgraphError
-from stepgraph.remote import SHARED, is_shared
+from stepgraph.core.errors import StepgraphError
+from stepgraph.project.remote import SHARED, is_shared
 
 
 class Store:

@@ -15,10 +15,10 @@ from pipelines import QUIET
 from pipelines.refresh.flow import PROJECT, refresh, refresh_settings
 from pipelines.refresh.worktree import Worktree
 from pipelines.server import answering_server, lasting_server, prefect_server
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
-from stepgraph.process import exit_on_error
-from stepgraph.validation import validate
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.process import exit_on_error
+from stepgraph.core.validation import validate
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 Dataset = Annotated[str, typer.Argument()]

@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 from prefect import get_run_logger, settings
 
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
 
 
 @dataclass

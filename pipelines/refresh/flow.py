@@ -14,17 +14,16 @@ from pipelines.refresh import store
 from pipelines.refresh.commands import Commands
 from pipelines.refresh.push import complete_push
 from pipelines.refresh.worktree import Worktree, home_of, only_refresh
-from stages._run import read_params
-from stepgraph.compare.runs import StoredRun
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
-from stepgraph.refresh.gate import checks
-from stepgraph.refresh.settings import RefreshSettings
-from stepgraph.refresh.summary import summary
-from stepgraph.storage.files import naming, write_text
-from stepgraph.validation import validate
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming, write_text
+from stepgraph.core.params import read_section
+from stepgraph.project.gate.checks import checks
+from stepgraph.project.gate.settings import RefreshSettings
+from stepgraph.project.gate.summary import summary
+from stepgraph.project.runs.stored import StoredRun
 
-PROJECT = Path(__file__).resolve().parents[2]
+PROJECT = Path.cwd()  # not this file's folder, which in a project from `init` is the installation's
 
 
 class GateShut(StepgraphError):
@@ -32,7 +31,7 @@ class GateShut(StepgraphError):
 
 
 def refresh_settings(project: Path) -> RefreshSettings:
-    return validate(RefreshSettings, read_params(project).get("refresh") or {}, "params.yaml: refresh")
+    return read_section("refresh", RefreshSettings, project)
 
 
 @flow(name="refresh", flow_run_name="refresh-{dataset}")

@@ -7,8 +7,8 @@ from dvc.repo import Repo
 from dvc_data.hashfile.db import HashFileDB
 
 from pipelines import objects
-from stepgraph.console import progress
-from stepgraph.errors import StepgraphError
+from stepgraph.core.console import progress
+from stepgraph.core.errors import StepgraphError
 
 
 def complete_push(folder: Path, pipeline: str) -> None:

@@ -13,11 +13,11 @@ from pipelines import objects
 from pipelines.refresh.commands import Commands
 from pipelines.refresh.worktree import Worktree
 from pipelines.restore import locked_crawl, name_default_remote
-from stepgraph.compare.runs import StoredRun
-from stepgraph.console import progress, say
-from stepgraph.errors import StepgraphError
-from stepgraph.remote import CONFIG, REMOTES, name_remote, storage_url
-from stepgraph.storage.files import read_text
+from stepgraph.core.console import progress, say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import read_text
+from stepgraph.project.remote import CONFIG, REMOTES, name_remote, storage_url
+from stepgraph.project.runs.stored import StoredRun
 
 
 def share_settings(tree: Worktree) -> None:

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from stepgraph.errors import StepgraphError
-from stepgraph.git import commit_of, git, is_ancestor
-from stepgraph.refresh.branch import latest_refresh, pipeline_folder
-from stepgraph.storage.files import naming, read_text, write_text
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming, read_text, write_text
+from stepgraph.project.git import commit_of, git, is_ancestor
+from stepgraph.project.runs.branch import latest_refresh, pipeline_folder
+from stepgraph.project.scaffold import code_links
 
-LINKED = ("weights", "src/stepgraph")  # git ignores the first, and the second after `stepgraph init`
 AUTHOR = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -92,7 +92,8 @@ class Worktree:
         if self.last_good != self.head:
             git(self.folder, "rm", "-r", "--force", "--ignore-unmatch", "--", self.lock, self.reports)
             git(self.folder, "checkout", self.last_good, "--", self.lock, self.reports)
-        for name in LINKED:
+        # Git ignores the weights, and in a project from `stepgraph init` it ignores the code too.
+        for name in [Path("weights"), *code_links()]:
             if (self.project / name).exists() and not (link := self.folder / name).exists():
                 link.parent.mkdir(exist_ok=True)
                 link.unlink(missing_ok=True)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from stepgraph.api import Models, Predictions
-    from stepgraph.errors import StepgraphError
-    from stepgraph.inputs.text import read_steps
-    from stepgraph.procedure import Entity, Procedure, Step
+    from stepgraph.core.errors import StepgraphError
+    from stepgraph.core.procedure import Entity, Procedure, Step
+    from stepgraph.readers.text.howto import read_steps
 
 __all__ = ["Entity", "Models", "Predictions", "Procedure", "Step", "StepgraphError", "read_steps"]
 

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stepgraph.console import progress
-from stepgraph.errors import OnError, stop
-from stepgraph.inputs.reading import Reader
-from stepgraph.predict import Predictor
-from stepgraph.procedure import Procedure
-from stepgraph.storage.files import write_text
+from stepgraph.core.console import progress
+from stepgraph.core.errors import OnError, stop
+from stepgraph.core.files import write_text
+from stepgraph.core.procedure import Procedure
+from stepgraph.curate.inputs.reading import Reader
+from stepgraph.output.predictions.formats import Format, format_of, render
 from stepgraph.storage.procedures import write_procedures
-from stepgraph.views.formats import Format, format_of, render
+from stepgraph.tasks.predictor import Predictor
 
 Place = str | os.PathLike[str]
 

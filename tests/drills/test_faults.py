@@ -12,7 +12,7 @@ import pytest
 from projects import BIN, commit, edit_yaml, git, run
 from refreshes import BRANCH, WORKTREE, by_name, pulled, refresh, refresh_command
 
-from stepgraph.storage.files import file_digest
+from stepgraph.core.files import file_digest
 
 WEEK = "2027-01-10"
 

@@ -11,8 +11,8 @@ from labelling_data import APPLE, EGG, PAN, TEXTS, data_set, predicted
 from projects import BIN, repro
 from refreshes import labelling_project
 
-from stepgraph.labelling.studio.client import Studio
 from stepgraph.labels.store import read_store
+from stepgraph.labels.tools.studio.client import Studio
 from stepgraph.storage.tables import read_table
 
 BOX = (0.2, 0.25, 0.6, 0.75)

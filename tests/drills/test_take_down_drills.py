@@ -13,8 +13,8 @@ from searches import files_that_hold
 from takedowns import TEXT, WORD, manual, needles, shell, untrained_project
 
 from pipelines.server import lasting_server
-from stepgraph.labelling.studio.client import Studio
-from stepgraph.procedure import Step
+from stepgraph.core.procedure import Step
+from stepgraph.labels.tools.studio.client import Studio
 from stepgraph.storage.tables import read_table
 
 

@@ -4,10 +4,9 @@ import typer
 
 from stepgraph.cli import labels
 from stepgraph.cli.media import check_weights, features, keyframes, tune_resnet
-from stepgraph.cli.procedures import Format as Format
 from stepgraph.cli.procedures import cat, parse, predict, score
 from stepgraph.cli.project import compare, doctor, export, fetch, forget, init
-from stepgraph.process import exit_on_error
+from stepgraph.core.process import exit_on_error
 
 app = typer.Typer(
     help="Step dependency graphs and grounded entities from illustrated how-tos.",

@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 import typer
 
 from stepgraph.cli.output import check_out, print_procedures, save_procedures
-from stepgraph.cli.shared import Errors, Out, read_procedures
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
+from stepgraph.cli.shared import Errors, Out
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.storage.procedures import read_procedures
 
 app = typer.Typer(help="Choose documents, label them, and bring the labels back.", no_args_is_help=True)
 
@@ -26,7 +27,7 @@ HOME = Path(".label-studio")
 @app.command()
 def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 8080, home: Home = HOME) -> None:
     """Run Label Studio on loopback. The first time, install it."""
-    from stepgraph.labelling.studio import server
+    from stepgraph.labels.tools.studio import server
 
     server.serve(home, port)
 
@@ -41,8 +42,8 @@ def next_(
     out: Annotated[Path | None, typer.Option(help="Write the documents here too, to export them.")] = None,
 ) -> None:
     """Print which documents to label next."""
-    from stepgraph.labelling.choose import choose
-    from stepgraph.labelling.pool import unlabelled
+    from stepgraph.project.labelling.choose import choose
+    from stepgraph.project.labelling.pool import unlabelled
 
     check_out(out)
     if not (chosen := choose(unlabelled(dataset), count, twice, by, seed)):
@@ -64,9 +65,9 @@ def load(
     home: Home = HOME,
 ) -> None:
     """Create Label Studio's projects, and load the next documents into them with their predictions."""
-    from stepgraph.labelling.choose import choose
-    from stepgraph.labelling.pool import offered_images, unlabelled
-    from stepgraph.labelling.studio.client import Studio
+    from stepgraph.labels.tools.studio.client import Studio
+    from stepgraph.project.labelling.choose import choose
+    from stepgraph.project.labelling.pool import offered_images, unlabelled
 
     pool, studio = unlabelled(dataset), Studio(home, dataset)
     loaded = studio.documents()
@@ -95,7 +96,7 @@ def import_(
     out: Out = None,
 ) -> None:
     """Print labelled procedures. What does not fit is reported, and the rest is imported."""
-    from stepgraph.labelling.importing import Credit, import_labels
+    from stepgraph.project.labelling.importing import Credit, import_labels
 
     # No tool's folder holds procedures, so those may be kept there.
     check_out(out, [] if out and path.is_dir() and out.suffix in (".jsonl", ".parquet") else [path])
@@ -117,7 +118,7 @@ def export(
 ) -> None:
     """Write procedures as a tool's files, and say what those cannot hold."""
     from stepgraph.crawl.images import local_images
-    from stepgraph.labelling.files import write_files
+    from stepgraph.labels.tools.files import write_files
 
     check_out(out, [source])
     procedures = read_procedures(source)
@@ -131,10 +132,10 @@ def export(
 @app.command()
 def agreement(dataset: Dataset = "web") -> None:
     """Print Cohen's kappa, and the agreement on spans and boxes, for each pair of labellers."""
-    from stepgraph.labelling.pool import existing_store
+    from stepgraph.core.markdown import table
     from stepgraph.labels import agreement
     from stepgraph.labels.store import read_store
-    from stepgraph.markdown import table
+    from stepgraph.project.labelling.pool import existing_store
 
     if not (found := list(agreement.agreement(read_store(store := existing_store(dataset))))):
         raise StepgraphError(f"{store}: no document has been labelled twice")
@@ -145,7 +146,7 @@ def agreement(dataset: Dataset = "web") -> None:
 @app.command()
 def disputes(dataset: Dataset = "web") -> None:
     """Print each question that labellers answered differently, with the answer that the vote kept."""
-    from stepgraph.labelling.disputes import worded_disputes
+    from stepgraph.project.labelling.disputes import worded_disputes
 
     for dispute in worded_disputes(dataset):
         print(json.dumps(dispute, ensure_ascii=False))

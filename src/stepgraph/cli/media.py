@@ -8,19 +8,14 @@ from typing import Annotated
 import typer
 
 from stepgraph.cli.output import check_out, destination
-from stepgraph.cli.shared import (
-    Device,
-    Errors,
-    WeightsFolder,
-    choose_device,
-    read_procedures,
-)
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
-from stepgraph.features.settings import BackEnds, FeatureSettings
-from stepgraph.storage.files import file_digest
-from stepgraph.validation import validate
-from stepgraph.video.settings import KeyframeSettings
+from stepgraph.cli.shared import Device, Errors, WeightsFolder, choose_device
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import file_digest
+from stepgraph.core.validation import validate
+from stepgraph.curate.keyframes.settings import KeyframeSettings
+from stepgraph.encoders.settings import BackEnds, FeatureSettings
+from stepgraph.storage.procedures import read_procedures
 
 KEYFRAMES, FEATURES, BACK_ENDS = KeyframeSettings(), FeatureSettings(), BackEnds()
 Precision = Annotated[
@@ -43,7 +38,7 @@ def keyframes(
     device: Device = None,
 ) -> None:
     """Save a video's keyframes, and print the time and path of each."""
-    from stepgraph.video.keyframes import extract_keyframes
+    from stepgraph.curate.keyframes.extract import extract_keyframes
 
     check_out(out, [video])
     limits = {
@@ -76,8 +71,8 @@ def features(
 ) -> None:
     """Write a table of image vectors and regions, with a row for each step and image."""
     from stepgraph.crawl.images import local_images
-    from stepgraph.features.table import write_features
-    from stepgraph.features.weights import Weights
+    from stepgraph.encoders.describer import write_features
+    from stepgraph.encoders.weights import Weights, needed_files
 
     check_out(out, [source, weights, tsv])
     settings = validate(FeatureSettings, {"top_k": top_k, "precision": precision}, "options")
@@ -85,7 +80,7 @@ def features(
     pinned = tsv and {"path": str(tsv), "sha256": file_digest(tsv)}
     options = {"proposer": proposer, "encoder": encoder, "weights": weights, "tsv": pinned}
     back_ends = validate(BackEnds, options, "options")
-    if weights and not back_ends.checkpoints:
+    if weights and not needed_files(back_ends):
         say("warning: --weights is not used, since neither VinVL nor GLIP runs")
     Weights(back_ends)  # before any download
     procedures = read_procedures(source)
@@ -111,8 +106,8 @@ def check_weights(
     ] = None,
 ) -> None:
     """Load VinVL and GLIP, run them on a photo, and draw their best boxes."""
-    from stepgraph.features import check
-    from stepgraph.features.regions import Describer
+    from stepgraph.encoders import check_weights as check
+    from stepgraph.encoders.describer import Describer
 
     check_out(out, [photo, weights])
     if only not in (None, "vinvl", "glip"):
@@ -134,7 +129,7 @@ def tune_resnet(
     device: Device = None,
 ) -> None:
     """Fine-tune ResNet-50 on food categories, and print the setting that uses it."""
-    from stepgraph.learning import categories
+    from stepgraph.training import tune_resnet as categories
 
     check_out(out, folder.glob("*/*"))
     if out.suffix != ".safetensors":

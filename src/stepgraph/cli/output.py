@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import Procedure
-from stepgraph.storage.files import naming
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming
+from stepgraph.core.procedure import Procedure
 from stepgraph.storage.jsonl import to_line
 from stepgraph.storage.procedures import write_procedures
 

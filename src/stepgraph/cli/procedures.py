@@ -17,14 +17,13 @@ from stepgraph.cli.shared import (
     WeightsFolder,
     choose_device,
     each_file,
-    read_procedures,
 )
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import Procedure, Split
-from stepgraph.storage.files import naming
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming
+from stepgraph.core.procedure import Procedure, Split
+from stepgraph.output.predictions.formats import Format, format_of
 from stepgraph.storage.media import is_missing
-from stepgraph.views.formats import Format as Format
-from stepgraph.views.formats import format_of
+from stepgraph.storage.procedures import read_procedures
 
 
 def predict(
@@ -46,7 +45,7 @@ def predict(
 ) -> None:
     """Fill in each step's dependencies, entities and boxes."""
     from stepgraph.api import Models, Predictions
-    from stepgraph.inputs.kinds import is_video
+    from stepgraph.readers.kinds import is_video
 
     check_out(out, [*inputs, models, weights])
     videos = [own for own in inputs if is_video(str(own))]
@@ -127,7 +126,7 @@ def cat(
 
 def score(gold: Path, predicted: Path, split: OnlySplit = None) -> None:
     """Score predictions against labels, with 95% intervals."""
-    from stepgraph.score import score_predictions
+    from stepgraph.tasks.scoring import score_predictions
 
     labelled = _select(read_procedures(gold), gold, None, split)
     print(json.dumps(score_predictions(labelled, read_procedures(predicted), str(predicted)), indent=2))

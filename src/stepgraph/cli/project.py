@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 import typer
 
 from stepgraph.cli.output import check_out
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
 
 WORSE = 3  # an exit status; 1 and 2 are for bad input
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Make a project that runs the pipeline with this installation. In a clone of one, link it again."""
-    from stepgraph.scaffold import init_project
+    from stepgraph.project.scaffold import init_project
 
     made = "Made a project in" if init_project(folder) else "Linked this installation into"
     say(f"{made} {folder}. To run the starter: cd {shlex.quote(str(folder))} && .venv/bin/dvc repro")
@@ -30,10 +30,10 @@ def compare(
     markdown: Annotated[bool, typer.Option("--markdown", help="For a pull request.")] = False,
 ) -> None:
     """Say whether the scores changed by more than noise. Exits with 3 if any is worse."""
-    from stepgraph.compare.comparison import compare_runs
-    from stepgraph.compare.runs import StoredRun
-    from stepgraph.compare.text import describe
-    from stepgraph.git import commit_of, git
+    from stepgraph.output.compare.comparison import compare_runs
+    from stepgraph.output.compare.text import describe
+    from stepgraph.project.git import commit_of, git
+    from stepgraph.project.runs.stored import StoredRun
 
     top, here = Path(git(Path(), "rev-parse", "--show-toplevel")), Path.cwd()
     inside = (own for own in (here, *here.parents) if own.is_relative_to(top))
@@ -63,8 +63,8 @@ def export(
     Without --licence, the licences are CC0, CC BY, CC BY-SA, MIT, Apache and the public domain.
     Other documents become URLs and labels.
     """
-    from stepgraph.publish.folder import publish
-    from stepgraph.publish.terms import OPEN
+    from stepgraph.output.export.folder import publish
+    from stepgraph.output.export.terms import OPEN
 
     check_out(out)
     counts = publish(dataset, out, [] if links_only else licence or OPEN)
@@ -84,9 +84,9 @@ def forget(
     """
     from stepgraph.cli.shared import Errors
     from stepgraph.crawl.exclusions import EXCLUDED, add_exclusion
-    from stepgraph.takedown.project import clean_project, studio_home
-    from stepgraph.takedown.text import describe
-    from stepgraph.takedown.traces import Traces
+    from stepgraph.project.takedown.project import clean_project, studio_home
+    from stepgraph.project.takedown.text import describe
+    from stepgraph.project.takedown.traces import Traces
 
     if not EXCLUDED.parent.is_dir():
         raise StepgraphError(f"{EXCLUDED.parent}: no such folder; run this in the project's folder")
@@ -101,7 +101,7 @@ def fetch(
     out: Annotated[Path, typer.Option(help="A folder that the nodes can read.")] = Path("offline"),
 ) -> None:
     """Download all pretrained weights and public corpora, and print the settings that use them."""
-    from stepgraph.offline import fetch_all
+    from stepgraph.project.offline import fetch_all
 
     check_out(out)
     for name, folder in fetch_all(out).items():
@@ -110,7 +110,7 @@ def fetch(
 
 def doctor() -> None:
     """Check ffmpeg, the GPU, faiss, the weights, the disk and DVC's remote, and say how to mend each."""
-    from stepgraph.doctor import examine
+    from stepgraph.project.doctor import examine
 
     broken = False
     for name, finding in examine(Path()):

@@ -8,10 +8,9 @@ import typer
 
 from stepgraph.cli.output import check_out, print_procedures, save_procedures
 from stepgraph.compute.devices import DeviceChoice, use_device
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import Procedure, Split
-from stepgraph.storage.procedures import read_procedures as read_procedures
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.procedure import Procedure, Split
 
 Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
 OnlySplit = Annotated[Split | None, typer.Option(help="Only this split.")]

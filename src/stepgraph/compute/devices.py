@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
 _chosen: str | None = None

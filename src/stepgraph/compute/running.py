@@ -19,8 +19,8 @@ import torch
 from torch import Tensor
 
 from stepgraph.compute.devices import device
-from stepgraph.console import say
-from stepgraph.errors import StepgraphError
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
 
 S = TypeVar("S")
 T = TypeVar("T")

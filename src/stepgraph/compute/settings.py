@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from stepgraph.compute.devices import DeviceChoice
-from stepgraph.validation import Settings
+from stepgraph.core.validation import Settings
 
 
 class ComputeSettings(Settings):

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from stepgraph.core.errors import StepgraphError, VideoError
+from stepgraph.core.procedure import Procedure
 from stepgraph.crawl.bodies import lacks_end_tag
 from stepgraph.crawl.procedures import found_in
 from stepgraph.crawl.sitemaps import Sitemap, read_sitemap
 from stepgraph.crawl.store import Row
-from stepgraph.errors import StepgraphError, VideoError
-from stepgraph.procedure import Procedure
+from stepgraph.readers.ffmpeg import call_ffmpeg, first_error, probe, video_stream
 from stepgraph.readers.page import NoProcedure
 from stepgraph.storage.images import open_image
-from stepgraph.video.command import call_ffmpeg, first_error, probe, video_stream
 
 ContentReads = Callable[[str], bool]  # fetches an empty shell's content, and says whether it has a procedure
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from urllib3.util import create_urllib3_context
 
-from stepgraph.errors import StepgraphError
+from stepgraph.core.errors import StepgraphError
 
 VARIABLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE")
 

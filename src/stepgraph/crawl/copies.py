@@ -8,7 +8,7 @@ from stepgraph.crawl.exclusions import Exclusions, excluded
 from stepgraph.crawl.fetch import Reply, Vet, any_url
 from stepgraph.crawl.freshness import is_due, validators
 from stepgraph.crawl.journal import Journal
-from stepgraph.crawl.manners import PoliteFetcher
+from stepgraph.crawl.politeness import PoliteFetcher
 from stepgraph.crawl.sitemaps import MAX_SITEMAP_BYTES
 from stepgraph.crawl.store import MEDIA, Kind, Row
 from stepgraph.readers.parse import MAX_PAGE_BYTES

@@ -6,21 +6,21 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
-from stepgraph.console import progress
+from stepgraph.core.console import progress
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.procedure import Procedure
 from stepgraph.crawl.copies import Copies
 from stepgraph.crawl.discovery import Lead, discover
 from stepgraph.crawl.exclusions import Exclusions, excluded
 from stepgraph.crawl.freshness import is_due
 from stepgraph.crawl.gaps import warn_of_gaps
 from stepgraph.crawl.journal import open_journal
-from stepgraph.crawl.manners import PoliteFetcher
+from stepgraph.crawl.politeness import PoliteFetcher
 from stepgraph.crawl.procedures import described, media_of, read_copy
 from stepgraph.crawl.settings import CrawlSettings
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import Row
 from stepgraph.crawl.unlisted import settle_unlisted
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import Procedure
 from stepgraph.readers.page import NoProcedure
 
 

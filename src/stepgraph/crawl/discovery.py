@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import urljoin
 
-from stepgraph.console import say
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
 from stepgraph.crawl import statuses
 from stepgraph.crawl.copies import Copies
 from stepgraph.crawl.procedures import read_copy
 from stepgraph.crawl.sitemaps import Sitemap, read_sitemap
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import Row
-from stepgraph.errors import StepgraphError
 from stepgraph.readers.page import NoProcedure, Page
 
 MAX_URLS = 1_000_000

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self, get_args
 
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming, read_text
 from stepgraph.crawl.journal import Journal
 from stepgraph.crawl.store import Kind, Row
-from stepgraph.errors import StepgraphError
 from stepgraph.readers.sites import OTHER, SITES, site_of
-from stepgraph.storage.files import naming, read_text
 from stepgraph.storage.media import is_url
 
 EXCLUDED = Path("datasets/excluded.txt")

@@ -14,11 +14,11 @@ from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry, parse_url
 from w3lib.encoding import http_content_type_encoding
 
+from stepgraph.core.errors import StepgraphError
 from stepgraph.crawl import statuses
 from stepgraph.crawl.bodies import CutOff, TooLarge, is_unframed, read_body
 from stepgraph.crawl.settings import FetchSettings
 from stepgraph.crawl.transport import PrivateAddress, Transport, endpoint
-from stepgraph.errors import StepgraphError
 from stepgraph.storage.media import is_url
 
 AGENT = "stepgraph"

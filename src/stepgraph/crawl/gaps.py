@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from stepgraph.console import say
+from stepgraph.core.console import say
 from stepgraph.crawl import statuses
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import TABLE, Row, read_crawl

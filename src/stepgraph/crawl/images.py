@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from stepgraph.console import progress
+from stepgraph.core.console import progress
+from stepgraph.core.errors import OnError, StepgraphError
+from stepgraph.core.procedure import Procedure
 from stepgraph.crawl.fetch import Fetcher
 from stepgraph.crawl.settings import FetchSettings
-from stepgraph.errors import OnError, StepgraphError
-from stepgraph.procedure import Procedure
 from stepgraph.storage.images import open_image
 from stepgraph.storage.media import is_url, store
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming, remove_partial_files
 from stepgraph.crawl.store import MEDIA, TABLE, Kind, Row, read_crawl, write_crawl
-from stepgraph.errors import StepgraphError
-from stepgraph.storage.files import naming, remove_partial_files
 
 JOURNAL = "journal.sqlite"
 VERSION = 2

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from stepgraph.console import progress
+from stepgraph.core.console import progress
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.procedure import Procedure
 from stepgraph.crawl.store import Kind, Row, read_crawl
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import Procedure
 from stepgraph.readers.page import NoProcedure
 from stepgraph.readers.parse import Reading, read_page
 from stepgraph.readers.sites import OTHER, SITES

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from stepgraph.console import progress
+from stepgraph.core.console import progress
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.procedure import Procedure
 from stepgraph.crawl.copies import MAX_BYTES, Copies
 from stepgraph.crawl.crawler import open_copies
 from stepgraph.crawl.exclusions import Exclusions, excluded
@@ -15,8 +17,6 @@ from stepgraph.crawl.procedures import described, media_of, read_copy
 from stepgraph.crawl.settings import CrawlSettings
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import Row, read_crawl
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import Procedure
 from stepgraph.readers.site import host_of
 
 SUFFIXES = (".html", ".htm", ".json")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from stepgraph.validation import Settings
+from stepgraph.core.validation import Settings
 
 Address = Annotated[str, Field(pattern=r"^https?://[^\s/?#\[\]]+|^https?://\[[0-9a-fA-F:]+\]")]
 

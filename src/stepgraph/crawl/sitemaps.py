@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from stepgraph.core.errors import StepgraphError
 from stepgraph.crawl.bodies import lacks_end_tag
-from stepgraph.errors import StepgraphError
 from stepgraph.readers.markup import decoded
 from stepgraph.storage.media import is_url
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from stepgraph.core.errors import StepgraphError
 from stepgraph.crawl.settings import CrawlSettings, SiteSettings
-from stepgraph.errors import StepgraphError
 from stepgraph.readers.site import Site, host_of
 from stepgraph.readers.sites import SITES, site_of
 

@@ -5,10 +5,10 @@ from itertools import groupby
 
 import numpy as np
 
-from stepgraph.curate.ordering import best_order, chances
+from stepgraph.core.procedure import Procedure
+from stepgraph.curate.ordering import best_order, probabilities
 from stepgraph.curate.settings import AlignSettings
 from stepgraph.labels.standoff import Labels, labelled_images
-from stepgraph.procedure import Procedure
 
 # Scores of shape (images, texts): how well each image shows each text.
 Matcher = Callable[[Sequence[str], Sequence[str]], np.ndarray]
@@ -29,7 +29,7 @@ def share_out(
     for position, own in enumerate(known):
         scores[[image in own for image in images], position] += _LABEL_WEIGHT
     # The order with the most images expected to be right does better than the single likeliest order.
-    return np.array(best_order(chances(scores, settings.coverage_bonus)))
+    return np.array(best_order(probabilities(scores, settings.coverage_bonus)))
 
 
 def candidate_images(procedure: Procedure, frames: Mapping[str, list[str]]) -> list[str]:

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import digest
+from stepgraph.core.procedure import Procedure, Split
 from stepgraph.curate.duplicates import (
     BatchEmbedder,
     Embedder,
@@ -14,10 +17,7 @@ from stepgraph.curate.duplicates import (
     unit_vectors,
 )
 from stepgraph.curate.settings import AssembleSettings
-from stepgraph.errors import StepgraphError
 from stepgraph.labels.standoff import Labels, attach
-from stepgraph.procedure import Procedure, Split
-from stepgraph.storage.files import digest
 
 
 class Duplicate(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from stepgraph.console import progress
+from stepgraph.core.console import progress
+from stepgraph.core.procedure import SPLITS, Procedure
+from stepgraph.core.words import content_words
 from stepgraph.curate.neighbours import Vectors, similar_groups
-from stepgraph.procedure import SPLITS, Procedure
-from stepgraph.words import content_words
 
 Embedder = Callable[[str], np.ndarray]  # an image's vector, from its path
 BatchEmbedder = Callable[[Sequence[str]], Iterable[np.ndarray]]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import py3langid
 
+from stepgraph.core.procedure import MAX_STEPS, Procedure, Step
 from stepgraph.curate.settings import FilterSettings
 from stepgraph.curate.split import split_long_steps, split_methods
 from stepgraph.curate.statistics import group_by
-from stepgraph.procedure import MAX_STEPS, Procedure, Step
 
 # "Gather Your Tools" heads a list of supplies. "Mix the Ingredients" has a word that neither set holds.
 _SUPPLIES = {"ingredient", "supplie", "supply", "material", "tool", "part", "equipment", "component", "need"}

@@ -14,7 +14,7 @@ from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
 from stepgraph.compute.devices import device
-from stepgraph.console import progress
+from stepgraph.core.console import progress
 
 Vectors: TypeAlias = np.ndarray | sparse.csr_array  # a row for each, of length 1 or 0
 Pairs = tuple[np.ndarray, np.ndarray]

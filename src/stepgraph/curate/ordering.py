@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def chances(scores: np.ndarray, coverage_bonus: float) -> np.ndarray:
+def probabilities(scores: np.ndarray, coverage_bonus: float) -> np.ndarray:
     """The chance of each (item, place), over all orders that never go back.
 
     An order's log-odds are the sum of its scores, and the bonus for each place that it uses.

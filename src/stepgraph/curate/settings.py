@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from stepgraph.validation import Settings
+from stepgraph.core.validation import Settings
 
 
 class SiteRules(Settings):

@@ -1,40 +1,9 @@
 """Split long steps into sentences, and alternative methods into procedures."""
 
-import re
 from itertools import groupby
 
-import pysbd
-
-from stepgraph.procedure import Procedure
-
-_SEGMENTER = pysbd.Segmenter(language="en", clean=False)
-# pysbd knows the abbreviations of prose, not those of kitchens and workshops.
-_ABBREVIATION = re.compile(
-    r"\b(approx|appx|tbsps?|tbs|tbl|tsps?|oz|fl|lbs?|pkgs?|pt|qt|gal|doz|deg|temp|mins?|hrs?|secs?|med|lg|sm"
-    r"|in|ft|yd|cm|mm|ml|kg|[cgt])\.\s*$",
-    re.IGNORECASE,
-)
-_NEW_SENTENCE = re.compile(r"(?![CF]\b)[A-Z]")
-
-
-def sentences(text: str) -> list[str]:
-    if not re.search(r"[.!?。！？]\W*+\w", text):  # noqa: RUF001
-        return [text]  # most steps, and pysbd is slow
-    joined: list[str] = []
-    for piece in _SEGMENTER.segment(text):
-        if joined and _continues(joined[-1], piece):
-            joined[-1] += piece
-        else:
-            joined.append(piece)
-    if "".join("".join(joined).split()) != "".join(text.split()):
-        return [text]  # pysbd drops text that holds one of the symbols it uses as markers
-    return [sentence.strip() for sentence in joined]
-
-
-def _continues(before: str, piece: str) -> bool:
-    if not (re.search(r"[^\W\d]", before) and re.search(r"\w", piece)):
-        return True  # a list's number, or stray marks
-    return bool(_ABBREVIATION.search(before)) and not _NEW_SENTENCE.match(piece)
+from stepgraph.core.procedure import Procedure
+from stepgraph.core.sentences import sentences
 
 
 def split_long_steps(procedure: Procedure, max_sentences: int) -> Procedure:

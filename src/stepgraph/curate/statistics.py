@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from stepgraph.curate.split import sentences
-from stepgraph.graph import edges_of, reduce
-from stepgraph.procedure import Procedure
-from stepgraph.words import word_spans
+from stepgraph.core.graph import edges_of, reduce
+from stepgraph.core.procedure import Procedure
+from stepgraph.core.sentences import sentences
+from stepgraph.core.words import word_spans
 
 
 def describe(procedures: Sequence[Procedure]) -> dict[str, int]:

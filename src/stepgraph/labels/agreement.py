@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from stepgraph.graph import edges_of, reduce
+from stepgraph.core.graph import edges_of, reduce
 from stepgraph.labels.standoff import Labels, Layer, StepLabel
 from stepgraph.labels.store import ballots
 from stepgraph.labels.votes import same_boxes

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, model_validator
 
-from stepgraph.procedure import Box, Index, Origins, Procedure, Score, Split, Step
-from stepgraph.storage.files import digest, file_digest, write_text
+from stepgraph.core.files import digest, file_digest, write_text
+from stepgraph.core.procedure import Box, Index, Origins, Procedure, Score, Split, Step
+from stepgraph.core.validation import validate
 from stepgraph.storage.jsonl import read_objects
-from stepgraph.validation import validate
 
 HASH_LENGTH = 16
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from stepgraph.core.files import cache_folder, digest, read_text, write_text
+from stepgraph.core.validation import validate
 from stepgraph.labels.standoff import HASH_LENGTH, Labels, Layer
-from stepgraph.storage.files import cache_folder, digest, read_text, write_text
 from stepgraph.storage.jsonl import read_objects
-from stepgraph.validation import validate
 
 Submissions = dict[str, list[Labels]]  # by the document's id, in the order of their import
 

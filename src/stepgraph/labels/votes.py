@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import eq
 from typing import Any, NamedTuple, TypeVar
 
-from stepgraph.graph import Edge, after_lists, closure, edges_of, reduce
-from stepgraph.grounding.boxes import matches
+from stepgraph.core.geometry import matches
+from stepgraph.core.graph import Edge, after_lists, closure, edges_of, reduce
 from stepgraph.labels.standoff import EntityLabel, Key, Labels, Layer, StepLabel
 from stepgraph.labels.store import ballots
 

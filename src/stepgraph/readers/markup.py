@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from bs4.element import CData, NavigableString, PageElement
 from w3lib.encoding import html_to_unicode
 
-from stepgraph.errors import StepgraphError
+from stepgraph.core.errors import StepgraphError
 
 MAX_DEPTH = 500
 MAX_ELEMENTS = 100_000

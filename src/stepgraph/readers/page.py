@@ -10,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 from bs4 import BeautifulSoup
 
-from stepgraph.errors import StepgraphError
+from stepgraph.core.errors import StepgraphError
 from stepgraph.readers.markup import decoded, soup_of
 from stepgraph.storage.media import is_url
 

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import Procedure
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.procedure import Procedure
+from stepgraph.core.validation import validate
 from stepgraph.readers.markup import text_of
 from stepgraph.readers.page import Kind, NoProcedure, Page
 from stepgraph.readers.site import Site
 from stepgraph.readers.sites import OTHER, SITES, site_of
-from stepgraph.validation import validate
 
 MAX_PAGE_BYTES = 10_000_000
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from bs4 import Tag
 
+from stepgraph.core.sentences import numbered_parts
 from stepgraph.readers.markup import lines_of, one_line, soup_of, text_of
 from stepgraph.readers.page import listed
 
@@ -76,14 +77,8 @@ def _images(tag: Tag) -> tuple[Any, ...]:
 
 def _numbered(text: str) -> list[str]:
     """The parts of "1. Cut. 2. Fry.", or none if the text does not count up from 1."""
-    marks: list[re.Match[str]] = []
-    for mark in re.finditer(r"(?:^|(?<=\s))(?:Step )?(\d{1,3})[.):、](?!\d)", text):
-        if int(mark[1]) == len(marks) + 1:
-            marks.append(mark)
-    if len(marks) < 2 or marks[0].start() > 0:
-        return []
-    ends = [mark.start() for mark in marks[1:]] + [len(text)]
-    return [text[mark.end() : end] for mark, end in zip(marks, ends, strict=True)]
+    opening, *parts = numbered_parts(text, r"(?:^|(?<=\s))(?:Step )?(\d{1,3})[.):、](?!\d)", 1)
+    return [] if opening or len(parts) < 2 else parts
 
 
 def _announces(text: str) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 
 from bs4 import Tag
 
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import MAX_STEPS
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.procedure import MAX_STEPS
 from stepgraph.readers.page import Fields, Page, dig, is_video_file, listed, objects
 from stepgraph.readers.prose import all_steps, one_step, plain
 from stepgraph.readers.structured import MAX_DEPTH, STEP_KEYS, json_ld, microdata, types_of

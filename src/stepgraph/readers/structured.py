@@ -7,7 +7,7 @@ from typing import Any
 
 from bs4 import Tag
 
-from stepgraph.errors import StepgraphError
+from stepgraph.core.errors import StepgraphError
 from stepgraph.readers.markup import text_of
 from stepgraph.readers.page import Fields, Page, listed
 

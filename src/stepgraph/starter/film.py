@@ -7,7 +7,7 @@ from pathlib import Path
 import ffmpeg
 from PIL import Image
 
-from stepgraph.video.command import run_ffmpeg
+from stepgraph.readers.ffmpeg import run_ffmpeg
 
 FRAME_RATE = 10
 

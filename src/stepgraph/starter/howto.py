@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from stepgraph.errors import StepgraphError
-from stepgraph.procedure import Split
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import read_text
+from stepgraph.core.procedure import Split
+from stepgraph.core.validation import Settings, validate
 from stepgraph.starter.drawing.scene import Scene, parse_scene
-from stepgraph.storage.files import read_text
-from stepgraph.validation import Settings, validate
 
 _STEP = re.compile(r"(?P<name>[a-z0-9-]+)\s*(?:<(?P<needs>[a-z0-9\s,-]+))?:\s*(?P<text>\S.*)")
 _MENTION = re.compile(r"\[([^\[\]|]+)(?:\|([a-z0-9-]+))?\]")

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from stepgraph.procedure import Procedure, Step
+from stepgraph.core.procedure import Procedure, Step
 
 _templates = Environment(
     loader=PackageLoader("stepgraph.starter"),

@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from stepgraph.console import progress
+from stepgraph.core.console import progress
+from stepgraph.core.files import write_bytes, write_text
+from stepgraph.core.procedure import Entity, Procedure, Step
 from stepgraph.labels.standoff import Labels, detach
-from stepgraph.procedure import Entity, Procedure, Step
 from stepgraph.readers.sites import OTHER
 from stepgraph.starter.drawing.picture import Picture, draw
 from stepgraph.starter.film import film
 from stepgraph.starter.howto import HowTo, Line
 from stepgraph.starter.markup import page_html, sitemap_xml
-from stepgraph.storage.files import write_bytes, write_text
 
 CLIP_SECONDS = 2
 

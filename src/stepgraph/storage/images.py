@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from PIL import Image, UnidentifiedImageError
 
-from stepgraph.errors import StepgraphError
+from stepgraph.core.errors import StepgraphError
 from stepgraph.storage.containers import exif, stripped
 
 MAX_PIXELS = 80_000_000

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from stepgraph.console import say
-from stepgraph.errors import OnError, StepgraphError, stop
-from stepgraph.procedure import Entity, Procedure, Step
+from stepgraph.core.console import say
+from stepgraph.core.errors import OnError, StepgraphError, stop
+from stepgraph.core.files import naming, replacing
+from stepgraph.core.procedure import Entity, Procedure, Step
+from stepgraph.core.validation import validate
 from stepgraph.storage import media
-from stepgraph.storage.files import naming, replacing
-from stepgraph.validation import validate
 
 MAX_LINE_CHARACTERS = 10_000_000
 MAX_OPENING_BAD_LINES = 100

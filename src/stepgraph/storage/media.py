@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from stepgraph.procedure import Procedure
-from stepgraph.storage.files import digest, write_bytes
+from stepgraph.core.files import digest, write_bytes
+from stepgraph.core.procedure import Procedure
 
 
 def is_url(place: str) -> bool:

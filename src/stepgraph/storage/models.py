@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from stepgraph.errors import StepgraphError
-from stepgraph.storage.files import naming, read_text, write_bytes, write_text
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming, read_text, write_bytes, write_text
 
 FORMAT_VERSION = 1
 

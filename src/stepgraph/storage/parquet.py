@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from stepgraph.errors import StepgraphError
-from stepgraph.storage.files import naming, replacing
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming, replacing
 
 ROWS_PER_GROUP = 512
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from stepgraph.errors import StepgraphError
-from stepgraph.storage.files import file_digest
-from stepgraph.validation import Settings
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import file_digest
+from stepgraph.core.validation import Settings
 
 
 class PinnedFile(Settings):

@@ -6,10 +6,10 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from stepgraph.errors import OnError, StepgraphError, stop
-from stepgraph.procedure import Procedure
+from stepgraph.core.errors import OnError, StepgraphError, stop
+from stepgraph.core.procedure import Procedure
+from stepgraph.core.validation import validate
 from stepgraph.storage.jsonl import read_jsonl, write_jsonl
-from stepgraph.validation import validate
 
 
 def is_table(path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from stepgraph.storage.files import write_text
+from stepgraph.core.files import write_text
 
 
 def write_json(content: Mapping[str, Any], path: Path) -> None:

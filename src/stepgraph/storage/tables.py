@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from stepgraph.procedure import FORMAT_VERSION, Origins, Procedure
+from stepgraph.core.procedure import FORMAT_VERSION, Origins, Procedure
+from stepgraph.core.validation import validate
 from stepgraph.storage import media
 from stepgraph.storage.parquet import read_rows, stamped, write_rows
-from stepgraph.validation import validate
 
 TEXT, INDEX, NUMBER = pa.string(), pa.int32(), pa.float64()
 

@@ -1,15 +1,10 @@
-"""One file for each site, with a subclass of `Site` as its `SITE`. Nothing else lists them."""
+"""The sites. A file here adds one, with an instance of a subclass of `Site` as its `SITE`."""
 
-import importlib
-import pkgutil
-
+from stepgraph.core.registry import Registry
 from stepgraph.readers.site import Site
 
 OTHER = Site()
-SITES: dict[str, Site] = {
-    module.name: importlib.import_module(f"{__name__}.{module.name}").SITE
-    for module in pkgutil.iter_modules(__path__)
-}
+SITES = dict(Registry[Site](__name__, "site"))
 
 
 def site_of(url: str) -> Site:

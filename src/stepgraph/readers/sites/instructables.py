@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 from bs4 import Tag
 
-from stepgraph.procedure import MAX_STEPS
+from stepgraph.core.procedure import MAX_STEPS
 from stepgraph.readers.markup import lines_of, list_items, soup_of, text_of
 from stepgraph.readers.page import Fields, NoProcedure, Page, dig, is_video_file, objects
 from stepgraph.readers.prose import plain

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, parse_qsl, quote, unquote, urlencode, urljoin
 
 from bs4 import Tag
 
-from stepgraph.procedure import MAX_STEPS
+from stepgraph.core.procedure import MAX_STEPS
 from stepgraph.readers.markup import list_items, soup_of, text_of
 from stepgraph.readers.page import Fields, NoProcedure, Page, dig, objects
 from stepgraph.readers.prose import plain

@@ -1,0 +1,1 @@
+"""The procedure record, and the errors, settings and files that everything else builds on."""

@@ -1,0 +1,246 @@
+"""The procedure record, which every stage reads and writes. See docs/formats.md.
+
+For `is_step`, `after`, `entities` and `boxes`, None means not labelled, and an empty list means
+labelled as none.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
+
+FORMAT_VERSION = 1
+MAX_STEPS = 500
+MAX_STEP_CHARACTERS = 10_000
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = get_args(Split)  # from the least to the most held out
+HELD_OUT: tuple[Split, ...] = ("validation", "test")
+Origin = Literal["human", "model", "predicted"]
+Box = tuple[float, float, float, float]
+
+
+def _check_box(box: Box) -> Box:
+    x1, y1, x2, y2 = box
+    if not (0 <= x1 < x2 <= 1 and 0 <= y1 < y2 <= 1):
+        raise ValueError(f"{list(box)} is not x1, y1, x2, y2 as fractions of the image")
+    return box
+
+
+def _check_place(place: str) -> str:
+    if not place or "\0" in place:
+        raise ValueError("a path or URL cannot be empty or hold a NUL")
+    return place
+
+
+Index = Annotated[int, Field(ge=0)]
+Score = Annotated[float, Field(ge=0, le=1)]
+Text = Annotated[str, Field(min_length=0)]  # any constraint makes pydantic refuse half of a surrogate pair
+_NULL_IS_EMPTY = BeforeValidator(lambda value: [] if value is None else value)
+Texts = Annotated[list[Text], _NULL_IS_EMPTY]
+Places = Annotated[list[Annotated[Text, AfterValidator(_check_place)]], _NULL_IS_EMPTY]
+
+
+def _check_parallel(name: str, values: list[Any] | None, partner: str, partners: list[Any] | None) -> None:
+    if values is not None and len(values) != len(partners or []):
+        raise ValueError(f"`{name}` needs one value for each of `{partner}`")
+
+
+def source_name(corpus: str | None, site: str | None) -> str:
+    """What crawled pages are counted under: "wikihow" for that site, and "NAME/wikihow" for a folder."""
+    return "/".join(dict.fromkeys(filter(None, [corpus, site])))
+
+
+class Entity(BaseModel):
+    """A thing that a step names, and where it is in one of the step's images."""
+
+    start: Index
+    end: Index
+    text: str = ""
+    image: Index | None = None
+    boxes: list[Annotated[Box, AfterValidator(_check_box)]] | None = None
+    box_scores: list[Score] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_parallel("box_scores", self.box_scores, "boxes", self.boxes)
+        return self
+
+
+class Step(BaseModel):
+    text: str = Field(max_length=MAX_STEP_CHARACTERS)
+    section: Text | None = None
+    images: Places = []
+    image_licences: list[Text | None] | None = None
+    videos: Places = []
+    split_from: Index | None = None
+    is_step: bool | None = None
+    after: list[Index] | None = None
+    after_scores: list[Score] | None = None
+    entities: list[Entity] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_parallel("image_licences", self.image_licences, "images", self.images)
+        _check_parallel("after_scores", self.after_scores, "after", self.after)
+        seen = set()
+        for entity in self.entities or []:
+            span = f"span {entity.start}-{entity.end}"
+            covered = self.text[entity.start : entity.end]
+            if not entity.start < entity.end <= len(self.text):
+                raise ValueError(f"{span} is empty or outside the text's {len(self.text)} characters")
+            if entity.text and entity.text != covered:
+                raise ValueError(f"{span} covers {covered!r}, not {entity.text!r}")
+            if span in seen:
+                raise ValueError(f"{span} is listed twice")
+            if (entity.boxes or entity.image) and (entity.image or 0) >= len(self.images):
+                raise ValueError(f"{span} is labelled in an image that the step does not have")
+            entity.text = covered
+            seen.add(span)
+        return self
+
+    @property
+    def has_box_labels(self) -> bool:
+        """Whether the step has a photo, and each entity is labelled with its boxes or with none."""
+        if not self.images or self.entities is None:
+            return False
+        return all(entity.boxes is not None for entity in self.entities)
+
+    def keeping_images(self, indices: list[int]) -> Self:
+        """A copy with only some of its images. An entity whose image has gone loses its box labels."""
+        entities = self.entities and [entity.model_copy() for entity in self.entities]
+        for entity in entities or []:
+            if entity.image and entity.image in indices:
+                entity.image = indices.index(entity.image)
+            elif self.images and (entity.image or 0) not in indices:
+                entity.image = entity.boxes = entity.box_scores = None
+        licences = self.image_licences and [self.image_licences[i] for i in indices]
+        images = [self.images[i] for i in indices]
+        return self.model_copy(
+            update={"images": images, "image_licences": licences or None, "entities": entities}
+        )
+
+
+class Origins(BaseModel):
+    """Where each layer of labels came from. None defers to the procedure's `labelled_by`."""
+
+    is_step: Origin | None = None
+    after: Origin | None = None
+    entities: Origin | None = None
+    boxes: Origin | None = None
+
+
+class Procedure(BaseModel):
+    format_version: int = FORMAT_VERSION
+    id: str = Field(min_length=1)
+    title: Text | None = None
+    url: Text | None = None
+    language: Text | None = None
+    licence: Text | None = None
+    corpus: Text | None = None
+    site: Text | None = None
+    fetched: Text | None = None
+    topics: Texts = []
+    ingredients: Texts = []
+    things_needed: Texts = []
+    videos: Places = []
+    embeds: Texts = []
+    sections: Literal["parts", "methods"] | None = None
+    split: Split | None = None
+    labelled_by: Literal["human", "model"] | None = None
+    labeller: Text | None = None
+    confidence: Score | None = None
+    origins: Origins | None = None
+    steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
+
+    @field_validator("format_version")
+    @classmethod
+    def _known_version(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(f"this stepgraph reads version {FORMAT_VERSION}")
+        return version
+
+    @model_validator(mode="after")
+    def _edges_point_back(self) -> Self:
+        for j, step in enumerate(self.steps):
+            if any(i >= j for i in step.after or []):
+                raise ValueError(f"steps[{j}].after: {step.after} must name earlier steps, counted from 0")
+        return self
+
+    @property
+    def has_graph(self) -> bool:
+        """Whether every step's dependencies are labelled."""
+        return all(step.after is not None for step in self.steps)
+
+    @property
+    def has_box_labels(self) -> bool:
+        return any(step.has_box_labels for step in self.steps)
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(value is not None for s in self.steps for value in (s.after, s.entities, s.is_step))
+
+    @property
+    def source(self) -> str:
+        return source_name(self.corpus, self.site)
+
+    @property
+    def all_images(self) -> list[str]:
+        return [image for step in self.steps for image in step.images]
+
+    @property
+    def all_videos(self) -> list[str]:
+        return [*self.videos, *(video for step in self.steps for video in step.videos)]
+
+    @property
+    def media(self) -> list[str]:
+        return self.all_images + self.all_videos
+
+    def with_media(self, move: Callable[[str], str | None]) -> Self:
+        """A copy with each image and video where `move` puts it. None drops it."""
+
+        def moved(items: list[str]) -> list[str]:
+            return [place for place in map(move, items) if place is not None]
+
+        steps = []
+        for step in self.steps:
+            places = [move(image) for image in step.images]
+            kept = step.keeping_images([i for i, place in enumerate(places) if place is not None])
+            kept.images, kept.videos = [place for place in places if place is not None], moved(step.videos)
+            steps.append(kept)
+        return self.model_copy(update={"videos": moved(self.videos), "steps": steps})
+
+    def with_images(self, move: Callable[[str], str]) -> Self:
+        """A copy with each image where `move` puts it, and its videos as they were."""
+        steps = [step.model_copy(update={"images": list(map(move, step.images))}) for step in self.steps]
+        return self.model_copy(update={"steps": steps})
+
+    def without_predictions(self) -> Self:
+        """A copy whose predicted layers are unlabelled: they are never trained on and never gold."""
+        predicted = {layer for layer, origin in self.origins or Origins() if origin == "predicted"}
+        copy = self.model_copy(deep=True)
+        for step in copy.steps:
+            if "is_step" in predicted:
+                step.is_step = None
+            if "after" in predicted:
+                step.after = step.after_scores = None
+            if "entities" in predicted:
+                step.entities = None
+            if "boxes" in predicted:
+                for entity in step.entities or []:
+                    entity.boxes = entity.box_scores = entity.image = None
+        for layer in predicted:
+            setattr(copy.origins, layer, None)
+        return copy
+
+    def without_labels(self, keep_spans: bool = False) -> Self:
+        """A copy that holds only what a model may see."""
+        steps = []
+        for step in self.steps:
+            spans = None
+            if keep_spans and step.entities is not None:
+                spans = [Entity(start=e.start, end=e.end, text=e.text) for e in step.entities]
+            blank = {"is_step": None, "after": None, "after_scores": None, "entities": spans}
+            steps.append(step.model_copy(update=blank))
+        credit = dict.fromkeys(["labelled_by", "labeller", "confidence", "origins"])
+        return self.model_copy(update={**credit, "steps": steps})

@@ -1,1 +1,0 @@
-"""Readers for the public labelled corpora."""

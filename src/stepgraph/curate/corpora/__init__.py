@@ -1,0 +1,1 @@
+"""Labelled corpora. A file here adds a public one, with a `Corpus` as its `CORPUS`."""

@@ -1,0 +1,1 @@
+"""The frames that stand for a video."""

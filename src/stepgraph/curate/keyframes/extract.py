@@ -1,0 +1,124 @@
+"""Keyframes, as in MM-ReS section 3.2: sample at a fixed interval, then drop poor and similar frames."""
+
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from stepgraph.compute.devices import device
+from stepgraph.core.console import progress
+from stepgraph.core.files import file_digest
+from stepgraph.curate.keyframes.quality import Quality, measure
+from stepgraph.curate.keyframes.sampling import Keyframe, warn_of_damage, watch_samples
+from stepgraph.curate.keyframes.settings import KeyframeSettings
+from stepgraph.encoders.cache import Arrays, Cache
+from stepgraph.encoders.resnet.vectors import resnet, resnet_name
+from stepgraph.encoders.settings import FeatureSettings, precision
+from stepgraph.readers.ffmpeg import ffmpeg_version
+from stepgraph.storage.images import open_image
+from stepgraph.storage.media import store
+
+_CACHE = Cache("keyframes", "curate/keyframes", "readers/ffmpeg.py", "encoders/resnet", "compute/layers.py")
+
+
+class Keyframes(NamedTuple):
+    kept: list[Keyframe]
+    dropped: Counter[str]  # by reason
+
+    @property
+    def sampled(self) -> int:
+        return len(self.kept) + self.dropped.total()
+
+
+def similar_runs(vectors: Iterable[np.ndarray], max_similarity: float) -> list[list[int]]:
+    """Runs of positions. Comparing with a run's mean, and not the frame before, catches a slow change too."""
+    runs: list[list[int]] = []
+    total = np.zeros(1)
+    for position, vector in enumerate(vectors):
+        unit = _unit(vector)
+        if runs and min(float(unit @ _unit(total)), 1) > max_similarity:
+            runs[-1].append(position)
+            total = total + unit
+        else:
+            runs.append([position])
+            total = unit
+    return runs
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-12))
+
+
+def extract_keyframes(video: Path, folder: Path, settings: KeyframeSettings) -> Keyframes:
+    """Save the sharpest frame of each run of similar ones."""
+    bfloat16 = precision(FeatureSettings(precision=settings.precision)) == "bfloat16"
+    recipe = f"{file_digest(video)} {settings} {resnet_name(None)} {bfloat16} {device()} {ffmpeg_version()}"
+    found = _CACHE.get(recipe, lambda: _choose(video, settings, bfloat16))
+    notes = json.loads(found["notes"].tobytes())
+    warn_of_damage(video, notes["damage"])
+    kept = [
+        Keyframe(time, store(found[str(number)].tobytes(), "frame.jpg", folder))
+        for number, time in enumerate(notes["times"])
+    ]
+    return Keyframes(kept, Counter(notes["dropped"]))
+
+
+class _Watcher:
+    """Judges frames as they are decoded. A still picture gives equal files, which are judged once."""
+
+    def __init__(self, label: str, settings: KeyframeSettings, bfloat16: bool) -> None:
+        self.label, self.settings, self.bfloat16 = label, settings, bfloat16
+        self.first: dict[Path, Path] = {}  # the earliest file with the same bytes
+        self.quality: dict[Path, Quality] = {}
+        self.vectors: dict[Path, np.ndarray] = {}  # of those with no fault
+
+    def __call__(self, paths: Iterator[Path]) -> None:
+        from stepgraph.compute.running import in_threads
+
+        good: list[Path] = []
+
+        def faultless() -> Iterator[Image.Image]:
+            for path, image, quality in in_threads(_look_at, self._distinct(progress(paths, self.label))):
+                self.quality[path] = quality
+                if not quality.fault(self.settings):
+                    good.append(path)
+                    yield image
+
+        vectors = list(resnet(None).runner(self.bfloat16).each(faultless(), lambda image: image))
+        self.vectors = dict(zip(good, vectors, strict=True))
+
+    def _distinct(self, paths: Iterable[Path]) -> Iterator[Path]:
+        by_digest: dict[str, Path] = {}
+        for path in paths:
+            self.first[path] = by_digest.setdefault(file_digest(path), path)
+            if self.first[path] == path:
+                yield path
+
+
+def _look_at(path: Path) -> tuple[Path, Image.Image, Quality]:
+    image = open_image(path)
+    return path, image, measure(image)
+
+
+def _choose(video: Path, settings: KeyframeSettings, bfloat16: bool) -> Arrays:
+    """As the cache holds it: the bytes of each kept frame, and of the `notes` in JSON."""
+    seen = _Watcher(video.name, settings, bfloat16)
+    with tempfile.TemporaryDirectory() as scratch:
+        samples, damage = watch_samples(video, Path(scratch), settings, seen)
+        frames = [Keyframe(time, seen.first[path]) for time, path in samples]
+        dropped = Counter(fault for frame in frames if (fault := seen.quality[frame.path].fault(settings)))
+        good = [frame for frame in frames if frame.path in seen.vectors]
+        runs = similar_runs((seen.vectors[frame.path] for frame in good), settings.max_similarity)
+        best = [
+            max((good[n] for n in run), key=lambda frame: seen.quality[frame.path].detail) for run in runs
+        ]
+        parts = {str(number): frame.path.read_bytes() for number, frame in enumerate(best)}
+    dropped += Counter(similar=len(good) - len(best))
+    notes = {"times": [frame.time for frame in best], "dropped": dropped, "damage": damage}
+    parts["notes"] = json.dumps(notes).encode()
+    return {name: np.frombuffer(content, np.uint8) for name, content in parts.items()}

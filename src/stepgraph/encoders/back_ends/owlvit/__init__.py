@@ -1,0 +1,1 @@
+"""OWL-ViT, the default back end."""

@@ -1,0 +1,57 @@
+"""Which images can be read. One that cannot is named and left out, and the work goes on."""
+
+from collections.abc import Container, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from stepgraph.core.console import progress, say
+from stepgraph.core.errors import OnError, StepgraphError
+from stepgraph.core.files import digest
+from stepgraph.core.procedure import Procedure
+from stepgraph.encoders.cache import Cache
+from stepgraph.storage.images import ImageError, decode, image_bytes
+
+_CACHE = Cache("readable", "encoders/readable.py")
+
+
+def warn(error: StepgraphError) -> None:
+    say(f"warning: {error}; it is left out")
+
+
+def unreadable_images(images: Iterable[str], report: OnError = warn) -> set[str]:
+    """Each is reported once. The cache remembers the good ones, so they are decoded only when new."""
+    from stepgraph.compute.running import in_threads
+
+    distinct, unreadable = list(dict.fromkeys(images)), set()
+    for image, error in zip(progress(distinct, "checking images"), in_threads(_error, distinct), strict=True):
+        if error:
+            report(error)
+            unreadable.add(image)
+    return unreadable
+
+
+def _error(image: str) -> ImageError | None:
+    try:
+        content = image_bytes(Path(image))
+        _CACHE.get(digest(content), lambda: {"size": np.array(decode(content, image).image.size)})
+    except ImageError as error:
+        return error
+    return None
+
+
+def without_images(procedure: Procedure, gone: Container[str]) -> Procedure:
+    """Boxes in an image that has gone become unlabelled, and the others follow their images."""
+    if not any(image in gone for image in procedure.all_images):
+        return procedure
+    steps = [
+        step.keeping_images([i for i, image in enumerate(step.images) if image not in gone])
+        for step in procedure.steps
+    ]
+    return procedure.model_copy(update={"steps": steps})
+
+
+def with_readable_images(procedures: Sequence[Procedure]) -> tuple[list[Procedure], set[str]]:
+    """The procedures without the images that cannot be read, and those images."""
+    unreadable = unreadable_images(image for procedure in procedures for image in procedure.all_images)
+    return [without_images(procedure, unreadable) for procedure in procedures], unreadable

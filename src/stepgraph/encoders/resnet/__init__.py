@@ -1,0 +1,1 @@
+"""ResNet-50, which gives each image one vector."""

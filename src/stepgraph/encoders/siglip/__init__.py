@@ -1,0 +1,1 @@
+"""SigLIP, which matches images with sentences."""

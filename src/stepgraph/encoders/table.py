@@ -1,0 +1,130 @@
+"""The feature table, with a row for each step and image. Reading it loads no network."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from stepgraph.core.console import say
+from stepgraph.core.files import digest
+from stepgraph.core.procedure import Procedure, Step
+from stepgraph.encoders.settings import SEEDED, BackEnds
+from stepgraph.storage.parquet import open_table, stamped
+
+FORMAT_VERSION = 2  # version 1 lacks the last three columns
+SCHEMA = stamped(
+    {
+        "id": pa.string(),
+        "step": pa.int32(),
+        "image": pa.int32(),
+        "image_sha256": pa.string(),
+        "image_vector": pa.list_(pa.float32()),
+        "boxes": pa.list_(pa.list_(pa.float32())),
+        "scores": pa.list_(pa.float32()),
+        "features": pa.list_(pa.list_(pa.float16())),
+        "classes": pa.list_(pa.string()),
+        "words": pa.list_(pa.list_(pa.float16())),
+        "word_spans": pa.list_(pa.list_(pa.int32())),
+    },
+    "features",
+    FORMAT_VERSION,
+)
+ROWS_PER_GROUP = 128  # a row can take 400 kB
+SHARDS = 8
+OWLVIT = BackEnds()
+
+
+class ImageFeatures(NamedTuple):
+    image_vector: np.ndarray  # (2048,)
+    boxes: np.ndarray  # (regions, 4)
+    scores: np.ndarray  # (regions,)
+    features: np.ndarray  # (regions, size)
+
+
+class Words(NamedTuple):
+    """A back end's reading of a text, with a row for each word piece."""
+
+    vectors: np.ndarray  # (pieces, size)
+    spans: np.ndarray  # (pieces, 2), which is 0, 0 for the pieces that frame a passage
+
+
+Features = Mapping[str, ImageFeatures]  # by the image's path; a plain mapping is taken to be OWL-ViT's
+
+
+class FeatureSet(dict[str, ImageFeatures]):
+    """GLIP describes an image anew under each step's text, so its descriptions are kept by text too."""
+
+    def __init__(self, back_ends: BackEnds) -> None:
+        super().__init__()
+        self.back_ends = back_ends
+        self.by_text: dict[tuple[str, str], tuple[ImageFeatures, Words]] = {}
+
+    def add(self, path: str, text: str, image: ImageFeatures, words: Words | None) -> None:
+        self.setdefault(path, image)
+        if words:
+            self.by_text[path, text] = image, words
+
+
+def first_image(features: Features, step: Step) -> ImageFeatures:
+    """Return the features of a step's first image, as the encoder saw it under that step's text."""
+    if isinstance(features, FeatureSet) and features.by_text:
+        return features.by_text[step.images[0], step.text][0]
+    return features[step.images[0]]
+
+
+def shard_of(id_: str) -> int:
+    """By a hash of the id, so that a new document changes only its own shard."""
+    return int(digest(id_), 16) % SHARDS
+
+
+def shard_table(folder: Path, shard: int) -> Path:
+    return folder / f"shard-{shard}.parquet"
+
+
+def row_images(procedures: Iterable[Procedure]) -> dict[tuple[str, int, int], tuple[str, str]]:
+    """Each row's image, and the text of its step."""
+    return {
+        (procedure.id, s, i): (image, step.text)
+        for procedure in procedures
+        for s, step in enumerate(procedure.steps)
+        for i, image in enumerate(step.images)
+    }
+
+
+def read_features(
+    procedures: Sequence[Procedure], tables: Iterable[Path], back_ends: BackEnds | None = None
+) -> Features:
+    """The features of these procedures' images. Other rows are passed over.
+
+    `back_ends` says where the weights are, which `glip_words` needs for the steps that have no image.
+    """
+    files = [open_table(table, SCHEMA) for table in tables]
+    made_by = [{key.decode(): own.decode() for key, own in f.schema_arrow.metadata.items()} for f in files]
+    if seeded := any(own["weights"] == SEEDED for own in made_by):
+        warn_of_seeded("these features come from")
+    if made_by and not back_ends:
+        roles = {role: made_by[0][role] for role in ("proposer", "encoder")}
+        back_ends = BackEnds.model_validate(roles | {"weights": SEEDED if seeded else None})
+
+    wanted, found = row_images(procedures), FeatureSet(back_ends or OWLVIT)
+    for batch in (batch for file in files for batch in file.iter_batches(ROWS_PER_GROUP)):
+        keys = zip(*(batch[name].to_pylist() for name in ("id", "step", "image")), strict=True)
+        for row, key in enumerate(keys):
+            if key in wanted:
+                image = ImageFeatures(*_arrays(batch, row, ImageFeatures._fields))
+                fused = "words" in batch.column_names and batch["words"][row].is_valid
+                words = Words(*_arrays(batch, row, ("words", "word_spans"))) if fused else None
+                found.add(*wanted[key], image, words)
+    return found
+
+
+def warn_of_seeded(subject: str) -> None:
+    say(f"warning: {subject} seeded weights, which are random, so the results mean nothing")
+
+
+def _arrays(batch: pa.RecordBatch, row: int, columns: Iterable[str]) -> Iterator[np.ndarray]:
+    for values in (batch[name][row].values for name in columns):
+        is_matrix = pa.types.is_list(values.type)
+        yield np.array(values.flatten()).reshape(len(values), -1) if is_matrix else np.array(values)

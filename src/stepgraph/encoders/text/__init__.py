@@ -1,0 +1,1 @@
+"""The pretrained text encoders."""

@@ -1,1 +1,0 @@
-"""Describe images with pretrained models."""

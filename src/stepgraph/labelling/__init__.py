@@ -1,1 +1,0 @@
-"""The labelling loop: what to label next, and the tools that people label with."""

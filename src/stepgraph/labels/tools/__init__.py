@@ -1,0 +1,1 @@
+"""The files and servers of the labelling tools: BRAT, LabelImg and Label Studio."""

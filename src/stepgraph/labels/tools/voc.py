@@ -1,0 +1,211 @@
+"""LabelImg's Pascal VOC files, beside BRAT's: NAME-3.jpg is the third step's photo, with NAME-3.xml."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from lxml import etree
+from lxml.builder import E
+from PIL import ExifTags, Image
+
+from stepgraph.core.errors import OnError, StepgraphError
+from stepgraph.core.files import digest, naming, write_bytes
+from stepgraph.core.markdown import one_line
+from stepgraph.core.procedure import Box, Entity, Procedure
+from stepgraph.core.words import fold
+from stepgraph.labels.standoff import HASH_LENGTH, image_hash
+from stepgraph.labels.tools import brat
+from stepgraph.labels.tools.record import Photo, boxes_hash, record_of
+from stepgraph.labels.tools.submissions import box_inside
+from stepgraph.storage.images import open_image
+from stepgraph.storage.metadata import without_metadata
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_IMAGE_SUFFIXES = ".jpg .jpeg .png .webp .gif .avif .bmp .tif .tiff".split()
+_PHOTO_NAMES = [
+    re.compile(name + r"(?<!\d)(\d{1,3})(?:\.(\d{1,3}))?") for name in ("(.+)-", "(.+?)(?:[-_ ]step)?[-_ ]?")
+]
+_PARSER = etree.XMLParser(resolve_entities=False)
+
+
+def write_document(procedure: Procedure, folder: Path) -> None:
+    record = record_of(procedure)
+    ids = {place: id_ for id_, place in record.spans.items()}
+    for j, step in enumerate(procedure.steps):
+        for k, image in enumerate(step.images):
+            stem = f"{brat.name_of(procedure.id)}-{_number_of(j, k + 1)}"
+            with Image.open(image) as opened:
+                name = f"{stem}.{'jpg' if opened.format in ('JPEG', 'MPO') else str(opened.format).lower()}"
+            write_bytes(folder / name, content := without_metadata(Path(image)))
+            photo = Photo(original=image_hash(image), written=digest(content)[:HASH_LENGTH])
+            record.photos[_number_of(j, k + 1)] = photo
+            if not step.has_box_labels:
+                continue
+            size = open_image(image).size
+            boxes = [
+                (f"{ids[j, entity.start, entity.end]} {one_line(entity.text)}", _pixels(box, *size))
+                for entity in step.entities or []
+                for box in (entity.boxes or [] if (entity.image or 0) == k else [])
+            ]
+            photo.boxes = boxes_hash((one_line(label), corners) for label, corners in boxes)
+            objects = [
+                E.object(
+                    *(E.name(label), E.pose("Unspecified"), E.truncated("0"), E.difficult("0")),
+                    E.bndbox(*map(E, CORNERS, map(str, corners))),
+                )
+                for label, corners in boxes
+            ]
+            shape = E.size(E.width(str(size[0])), E.height(str(size[1])), E.depth("3"))
+            root = E.annotation(E.filename(name), shape, *objects)
+            write_bytes(folder / f"{stem}.xml", etree.tostring(root, encoding="utf-8", pretty_print=True))
+    brat.write_document(procedure, folder, record)
+
+
+def _number_of(step: int, photo: int) -> str:
+    return f"{step + 1}" + f".{photo}" * (photo > 1)
+
+
+def _pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
+    x1, y1 = min(round(box[0] * width), width - 1), min(round(box[1] * height), height - 1)
+    return x1, y1, max(round(box[2] * width), x1 + 1), max(round(box[3] * height), y1 + 1)
+
+
+def read_folder(folder: Path, report: OnError) -> Iterator[brat.Document]:
+    documents = {own.path.stem: own for own in brat.read_folder(folder, report)}
+    files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
+    notes = {path.stem: path for path in files if path.suffix.lower() == ".xml"}
+    photos: dict[tuple[str, int], list[tuple[int, Path]]] = defaultdict(list)
+    for path in (own for own in files if own.suffix.lower() in _IMAGE_SUFFIXES):
+        readings = (pattern.fullmatch(path.stem) for pattern in _PHOTO_NAMES)
+        found = next((own for own in readings if own and own[1] in documents), None)
+        if found and 0 < int(found[2]) <= len(documents[found[1]].procedure.steps):
+            photos[found[1], int(found[2]) - 1].append((int(found[3] or 1), path))
+        else:
+            notes.pop(path.stem, None)
+            report(
+                StepgraphError(f"{path}: name it NAME-STEP, after a .txt file and one of its steps, from 1")
+            )
+    for (name, j), own in photos.items():
+        step, unsure = documents[name].procedure.steps[j], list[Entity]()
+        for k, path in sorted(own):
+            step.images.append(str(path.resolve()))
+            if xml := notes.pop(path.stem, None):
+                try:
+                    unsure += _add_boxes(documents[name], j, k, xml, report)
+                except StepgraphError as error:
+                    report(StepgraphError(f"{documents[name].procedure.id}, steps[{j}]: {error}"))
+                    unsure += step.entities or []
+        for entity in (own for own in unsure if not own.boxes):
+            entity.boxes = None  # its box was lost, which is not the same as having none
+    for path in notes.values():
+        report(StepgraphError(f"{path}: has no image of the same name"))
+    return iter(documents.values())
+
+
+def _read_xml(xml: Path) -> etree._Element:
+    try:
+        with naming(xml):
+            if xml.stat().st_size > brat.MAX_BYTES:
+                raise StepgraphError(f"{xml}: is over {brat.MAX_BYTES:,} bytes")
+            root = etree.fromstring(xml.read_bytes().lstrip(), _PARSER)
+    except etree.XMLSyntaxError as error:
+        raise StepgraphError(f"{xml}: not well-formed XML ({error.msg})") from None
+    if root.tag != "annotation":
+        raise StepgraphError(f"{xml}: not Pascal VOC, whose root is <annotation>")
+    return root
+
+
+def _add_boxes(document: brat.Document, j: int, k: int, xml: Path, report: OnError) -> list[Entity]:
+    """Of the step's last image, which is numbered `k`. Returns the entities that may have lost a box."""
+    step, root, unsure = document.procedure.steps[j], _read_xml(xml), list[Entity]()
+    size, image = (_number(root, "size/width"), _number(root, "size/height")), len(step.images) - 1
+    width, height, orientation = _frame(step.images[image], size)
+    objects = [
+        (one_line(item.findtext("name") or ""), [_number(item, f"bndbox/{corner}") for corner in CORNERS])
+        for item in root.iterfind("object")
+    ]
+    exported = document.record.photos.get(_number_of(j, k)) if document.record else None
+    untouched = exported and exported.boxes == boxes_hash(objects) and root.get("verified") != "yes"
+    if not untouched:
+        document.checked_photos.add(step.images[image])
+    for entity in step.entities or []:
+        entity.boxes = entity.boxes or []
+    for name, (x1, y1, x2, y2) in objects:
+        box = box_inside(x1 / width, y1 / height, x2 / width, y2 / height)
+        if not (named := _named(document, j, name)):
+            if untouched:
+                continue  # its span was deleted in BRAT, and nobody drew it
+            cause = "is for no entity of this step; name it by a span's text, or by its id in the .ann file"
+            unsure += step.entities or []
+        elif not box:
+            cause, unsure = "is empty or outside its image", unsure + named
+        elif any(entity.boxes and (entity.image or 0) != image for entity in named):
+            cause = "is on a second photo, and an entity's boxes are all on one"
+        else:
+            for entity in named:
+                entity.boxes, entity.image = (
+                    [*(entity.boxes or []), _upright(box, orientation)],
+                    image or None,
+                )
+            continue
+        report(StepgraphError(f"{xml}: {document.procedure.id}, steps[{j}]: the box {name!r} {cause}"))
+    return unsure
+
+
+def _named(document: brat.Document, j: int, name: str) -> list[Entity]:
+    """BRAT gives a deleted span's id to the next new span, so an id counts only where the words agree."""
+    step, (id_, _, words) = document.procedure.steps[j], name.partition(" ")
+    entities = step.entities or []
+
+    def saying(text: str) -> list[Entity]:
+        return [entity for entity in entities if fold(one_line(entity.text)) == fold(text)]
+
+    was, start, end = (document.record.spans if document.record else {}).get(id_, (None, 0, 0))
+    if was == j and words == one_line(step.text[start:end]):  # It is for whatever marks that place now.
+        there = [entity for entity in entities if entity.start < end and start < entity.end]
+        exact = [entity for entity in there if (entity.start, entity.end) == (start, end)]
+        return exact or (there if len(there) == 1 else [])
+    now, entity = document.spans.get(id_, (None, None))
+    if entity and now == j and (not words or entity in saying(words)):
+        return [entity]
+    return saying(name) or (saying(words) if re.fullmatch(r"T\d+", id_) else [])
+
+
+def _number(parent: etree._Element, path: str) -> float:
+    try:
+        return float(parent.findtext(path) or "")
+    except ValueError:
+        return math.nan
+
+
+def _frame(image: str, stated: tuple[float, float]) -> tuple[float, float, int]:
+    """The size that boxes were drawn in, and the EXIF orientation that is still to be applied to them.
+
+    Some tools show a photo as it is stored, on its side. Their sizes give them away.
+    """
+    width, height = open_image(image).size
+    if not (stated[0] > 0 and stated[1] > 0):
+        return width, height, 1
+    if math.isclose(stated[0] / stated[1], width / height, rel_tol=0.02):
+        return *stated, 1
+    with Image.open(image) as opened:
+        orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)
+    if orientation in (5, 6, 7, 8) and math.isclose(stated[0] / stated[1], height / width, rel_tol=0.02):
+        return *stated, orientation
+    raise StepgraphError(
+        f"{image}: is {width} by {height}, and its boxes are for {stated[0]:g} by {stated[1]:g}"
+    )
+
+
+def _upright(box: Box, orientation: int) -> Box:
+    x1, y1, x2, y2 = box
+    left, top, right, bottom = (round(1 - own, 6) for own in (x2, y2, x1, y1))
+    turned = {
+        5: (y1, x1, y2, x2),
+        6: (top, x1, bottom, x2),
+        7: (top, left, bottom, right),
+        8: (y1, left, y2, right),
+    }
+    return turned.get(orientation, box)

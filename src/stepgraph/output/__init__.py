@@ -1,0 +1,1 @@
+"""What people read: predictions, reports, comparisons and exports."""

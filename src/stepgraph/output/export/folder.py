@@ -1,0 +1,146 @@
+"""Write the tables and their data card."""
+
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import naming, write_text
+from stepgraph.core.markdown import escaped
+from stepgraph.core.params import read_yaml
+from stepgraph.core.procedure import SPLITS, Procedure
+from stepgraph.core.templates import render_markdown
+from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
+from stepgraph.crawl.store import read_crawl
+from stepgraph.curate.statistics import describe, group_by
+from stepgraph.encoders.readable import without_images
+from stepgraph.evaluation.tables import markdown
+from stepgraph.output.export import tables
+from stepgraph.output.export.terms import is_allowed
+from stepgraph.output.report.licences import licences
+from stepgraph.storage.images import ImageError, image_bytes
+from stepgraph.storage.metadata import without_metadata
+from stepgraph.storage.parquet import write_rows
+from stepgraph.storage.tables import read_table
+
+DOCUMENTS_PER_FILE, DOCUMENTS_PER_GROUP = 200, 8  # a row holds all of its photos
+
+
+def publish(dataset: str, out: Path, allowed: Sequence[str]) -> Counter[str]:
+    """The labelled documents: whole if their licence is `allowed`, and otherwise as links.
+
+    An image that cannot be read is named and left out. That is an error, raised once the rest is written.
+    """
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise StepgraphError(f"{out}: is there already; name a new folder")
+    if not (table := Path("data", dataset, "assemble", "labelled.parquet")).is_file():
+        raise StepgraphError(f"{table}: not made yet; run `make run DATASET={dataset}`")
+    exclusions = Exclusions.read(EXCLUDED)
+    documents = [p for p in read_table(table) if not (p.url and exclusions.covers(p.url))]
+    forms = group_by(documents, lambda p: "whole" if is_allowed(p.licence, allowed) else "links")
+    images = sum(len(p.all_images) for p in forms["whole"])
+    forms = {"whole": [_with_allowed_images(p, allowed) for p in forms["whole"]], "links": forms["links"]}
+    counts = Counter({form: len(own) for form, own in forms.items()})
+    counts["images withheld"] = images - sum(len(p.all_images) for p in forms["whole"])
+
+    scratch = out.resolve().with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        urls, unreadable = _image_urls(dataset), set[str]()
+
+        def whole_rows(documents: list[Procedure]) -> Iterator[dict[str, Any]]:
+            for document in documents:
+                contents = _read_images(document, without_metadata, unreadable)
+                yield tables.whole_row(without_images(document, unreadable), contents)
+
+        def links_rows(documents: list[Procedure]) -> Iterator[dict[str, Any]]:
+            for document in documents:
+                _read_images(document, image_bytes, unreadable)  # only their hashes are written
+                yield tables.links_row(without_images(document, unreadable), urls)
+
+        splits = {
+            "whole": _write_form(forms["whole"], whole_rows, tables.WHOLE, scratch / "whole"),
+            "links": _write_form(forms["links"], links_rows, tables.LINKS, scratch / "links"),
+        }
+        forms = {form: [without_images(p, unreadable) for p in own] for form, own in forms.items()}
+        write_text(scratch / "README.md", _card(dataset, forms, splits, counts["images withheld"]))
+        with naming(out):
+            scratch.replace(out.resolve())
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    if unreadable:
+        raise StepgraphError(f"{out}: is written, but without the {len(unreadable)} images named above")
+    return counts
+
+
+def _read_images(
+    document: Procedure, read: Callable[[Path], bytes], unreadable: set[str]
+) -> dict[str, bytes]:
+    """An image that fails is named once, and joins `unreadable`."""
+    contents = {}
+    for image in dict.fromkeys(own for own in document.all_images if own not in unreadable):
+        try:
+            contents[image] = read(Path(image))
+        except ImageError as error:
+            say(f"error: {document.id}: {error}")
+            unreadable.add(image)
+    return contents
+
+
+def _with_allowed_images(procedure: Procedure, allowed: Sequence[str]) -> Procedure:
+    """An image with no licence of its own has its document's."""
+    steps = [
+        step.keeping_images([i for i, own in enumerate(terms) if not own or is_allowed(own, allowed)])
+        for step in procedure.steps
+        for terms in [step.image_licences or [None] * len(step.images)]
+    ]
+    return procedure.model_copy(update={"steps": steps})
+
+
+def _image_urls(dataset: str) -> dict[str, str]:
+    folders = (table.parent for table in Path("data", dataset, "crawl").glob("*/*/status.parquet"))
+    rows = (row for folder in sorted(folders) for row in read_crawl(folder, bodies=False))
+    return {Path(row.file).name: row.url for row in rows if row.file and ".invalid/" not in row.url}
+
+
+def _write_form(
+    documents: list[Procedure],
+    rows_of: Callable[[list[Procedure]], Iterable[dict[str, Any]]],
+    schema: Any,
+    folder: Path,
+) -> list[str]:
+    by_split = group_by(documents, lambda p: p.split)
+    for split, own in by_split.items():
+        for number, start in enumerate(range(0, len(own), DOCUMENTS_PER_FILE)):
+            rows = rows_of(own[start : start + DOCUMENTS_PER_FILE])
+            with naming(folder):
+                write_rows(rows, schema, folder / f"{split}-{number:05}.parquet", DOCUMENTS_PER_GROUP)
+    return [split for split in SPLITS if split in by_split]
+
+
+def _card(
+    dataset: str, forms: dict[str, list[Procedure]], splits: dict[str, list[str]], withheld: int
+) -> str:
+    definition = Path("datasets", dataset, "dataset.yaml")
+    rows = [
+        {"form": form, "corpus": corpus, "split": split, "labelled by": by, **describe(own)}
+        for form, documents in forms.items()
+        for corpus, of_corpus in sorted(group_by(documents, lambda p: p.corpus).items())
+        for split, of_split in sorted(group_by(of_corpus, lambda p: p.split).items())
+        for by, own in sorted(group_by(of_split, lambda p: p.labelled_by or "not stated").items())
+    ]
+    return render_markdown(
+        __package__,
+        "card.md.jinja",
+        name=dataset,
+        description=escaped(read_yaml(definition).get("description", "")),
+        splits={form: own for form, own in splits.items() if own},
+        contents=markdown(pd.DataFrame(rows).rename(columns={"boxed_entities": "boxed"})),
+        licences={form: markdown(licences(own)) for form, own in forms.items() if own},
+        withheld=withheld,
+    )

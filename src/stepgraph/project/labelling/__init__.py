@@ -1,0 +1,1 @@
+"""The labelling loop of a data set: choosing documents, and importing their labels."""

@@ -1,0 +1,1 @@
+"""Runs as git and DVC's lock record them."""

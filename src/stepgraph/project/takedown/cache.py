@@ -1,0 +1,14 @@
+"""Deleting what STEPGRAPH_CACHE may hold of excluded pages: keyframes, vectors and training checkpoints."""
+
+import shutil
+
+from stepgraph.core.files import cache_folder, naming
+
+
+def clean_cache() -> None:
+    """An entry's name does not tell its page, so all of them go. That costs only the time to compute them."""
+    with naming(folder := cache_folder()):
+        for path in folder.glob("*/??/[!.]*.safetensors"):
+            path.unlink(missing_ok=True)
+        if (folder / "training").exists():
+            shutil.rmtree(folder / "training")

@@ -1,0 +1,1 @@
+"""How-tos typed as plain text or Markdown."""

@@ -1,0 +1,72 @@
+"""What a task is. Stages, reports, `compare` and the gate know a task only through this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from stepgraph.core.methods import Method, Selection
+from stepgraph.core.params import PARAMS
+from stepgraph.core.procedure import Origin, Procedure
+from stepgraph.core.registry import Registry
+from stepgraph.core.validation import Settings, validate
+from stepgraph.evaluation.counts import Scores
+from stepgraph.training.data import TrainingData, training_data
+
+if TYPE_CHECKING:
+    from stepgraph.encoders.settings import BackEnds
+    from stepgraph.encoders.table import Features
+
+
+class Task(ABC):
+    """A task's package also holds `methods/`, `evaluation.py` and `report/section.py`.
+
+    Those are imported only by what uses them, so that editing one reruns no other stage.
+    """
+
+    name: ClassVar[str]
+    layers: ClassVar[tuple[str, ...]]  # the fields of a step that it learns; a document needs the first
+    default_model: ClassVar[str]
+    baselines: ClassVar[tuple[str, ...]]  # these are scored whether or not a data set lists them
+    measures: ClassVar[Mapping[str, str]]  # those that are charted and compared, with their headings
+    deciding: ClassVar[tuple[str, ...]]  # those that choose the method and shut the gate, the chief one first
+    mistakes_shown_as: ClassVar[Literal["graph", "steps"]]
+
+    def __init__(self) -> None:
+        self.package = type(self).__module__.rpartition(".")[0]
+        self.methods = Registry[Any](f"{self.package}.methods", "method")
+
+    def has_labels(self, procedure: Procedure) -> bool:
+        """Tell whether the task can learn from a procedure."""
+        return any(getattr(step, self.layers[0]) is not None for step in procedure.steps)
+
+    def can_score(self, gold: Procedure) -> bool:
+        return self.has_labels(gold)
+
+    def training_data(
+        self, labelled: Iterable[Procedure], selection: Selection | None = None
+    ) -> TrainingData:
+        return training_data(labelled, self.has_labels, self.name, selection)
+
+    def settings_of(self, method: Method, params: Mapping[str, Any], where: str) -> Settings:
+        """Return a method's settings: its own, over its model's section of params.yaml."""
+        kind: type[Settings] = self.methods.require(method.model, where, "model").settings_class
+        section = f"train_{self.name}"
+        given = dict(params.get(section) or {}).get(method.model) or {}
+        shared = validate(kind, given, f"{PARAMS}: {section}.{method.model}")
+        return validate(kind, shared.model_dump() | (method.model_extra or {}), where)
+
+    def check(self, method: Method, settings: Settings, regions: "BackEnds", where: str) -> None:
+        """Raise an error if a method cannot work with the data set's back ends."""
+        return None
+
+    @abstractmethod
+    def predict(self, model: Any, procedure: Procedure, features: "Features", keep_spans: bool) -> Procedure:
+        """Return a copy of the procedure with this task's layers filled in by the model."""
+
+    @abstractmethod
+    def origins(self, given: Procedure, predicted: Procedure, keep_spans: bool) -> dict[str, Origin | None]:
+        """Say where each of this task's layers in a prediction came from."""
+
+    @abstractmethod
+    def score(self, pairs: Sequence[tuple[Procedure, Procedure]]) -> Scores:
+        """Score pairs of gold and predicted procedures, as far as the second predict this task."""

@@ -1,0 +1,63 @@
+"""What the evaluation of every task shares."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from stepgraph.core.methods import Method, group_by_seed
+from stepgraph.core.procedure import HELD_OUT, Procedure
+from stepgraph.encoders.settings import BackEnds
+from stepgraph.encoders.table import Features, read_features
+from stepgraph.evaluation.choice import default_method
+from stepgraph.evaluation.reliability import reliability
+from stepgraph.evaluation.results import Results
+from stepgraph.storage.reports import write_csv
+from stepgraph.tasks.base import Task
+from stepgraph.training.model import load_model
+
+
+@dataclass
+class Evaluation:
+    """A data set's trained methods for one task, the documents to score them on, and where the scores go."""
+
+    task: Task
+    methods: Mapping[str, Method]
+    stated_choice: str | None  # the method that the data set says to predict with
+    labelled: list[Procedure]
+    feature_tables: list[Path]
+    regions: BackEnds
+    models: Path
+    reports: Path
+
+    @cached_property
+    def documents(self) -> list[Procedure]:
+        return [gold for gold in self.labelled if gold.split in HELD_OUT and self.task.can_score(gold)]
+
+    @cached_property
+    def features(self) -> Features:
+        return read_features(self.documents, self.feature_tables, self.regions)
+
+    def load_models(self) -> dict[str, Any]:
+        return {
+            name: load_model(self.task.methods, self.models / self.task.name / name) for name in self.methods
+        }
+
+    def choose(self, results: Results) -> str:
+        """Return the method that predictions use."""
+        default = default_method(self.methods, self.task.default_model)
+        return self.stated_choice or results.choose(self.methods, default, self.task.deciding)
+
+    def write_comparisons(self, results: Results, measures: Sequence[str]) -> None:
+        """Write the means over seeds, and the differences that the methods ask for with `against`."""
+        seeds = group_by_seed(self.methods)
+        sizes = {
+            name: len(self.task.training_data(self.labelled, self.methods[name].train_on).train)
+            for name in seeds
+        }
+        against = {name: method.against for name, method in self.methods.items() if method.against}
+        results.write_comparisons(self.reports, self.task.name, measures, seeds, sizes, against)
+
+    def write_calibration(self, outcomes: Sequence[tuple[float, bool]]) -> None:
+        write_csv(reliability(outcomes), self.reports / f"{self.task.name}_calibration.csv", ["band"])

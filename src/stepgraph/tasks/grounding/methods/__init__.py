@@ -1,0 +1,1 @@
+"""The grounding methods. A file or folder here adds one."""

@@ -1,0 +1,56 @@
+"""What every grounding model offers."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import ClassVar, Self
+
+import numpy as np
+
+from stepgraph.core.procedure import Entity, Procedure
+from stepgraph.encoders.table import Features, ImageFeatures
+from stepgraph.tasks.grounding.metrics import document_counts, selection_score
+from stepgraph.training.data import TrainingData
+from stepgraph.training.model import Model
+
+
+class Grounder(ABC):
+    @abstractmethod
+    def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
+        """Each step's entities, with boxes in its first image. Spans that a step already has are kept."""
+
+    def candidates(self, name: str, image: ImageFeatures) -> np.ndarray:
+        """The boxes that it chooses among, for an entity of this name."""
+        return image.boxes
+
+    def assuming_visible(self) -> Self:
+        """The same model, told that every entity is in its step's photo."""
+        return self
+
+    def predict(self, procedure: Procedure, features: Features, keep_spans: bool = False) -> Procedure:
+        """A copy with `entities` replaced. The model sees no label but the spans under `keep_spans`."""
+        found = self.entities(procedure.without_labels(keep_spans), features)
+        steps = [
+            step.model_copy(update={"entities": own})
+            for step, own in zip(procedure.steps, found, strict=True)
+        ]
+        return procedure.model_copy(update={"steps": steps})
+
+
+class GroundingModel(Grounder, Model):
+    needs_encoder: ClassVar[str | None] = None  # the one back end whose features it can use, if not any
+    all_visible = False
+
+    def assuming_visible(self) -> Self:
+        told = copy.copy(self)
+        told.all_visible = True
+        return told
+
+    def validation_f1(self, data: TrainingData, features: Features) -> float:
+        return selection_score(
+            document_counts(gold, self.predict(gold, features)) for gold in data.validation
+        )
+
+
+def given_spans(procedure: Procedure) -> list[list[Entity]]:
+    """The spans that each step already has, with no boxes."""
+    return [[e.model_copy(update={"boxes": []}) for e in step.entities or []] for step in procedure.steps]

@@ -1,0 +1,1 @@
+"""The grounding section of the report."""

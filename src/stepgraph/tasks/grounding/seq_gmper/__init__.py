@@ -1,0 +1,1 @@
+"""What SeqGMPER and its baselines share (Ren et al., 2024)."""

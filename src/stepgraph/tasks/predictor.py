@@ -1,0 +1,64 @@
+"""Label procedures with a data set's trained models."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.procedure import Origin, Origins, Procedure
+from stepgraph.encoders.describer import compute_features
+from stepgraph.encoders.settings import SEEDED, BackEnds, FeatureSettings
+from stepgraph.encoders.table import Features, warn_of_seeded
+from stepgraph.encoders.weights import is_seeded
+from stepgraph.storage.models import chosen_folder, read_stamped
+from stepgraph.tasks.grounding.task import GROUNDING
+from stepgraph.tasks.registry import TASKS
+from stepgraph.training.model import load_model
+
+
+class Predictor:
+    def __init__(self, models: Path, weights: str | None = None) -> None:
+        """`models` is a folder such as `models/starter`. `weights` is where VinVL's and GLIP's are now."""
+        self.models = {task: load_model(task.methods, chosen_folder(models, task.name)) for task in TASKS}
+        stored = read_stamped(chosen_folder(models, GROUNDING.name) / "features.json")
+        self.feature_settings = FeatureSettings(**stored["settings"])
+        self.back_ends = BackEnds(**{key: stored[key] for key in stored.keys() & BackEnds.model_fields})
+        if weights and (weights == SEEDED) != is_seeded(self.back_ends):
+            kind = "seeded" if is_seeded(self.back_ends) else "trained"
+            raise StepgraphError(f"{models}: these models learnt from the features of {kind} weights")
+        self.back_ends = self.back_ends.model_copy(update={"weights": weights or self.back_ends.weights})
+        if is_seeded(self.back_ends):
+            warn_of_seeded("these models learnt from")
+
+    def predict(
+        self, procedure: Procedure, keep_spans: bool = False, features: Features | None = None
+    ) -> Procedure:
+        """A copy with predicted `after`, `is_step` and `entities`. Images must be local files."""
+        if features is None:
+            features = compute_features([procedure], self.feature_settings, self.back_ends)
+        predicted, origins = procedure.without_labels(keep_spans), dict[str, Origin | None]()
+        for task, model in self.models.items():
+            predicted = task.predict(model, predicted, features, keep_spans)
+            origins |= task.origins(procedure, predicted, keep_spans)
+        predicted.origins = Origins(**origins)
+        return predicted
+
+    def predict_with_files(
+        self,
+        procedure: Procedure,
+        files: Mapping[str, str],
+        keep_spans: bool = False,
+        features: Features | None = None,
+    ) -> Procedure:
+        """`predict`, reading each image from its entry in `files`. One that has no entry is not looked at."""
+        readable = [[i for i, image in enumerate(step.images) if image in files] for step in procedure.steps]
+        steps = [step.keeping_images(own) for step, own in zip(procedure.steps, readable, strict=True)]
+        local = procedure.model_copy(update={"steps": steps}).with_images(files.__getitem__)
+        predicted = self.predict(local, keep_spans, features)
+        for step, given, own in zip(predicted.steps, procedure.steps, readable, strict=True):
+            step.images, step.image_licences = given.images, given.image_licences  # a URL stays a URL
+            for entity in step.entities or []:
+                if entity.boxes:
+                    entity.image = own[entity.image or 0] or None
+                elif len(own) < len(given.images):
+                    entity.boxes = None  # it may be in the image that was not seen
+        return predicted

@@ -1,0 +1,1 @@
+"""The workflow methods. A file or folder here adds one."""

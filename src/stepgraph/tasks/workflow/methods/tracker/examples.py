@@ -1,0 +1,83 @@
+"""The tracker's training examples. Some merge steps, as another author might have."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import torch
+
+from stepgraph.core.graph import after_lists, reduce
+from stepgraph.core.procedure import Procedure, Step
+from stepgraph.tasks.workflow.methods.tracker.inputs import Groups, Outline, Reading, each_line
+from stepgraph.tasks.workflow.methods.tracker.network import Targets
+from stepgraph.tasks.workflow.metrics import reduced_edges
+from stepgraph.tasks.workflow.model import targets
+
+BATCH = 8  # documents
+AS_WRITTEN = 3  # how much likelier a document is to be seen as it is, than as any one variant
+UNLINKED = 0.2  # how often two neighbours with no edge merge, as a share of how often two with one do
+
+Batch = list[tuple[Mapping[str, Reading], Outline, Targets]]
+
+
+class Example(NamedTuple):
+    readings: Mapping[str, Reading]
+    variants: list[tuple[Outline, Targets]]
+
+
+def merged_groups(procedure: Procedure, merge: float, only_steps: bool, chance: random.Random) -> Groups:
+    edges, groups = reduced_edges(procedure), Groups()
+    for j, line in enumerate(procedure.steps):
+        if only_steps and line.is_step is False:
+            continue
+        if groups and chance.random() < merge * (1 if (groups[-1][-1], j) in edges else UNLINKED):
+            groups[-1].append(j)
+        else:
+            groups.append([j])
+    return groups
+
+
+def regrouped_labels(procedure: Procedure, groups: Groups) -> Procedure:
+    """The labels of a fully labelled procedure, with a step for each group of its lines."""
+    place = {line: step for step, group in enumerate(groups) for line in group}
+    kept = ((place[i], place[j]) for i, j in reduced_edges(procedure) if i in place and j in place)
+    steps = []
+    for group, after in zip(
+        groups, after_lists(reduce((i, j) for i, j in kept if i != j), len(groups)), strict=True
+    ):
+        labels = {procedure.steps[line].is_step for line in group}
+        steps.append(Step(text="", after=after, is_step=None if None in labels else any(labels)))
+    return Procedure(id=procedure.id, steps=steps)
+
+
+def not_step_labels(procedure: Procedure) -> list[bool | None]:
+    """Most corpora do not say which lines are steps, but a line with an edge is one. None means unknown."""
+    linked = {line for edge in reduced_edges(procedure) for line in edge}
+    return [
+        not step.is_step if step.is_step is not None else False if line in linked else None
+        for line, step in enumerate(procedure.steps)
+    ]
+
+
+def _targets(procedure: Procedure) -> Targets:
+    edges, known = targets(procedure)
+    not_steps = [-1 if label is None else int(label) for label in not_step_labels(procedure)]
+    return Targets(torch.from_numpy(edges), torch.from_numpy(known), torch.tensor(not_steps))
+
+
+def variants(procedure: Procedure, merge: float, chance: random.Random) -> list[tuple[Groups, Targets]]:
+    """The procedure as written; merged; and merged without the lines that are not steps."""
+    found = [(each_line(procedure), _targets(procedure))]
+    for only_steps in (False, True) if procedure.has_graph else ():
+        if groups := merged_groups(procedure, merge, only_steps, chance):
+            found.append((groups, _targets(regrouped_labels(procedure, groups))))
+    return found
+
+
+def batch_stream(examples: Sequence[Example], chance: random.Random) -> Iterator[Batch]:
+    """Epoch after epoch, a variant of each example. A batch has like lengths, so little is padding."""
+    while True:
+        chosen = [(readings, *chance.choice(own[:1] * AS_WRITTEN + own[1:])) for readings, own in examples]
+        chosen.sort(key=lambda item: len(item[1].groups) * chance.uniform(0.8, 1.2))
+        batches = [chosen[start : start + BATCH] for start in range(0, len(chosen), BATCH)]
+        yield from chance.sample(batches, len(batches))

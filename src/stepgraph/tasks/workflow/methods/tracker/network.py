@@ -1,0 +1,169 @@
+"""The tracker's network. It reads frozen token states, and says which later step takes each step's result."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence, pad_sequence
+
+HEADS = 4
+KEY_SIZE = 24
+MAX_DISTANCE = 8
+BLOCK = 512  # mentions that look back at once, which bounds memory on long documents
+NEVER = -1e4  # a logit
+TOKEN_DROPOUT = 0.1
+CUE_DROPOUT = 0.2  # of documents, in which the network must do without the steps' hand-written cues
+
+
+class Document(NamedTuple):
+    states: Tensor  # (tokens, encoder size)
+    token_steps: Tensor  # (tokens,)
+    mentions: Tensor  # (mentions,): the first token of each word that may name a thing
+    stems: Tensor  # (mentions,): equal for forms of one word
+    cues: Tensor  # (steps, cues)
+    pairs: Tensor  # (steps, steps, features)
+
+
+class Output(NamedTuple):
+    """Padded to the batch's longest document. Of a matrix, only the cells i < j mean anything."""
+
+    consumers: (
+        Tensor  # (batch, steps, steps + 1): log probabilities of each step's one consumer; last, of none
+    )
+    edges: Tensor  # (batch, steps, steps): logits of each edge by itself, as a step may have two consumers
+    not_steps: Tensor  # (batch, steps): logits
+
+
+def _padded(tensors: Sequence[Tensor], value: float = 0) -> Tensor:
+    return pad_sequence(list(tensors), batch_first=True, padding_value=value)
+
+
+def pad_squares(squares: Sequence[Tensor]) -> Tensor:
+    """Stack tensors whose first two sides are equal."""
+    padded = squares[0].new_zeros(len(squares), *max(square.shape for square in squares))
+    for row, square in zip(padded, squares, strict=True):
+        row[: len(square), : len(square)] = square
+    return padded
+
+
+class Antecedents(nn.Module):
+    """Each mention looks back for the word that it refers to: "the fish" finds "cod"."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.query, self.key = nn.Linear(size, HEADS * KEY_SIZE), nn.Linear(size, HEADS * KEY_SIZE)
+        self.gate = nn.Linear(size, HEADS)
+        # The heads start as: the same word, lately; the same word; a like word; any related word.
+        self.same_word = nn.Parameter(torch.tensor([6.0, 6, 3, 0]).view(HEADS, 1, 1))
+        self.forgetting = nn.Parameter(torch.tensor([2.0, 0, 0.5, 0.5]).view(HEADS, 1, 1))
+        self.new_thing = nn.Parameter(torch.full((HEADS, 1, 1), 2.0))
+
+    def forward(self, mentions: Tensor, stems: Tensor, steps: Tensor, count: int) -> Tensor:
+        """(batch, i, j, heads): how much of what step j names comes from step i. Padding's step is -1."""
+        queries, keys = (
+            f(mentions).unflatten(2, (HEADS, KEY_SIZE)).transpose(1, 2) for f in (self.query, self.key)
+        )
+        gates = 2 * self.gate(mentions).sigmoid().transpose(1, 2)[..., None]
+        in_step = (steps[..., None] == torch.arange(count, device=steps.device)).to(mentions)[:, None]
+        handed = mentions.new_zeros(len(mentions), HEADS, count, count)
+        for start in range(0, steps.shape[1], BLOCK):
+            block = slice(start, start + BLOCK)
+            gaps = (steps[:, block, None] - steps[:, None])[:, None]
+            logits = queries[:, :, block] @ keys.mT / math.sqrt(KEY_SIZE)
+            logits = logits + self.same_word * (stems[:, block, None] == stems[:, None])[:, None]
+            logits = logits - self.forgetting * gaps.clamp(min=1).log()
+            logits = logits.masked_fill((gaps <= 0) | (steps < 0)[:, None, None], NEVER)
+            found = torch.cat([logits, self.new_thing.expand(*logits.shape[:3], 1)], -1).softmax(-1)[..., :-1]
+            handed = handed + (gates[:, :, block] * (found @ in_step)).mT @ in_step[:, :, block]
+        return handed.permute(0, 2, 3, 1)
+
+
+class TrackerNetwork(nn.Module):
+    def __init__(self, state_size: int, cue_count: int, pair_count: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.tokens = nn.Sequential(nn.LayerNorm(state_size), nn.Linear(state_size, 2 * size), nn.GELU())
+        self.attention = nn.Linear(2 * size, HEADS)
+        self.words, self.cues = nn.Linear(2 * size, size), nn.Linear(cue_count, size)
+        self.norm = nn.LayerNorm(size)
+        self.context = nn.LSTM(size, size // 2, bidirectional=True)
+        self.antecedents = Antecedents(2 * size)
+        self.source, self.target = nn.Linear(size, 2 * size), nn.Linear(size, 2 * size)
+        self.distance = nn.Embedding(MAX_DISTANCE + 1, size)
+        nn.init.normal_(self.distance.weight, std=0.2)
+        self.pairs = nn.Linear(pair_count + HEADS, size)
+        self.judge = nn.Sequential(nn.GELU(), nn.Linear(size, size // 2), nn.GELU(), nn.Linear(size // 2, 2))
+        self.alone = nn.Linear(size, 2)  # nothing consumes the step; it is not a step
+
+    def _tokens(self, document: Document) -> Tensor:
+        tokens: Tensor = self.tokens(document.states.float())
+        if self.training:  # whole tokens go, and whole channels
+            tokens = tokens * (torch.rand_like(tokens[:, :1]) > TOKEN_DROPOUT)
+            tokens = tokens * self.dropout(torch.ones_like(tokens[:1]))
+        return tokens
+
+    def _step_vectors(self, document: Document, tokens: Tensor) -> Tensor:
+        """Each step's tokens, pooled by attention, and its cues."""
+        weights = self.attention(tokens).clamp(-20, 20).exp()[..., None]
+        weighted = torch.cat([weights * tokens.unflatten(1, (HEADS, -1)), weights], -1)
+        sums = weighted.new_zeros(len(document.cues), *weighted.shape[1:]).index_add(
+            0, document.token_steps, weighted
+        )
+        steps = self.words(self.dropout((sums[..., :-1] / sums[..., -1:]).flatten(1)))
+        if not (self.training and torch.rand(()) < CUE_DROPOUT):
+            steps = steps + self.cues(self.dropout(document.cues))
+        normed: Tensor = self.norm(steps)
+        return normed
+
+    def forward(self, documents: Sequence[Document]) -> Output:
+        tokens = [self._tokens(document) for document in documents]
+        alone = list(map(self._step_vectors, documents, tokens))
+        context = self.context(pack_sequence([self.dropout(own) for own in alone], enforce_sorted=False))[0]
+        context, lengths = pad_packed_sequence(context, batch_first=True)
+        steps = self.dropout(_padded(alone) + context)
+        places = torch.arange(steps.shape[1], device=steps.device)
+
+        handed = self.antecedents(
+            _padded([own[document.mentions] for document, own in zip(documents, tokens, strict=True)]),
+            _padded([document.stems for document in documents]),
+            _padded([document.token_steps[document.mentions] for document in documents], -1),
+            len(places),
+        )
+        source, source_factor = self.source(steps)[:, :, None].chunk(2, -1)
+        target, target_factor = self.target(steps)[:, None].chunk(2, -1)
+        distances = places - places[:, None]
+        pairs = (
+            source + target + source_factor * target_factor + self.distance(distances.clamp(0, MAX_DISTANCE))
+        )
+        pairs = pairs + self.pairs(torch.cat([pad_squares([d.pairs for d in documents]), handed], -1))
+
+        consumers, edges = self.judge(pairs).unbind(-1)
+        unused, not_steps = self.alone(steps).unbind(-1)
+        possible = (distances > 0) & (places < lengths.to(places)[:, None, None])
+        consumers = torch.cat([consumers.masked_fill(~possible, NEVER), unused[..., None]], -1).log_softmax(
+            -1
+        )
+        return Output(consumers, edges + consumers[..., :-1].clamp(min=-12).detach() / 2, not_steps)
+
+
+class Targets(NamedTuple):
+    edges: Tensor  # (steps, steps)
+    known: Tensor  # (steps, steps): the pairs i < j whose step j is labelled
+    not_steps: Tensor  # (steps,): 1, 0, or -1 where it is not known
+
+
+def tracker_loss(output: Output, targets: Sequence[Targets]) -> Tensor:
+    """The sum over all steps, of three losses that are each masked to what is labelled."""
+    edges, known = pad_squares([t.edges for t in targets]), pad_squares([t.known for t in targets])
+    consumers = torch.cat([edges, ~edges.any(2, keepdim=True)], -1).float()
+    # That nothing consumes a step is known only if every later step is labelled.
+    settled = _padded([t.edges.any(1) | (t.known | torch.ones_like(t.known).tril()).all(1) for t in targets])
+    chosen = -(consumers / consumers.sum(2, keepdim=True) * output.consumers).sum(2)[settled].sum()
+
+    not_steps = _padded([t.not_steps for t in targets], -1)
+    logits = torch.cat([output.edges[known], output.not_steps[not_steps >= 0]])
+    truth = torch.cat([edges[known], not_steps[not_steps >= 0]]).float()
+    return chosen + F.binary_cross_entropy_with_logits(logits, truth, reduction="sum") / 2

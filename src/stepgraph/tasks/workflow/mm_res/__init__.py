@@ -1,0 +1,1 @@
+"""What MM-ReS's ten methods share (Pan et al., 2020)."""

@@ -1,0 +1,1 @@
+"""The workflow section of the report."""

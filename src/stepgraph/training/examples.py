@@ -1,0 +1,46 @@
+"""The part of the labelled documents that one task learns from."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from stepgraph.core.procedure import Procedure
+from stepgraph.encoders.table import ROWS_PER_GROUP, SCHEMA
+from stepgraph.storage.parquet import open_table
+from stepgraph.training.data import TrainingData
+
+
+def examples(labelled: Iterable[Procedure], layers: Sequence[str]) -> list[Procedure]:
+    """Keep the documents that have the first of the `layers`, with no test split and no other label."""
+    chosen = []
+    for procedure in labelled:
+        is_usable = any(getattr(step, layers[0]) is not None for step in procedure.steps)
+        if is_usable and procedure.split in TrainingData._fields:
+            chosen.append(bare := procedure.without_labels())
+            for step, full in zip(bare.steps, procedure.steps, strict=True):
+                for layer in layers:
+                    setattr(step, layer, getattr(full, layer))
+    return chosen
+
+
+def features_digest(procedures: Sequence[Procedure], tables: Iterable[Path]) -> str:
+    """Of these procedures' rows, and of what made them."""
+    wanted, found = {procedure.id for procedure in procedures}, hashlib.sha256()
+    for file in (open_table(table, SCHEMA) for table in tables):
+        found.update(repr(sorted(file.schema_arrow.metadata.items())).encode())
+        for batch in file.iter_batches(ROWS_PER_GROUP):
+            for row, id_ in enumerate(batch["id"].to_pylist()):
+                for column in batch.columns if id_ in wanted else ():
+                    found.update(_content(column.slice(row, 1)))
+    return found.hexdigest()
+
+
+def _content(values: pa.Array) -> bytes:
+    """Not Arrow's own buffers, which hold the rows beside it too."""
+    while pa.types.is_list(values.type):
+        values = values.flatten()
+    if pa.types.is_string(values.type):
+        return repr(values.to_pylist()).encode()
+    return bytes(values.to_numpy(zero_copy_only=False).tobytes())

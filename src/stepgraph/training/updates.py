@@ -1,0 +1,51 @@
+"""One update of a network, on the device: in mixed precision on a GPU, and in parts if memory runs out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from stepgraph.compute.devices import device, has_bfloat16
+from stepgraph.compute.tensors import mixed_precision, moved
+from stepgraph.core.console import say
+from stepgraph.core.errors import StepgraphError
+
+MAX_PARTS = 32
+# What a slice of a batch adds to the batch's loss. A slice may be empty.
+Share = Callable[[Any, slice], Tensor]
+
+
+@dataclass
+class Gradients:
+    network: nn.Module
+    loss: Callable[[Any], Tensor]
+    share: Share | None
+    parts: int = 1  # whose gradients add up to the batch's, so the update is the same
+
+    def compute(self, example: Any) -> float:
+        """Replace the network's gradients by the example's, and return its loss."""
+        while True:
+            self.network.zero_grad()
+            try:
+                placed = example if device() == "cpu" else moved(example, device())
+                return sum(self._backward(placed, part) for part in range(self.parts))
+            except torch.OutOfMemoryError:
+                if not self.share or self.parts == MAX_PARTS:
+                    raise StepgraphError(
+                        "the GPU has too little memory to train on one document; set compute.device to cpu"
+                    ) from None
+                self.parts *= 2
+                say(f"warning: the GPU ran out of memory; taking each batch in {self.parts} parts")
+
+    def _backward(self, example: Any, part: int) -> float:
+        # On a CPU these small networks gain nothing from bfloat16.
+        with mixed_precision(device() != "cpu" and has_bfloat16()):
+            if self.share and self.parts > 1:
+                value = self.share(example, slice(part, None, self.parts))
+            else:
+                value = self.loss(example)
+        if value.requires_grad:
+            value.backward()
+        return value.item()

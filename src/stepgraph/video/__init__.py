@@ -1,1 +1,0 @@
-"""Sample videos and keep the frames that differ."""

@@ -1,0 +1,134 @@
+"""The GPU paths. They run on a real GPU if there is one, and otherwise on a stand-in."""
+
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import faiss
+import groundings
+import numpy as np
+import pytest
+import torch
+import workflows
+from helpers import assert_one_error, cli, document, picture
+from stand_in_gpu import stand_in_gpu
+from stepgraph.tasks.grounding.settings import SETTINGS
+
+from pipelines.workers import resources
+from stepgraph.compute import devices
+from stepgraph.compute.running import Runner
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.procedure import Step
+from stepgraph.curate import neighbours
+from stepgraph.encoders import extract
+from stepgraph.training.data import TrainingData
+
+REAL = torch.cuda.is_available()
+
+
+@contextmanager
+def gpu():
+    if REAL:
+        with patch.object(devices, "_chosen", "cuda"):
+            yield
+    else:
+        with stand_in_gpu() as stand_in:
+            yield
+        assert stand_in.operations
+
+
+def cpu():
+    return patch.object(devices, "_chosen", "cpu")
+
+
+def cosine(a, b):
+    return float(np.dot(a, b) / np.linalg.norm(a) / np.linalg.norm(b))
+
+
+def test_the_gpu_refuses_mixed_devices():
+    with gpu(), pytest.raises(RuntimeError, match="same device"):
+        (torch.ones(2).to("cuda") * 2) + torch.ones(2)
+
+
+@pytest.mark.skipif(REAL, reason="there is a GPU")
+def test_cuda_without_a_gpu_stops_at_once_and_auto_says_what_it_chose(tmp_path, capsys):
+    result = cli("keyframes", "no such.mp4", "--out", tmp_path, "--device", "cuda")
+    assert_one_error(result, "device: cuda was asked for")
+    assert devices.use_device("auto") == "cpu" and capsys.readouterr().err.startswith("device: cpu (")
+
+
+def test_the_frozen_networks_agree_with_the_cpu(tmp_path):
+    image = picture(tmp_path / "a.png").image
+
+    def outputs(bfloat16):
+        runners = [
+            (extract.resnet(None).runner(bfloat16), image),
+            (extract._siglip().image_runner(bfloat16), image),
+            (extract._siglip().text_runner(bfloat16), "An apple in a bowl"),
+            (extract._owlvit().runner(5, bfloat16), image),
+        ]
+        for runner, _ in runners:
+            runner.batch = runner.batch if REAL else 2
+        return [runner(given) for runner, given in runners]
+
+    with cpu():
+        *vectors, regions = outputs(False)
+    with gpu():
+        *fast_vectors, fast_regions = outputs(devices.has_bfloat16())
+    assert min(map(cosine, vectors, fast_vectors)) > 0.99
+    assert np.abs(fast_regions["boxes"] - regions["boxes"][0]).max(1).min() < 0.02
+
+
+@pytest.mark.parametrize("name", ["tracker", "m2", "m3", "m4", "i2"])
+def test_a_workflow_model_trains_there_and_predicts_anywhere(name):
+    steps = [
+        Step(text=text, after=own) for text, own in [("Boil it.", []), ("Fry that.", []), ("Mix.", [0, 1])]
+    ]
+    tiny = workflows.illustrated(document(*steps))
+    with gpu():
+        model = workflows.train(name, TrainingData([tiny], [tiny]), epochs=2)
+    with cpu():
+        assert model.predict(tiny, workflows.FEATURES).has_graph
+    assert all(np.isfinite(own).all() for own in model.save().weights.values())
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_grounding_model_trains_there_and_predicts_anywhere(name, gold, features):
+    with gpu(), patch.dict(groundings.QUICK["ranker"], epochs=2, box_epochs=2):
+        model = groundings.trained(name, gold, features, copies=1)
+    with cpu():
+        assert all(step.entities is not None for step in model.predict(gold, features).steps)
+    assert all(np.isfinite(own).all() for own in model.save().weights.values())
+
+
+def test_running_out_of_memory_halves_the_batch_and_loses_no_input(capsys):
+    sizes = []
+
+    def forward(rows):
+        if len(rows) > 2:
+            raise torch.OutOfMemoryError
+        sizes.append(len(rows))
+        return (2 * rows).tolist()
+
+    with gpu():
+        assert list(Runner(torch.tensor, forward, 8).each(range(5), float)) == [0, 2, 4, 6, 8]
+        assert sizes == [2, 2, 2] and "batches of 2" in capsys.readouterr().err  # the last is padded
+        with pytest.raises(StepgraphError, match="even for one input"):
+            Runner(torch.tensor, lambda _: forward([1] * 3), 2)(1.0)
+
+
+@pytest.mark.skipif(not faiss.get_num_gpus(), reason="needs faiss-gpu and a GPU")
+@pytest.mark.parametrize("count", [500, 25_000])
+def test_faiss_finds_the_same_duplicates(count):
+    vectors = np.random.default_rng(0).standard_normal((count, 256), np.float32)
+    vectors[100:150] = vectors[:50]
+    faiss.normalize_L2(vectors)
+    with gpu():
+        assert neighbours.similar_groups(vectors, 0.9) == [[n, n + 100] for n in range(50)]
+
+
+def test_a_ray_task_asks_for_one_gpu_and_its_share_of_the_cores():
+    nodes = [{"CPU": 32, "GPU": 4}, {"CPU": 48, "GPU": 4}, {"CPU": 2}, {}]
+    assert resources(nodes, "cuda") == {"num_gpus": 1, "num_cpus": 8}
+    assert resources(nodes, "cpu") == {"num_gpus": 0, "num_cpus": 2}
+    with pytest.raises(StepgraphError, match="the cluster has no GPU"):
+        resources(nodes[2:], "cuda")

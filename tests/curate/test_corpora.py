@@ -1,0 +1,157 @@
+from typing import get_args
+
+import pytest
+from helpers import params
+
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import digest, write_text
+from stepgraph.crawl.loopback import serve
+from stepgraph.curate.corpora import curd, open_photos, wikihow_fg
+from stepgraph.curate.corpora import r_fg as rfg
+from stepgraph.curate.corpora.pinned import Pinned
+from stepgraph.curate.corpora.projection import detokenise
+from stepgraph.curate.corpora.public import CORPORA, read_corpus
+from stepgraph.curate.duplicates import find_duplicates, text_vectors
+from stepgraph.curate.settings import AssembleSettings
+from stepgraph.curate.statistics import describe
+from stepgraph.project.dataset import PublicCorpus
+from stepgraph.storage.jsonl import read_jsonl
+
+
+def duplicate_groups(procedures, similarity):
+    groups = find_duplicates(text_vectors(procedures), procedures, similarity).groups
+    return [[procedures[n] for n in group] for group in groups]
+
+
+def test_a_data_set_may_name_every_corpus():
+    assert set(get_args(PublicCorpus)) == CORPORA.keys()
+
+
+def test_tokens_are_joined_as_people_type():
+    tokens = ["Do", "n't", "heat", "(", "180", "C", "/", "Gas", "4", ")", ",", '"', "low", '"', "only", "."]
+    text, spans = detokenise(tokens)
+    assert text == 'Don\'t heat (180 C/Gas 4), "low" only.'
+    assert [text[start:end] for start, end in spans] == tokens
+
+
+def test_rfg_edges_entities_and_mojibake():
+    rows = [
+        ("SautÃ\x83Â©", "VV0", "B-Ac", 9, "[(5, 'f-eq')]"),
+        ("spring", "NN1", "B-F", 1, "_"),
+        ("onions", "NN2", "I-F", 0, "_"),
+        (".", ".", "O", 0, "_"),
+        ("Salt", "VV0", "B-Ac", 9, "_"),
+        ("them", "PPHO2", "B-F", 1, "_"),  # a backward edge
+        ("!", "!", "O", 0, "_"),
+        ("Then", "RT", "O", 0, "_"),
+        ("eat", "VV0", "B-Ac", 0, "_"),
+    ]
+    lines = (
+        f"{n}\t{w}\t_\t{pos}\t{tag}\t_\t{head}\tt\t{more}\t_"
+        for n, (w, pos, tag, head, more) in enumerate(rows, 1)
+    )
+    steps = rfg.parse_recipe("\n".join(lines))
+    assert [(s.text, s.after) for s in steps] == [
+        ("Sauté spring onions.", []),
+        ("Salt them!", [0]),
+        ("Then eat", [1]),
+    ]
+    assert [[entity.text for entity in step.entities] for step in steps] == [["spring onions"], [], []]
+
+
+def test_curd_drops_the_ingredients_and_follows_variables():
+    rows = [
+        ("1 egg", 'create_ing(ing0, "1 egg")'),
+        ("some salt", 'create_ing(ing1, "salt")'),
+        ("Heat a pan. ", 'create_tool(t0, "pan")'),
+        ("Heat a pan.", 'set(t0, "hot")'),
+        ("Beat the egg.", 'mix(ing0, , ing2, "not t0", "")'),
+        ("Fry it.", 'cook(ing2, t0, ing3, "omelette", "")'),
+    ]
+    lines = "".join(
+        f"<line><originaltext>{a}</originaltext><annotation>{b}</annotation></line>" for a, b in rows
+    )
+    ingredients, steps = curd.parse_recipe(f"<recipe>{lines}</recipe>".encode())
+    assert ingredients == ["1 egg", "some salt"]
+    assert [(s.text, s.after) for s in steps] == [
+        ("Heat a pan.", []),
+        ("Beat the egg.", []),
+        ("Fry it.", [0, 1]),
+    ]
+
+
+def test_wikihow_fg_has_edges_and_no_entities():
+    steps = [[{"token": token} for token in text.split()] for text in ("Take a 2 - inch nail .", "Hit it .")]
+    flows = [["0-0-5", "1-0-0", "Targ"], ["1-0-1", "0-0-5", "I-eq"]]
+    first, second = wikihow_fg.parse_article(
+        {"article_id": "1", "url": "u", "steps": steps, "flows": flows}
+    ).steps
+    assert (first.text, first.after, second.after, first.entities) == ("Take a 2-inch nail.", [], [0], None)
+
+
+def test_open_photo_markup():
+    steps = open_photos.gnome_steps(
+        r"[image:1]Bake at  [temperature:200C].\n\n\n[image:1][timer:00:05]Rest.", str
+    )
+    assert [(s.text, s.images) for s in steps] == [("Bake at 200C.", ["1"]), ("Rest.", [])]
+    markdown = (
+        "## Materials\n\nTape\n\n![](/m.jpg)\n\n## Go\n\nHello.\n\nTape the **@boardname@**.\n\n![](/a.jpg)\n"
+    )
+    (step,) = open_photos.microbit_steps(markdown, str)
+    assert (step.text, step.images) == ("Tape the micro:bit.", ["/a.jpg"])
+
+
+@pytest.fixture
+def pinned(tmp_path, monkeypatch):
+    """A pinned repository of one file, whose origin is a loopback server."""
+    monkeypatch.delenv("STEPGRAPH_MIRROR", raising=False)
+    monkeypatch.setenv("STEPGRAPH_CACHE", str(tmp_path / "cache"))
+    write_text(tmp_path / "pins", f"{digest('right')}  a b.txt\n")
+    with serve(tmp_path) as address:
+        yield Pinned("o/r", "c", tmp_path / "pins", address)
+
+
+def test_a_file_is_downloaded_once_and_only_if_its_checksum_is_right(pinned, tmp_path):
+    write_text(origin := tmp_path / "o/r/c/a b.txt", "wrong")
+    with pytest.raises(StepgraphError, match=r"a%20b\.txt: wrong checksum"):
+        pinned.file("a b.txt")
+    assert not (tmp_path / "cache").exists()
+    write_text(origin, "right")
+    path = pinned.file("a b.txt")
+    origin.unlink()
+    assert pinned.file("a b.txt") == path and path.read_text() == "right"
+
+
+def test_a_mirror_is_checked_too(pinned, tmp_path, monkeypatch):
+    monkeypatch.setenv("STEPGRAPH_MIRROR", str(tmp_path / "mirror"))
+    with pytest.raises(StepgraphError, match=r"a b\.txt: missing from the folder in STEPGRAPH_MIRROR"):
+        pinned.file("a b.txt")
+    write_text(tmp_path / "mirror/o/r/c/a b.txt", "wrong")
+    with pytest.raises(StepgraphError, match=r"a b\.txt: wrong checksum"):
+        pinned.file("a b.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [("r-fg", [300, 2797, 2440]), ("curd", [260, 2194, 1965]), ("wikihow-fg", [120, 849, 715])],
+)
+def test_real_counts(mirror, name, counts):
+    found = describe(read_corpus(name))
+    assert [found["documents"], found["steps"], found["edges"]] == counts
+
+
+def test_real_open_photos_equal_their_labelled_form(beside_mirror):
+    expected = read_jsonl(beside_mirror("open-photos/procedures.jsonl"))
+    for found, wanted in zip(read_corpus("open-photos"), expected, strict=True):
+        assert (found.id, found.split, found.licence) == (wanted.id, wanted.split, wanted.licence)
+        assert found.steps == wanted.steps
+
+
+def test_the_recipes_in_both_real_corpora_are_found(mirror):
+    similarity = params(AssembleSettings, "assemble").duplicate_similarity
+    groups = duplicate_groups(read_corpus("curd") + read_corpus("r-fg"), similarity)
+    assert {group[0].id for group in groups if group[0].corpus != group[-1].corpus} == {
+        "curd/chicken-pot-pie-ix",
+        "curd/Cawl-Traditional-Welsh-Broth",
+        "curd/Carrot-and-Coriander-Soup-II",
+    }

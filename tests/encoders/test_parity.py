@@ -1,0 +1,151 @@
+"""VinVL and GLIP against their makers' code.
+
+The expected values were measured from that code, on `helpers.strip` with our seeded weights.
+"""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from helpers import strip
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from torchvision.ops import FrozenBatchNorm2d
+
+from stepgraph.core.files import digest
+from stepgraph.encoders.back_ends.glip import fusion
+from stepgraph.encoders.back_ends.pixels import resized
+from stepgraph.encoders.back_ends.vinvl.detector import select
+from stepgraph.encoders.describer import Describer
+from stepgraph.encoders.settings import BackEnds, FeatureSettings
+from stepgraph.storage.images import open_image
+
+PIXELS = np.array([640, 90, 640, 90])
+VINVL_BOXES = {
+    0: [594.63, 80.43, 622.65, 89.36],
+    1: [197.94, 19.72, 225.61, 33.39],
+    50: [459.62, 26.23, 491.23, 89.36],
+    99: [511.01, 30.58, 542.35, 45.05],
+}
+VINVL_FEATURES = [0.15914, 0.77535, 0.32719, 0.19797, 1.0665, 0]  # every 400th, of box 1
+
+NAMES = ["frying pan", "jalapeños", "bowl"]
+TEXT = "frying pan. jalapeños. bowl. "
+GLIP_WORD = [0.48178, -0.74785, -0.63728, 0.63975, -1.65926]  # every 160th, of piece 5
+GLIP_MAPS = {  # by size: every 100th channel, in the middle of the last row
+    (24, 168): [0.02537, -0.02401, 0.63178],
+    (12, 84): [0.03611, 0.01136, 0.08645],
+    (6, 42): [0.00451, 0.02696, 0.10605],
+    (3, 21): [0.02425, 0.1847, -0.01457],
+    (2, 11): [0.03501, 0.36541, -0.02702],
+}
+GLIP_BOX = np.array([[128, 32, 384, 96]]) / [1329, 187, 1329, 187]  # whole cells of the finest map
+GLIP_REGION = [0.10484, 0.20525, 0.10927]  # every 100th channel's mean in those cells
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    return open_image(strip(tmp_path_factory.mktemp("parity") / "strip.png"))
+
+
+@pytest.fixture(scope="module")
+def seeded():
+    return Describer(FeatureSettings(), BackEnds(proposer="vinvl", encoder="glip", weights="seeded"))
+
+
+def close(values):
+    return pytest.approx(values, abs=0.001)
+
+
+def vinvl_agrees(vinvl, image):
+    box = np.array([VINVL_BOXES[1]]) / PIXELS
+    return vinvl.describe(image, box)["features"][0, ::400] == close(VINVL_FEATURES)
+
+
+def glip_agrees(glip, image):
+    found = glip.describe(image, GLIP_BOX, TEXT)
+    return found["words"][5, ::160] == close(GLIP_WORD) and found["features"][0, ::100] == close(GLIP_REGION)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "expected"), [("vinvl", 783, "9a6c7f1893b8cb6d"), ("glip", 738, "f1b2bdc05ce84235")]
+)
+def test_the_tensors_have_the_references_names_and_shapes(seeded, name, count, expected):
+    shapes = {key: list(own.shape) for key, own in getattr(seeded, name).network.state_dict().items()}
+    assert (len(shapes), digest(json.dumps(shapes, sort_keys=True))[:16]) == (count, expected)
+
+
+def test_vinvl_finds_the_references_regions(seeded, image):
+    found, ranks = seeded.vinvl.regions(image), list(VINVL_BOXES)
+    assert found["features"].shape == (100, 2048)
+    assert found["boxes"][ranks] * PIXELS == pytest.approx(np.array([*VINVL_BOXES.values()]), abs=0.02)
+    assert found["scores"][ranks] == close([0.98786, 0.98036, 0.56359, 0.27575])
+    assert found["classes"][ranks].tolist() == [119, 119, 119, 1585]
+    assert found["features"][1, ::400] == close(VINVL_FEATURES)
+    assert vinvl_agrees(seeded.vinvl, image)
+
+
+def test_glip_gives_the_references_words_maps_and_box(seeded, image):
+    maps = []
+    last = seeded.glip.network.head.dyhead_tower[-1]
+    with last.register_forward_hook(lambda _, __, levels: maps.extend(levels)):
+        found = seeded.glip.regions(image, NAMES, 1)
+    middles = {tuple(own.shape[2:]): own[0, ::100, -1, own.shape[3] // 2].numpy() for own in maps}
+    assert middles == {size: close(values) for size, values in GLIP_MAPS.items()}
+    assert found["boxes"][0] * PIXELS == pytest.approx([349.12, 23.91, 413.57, 88.9], abs=0.02)
+    assert (found["scores"], NAMES[found["classes"][0]]) == (close([0.5638]), "bowl")
+    assert glip_agrees(seeded.glip, image)
+
+
+def test_the_wrong_channel_order_would_be_noticed(seeded, image):
+    swapped = Image.merge("RGB", image.split()[::-1])
+    assert not vinvl_agrees(seeded.vinvl, swapped)
+    assert not glip_agrees(seeded.glip, swapped)
+
+
+def test_an_epsilon_in_vinvls_norms_would_be_noticed(seeded, image, monkeypatch):
+    for module in seeded.vinvl.network.modules():
+        if isinstance(module, FrozenBatchNorm2d):
+            monkeypatch.setattr(module, "eps", 1e-5)
+    assert not vinvl_agrees(seeded.vinvl, image)
+
+
+def test_cropping_glips_offsets_would_be_noticed(seeded, image, monkeypatch):
+    def cropped(controls, level):
+        return controls[..., : level.shape[2], : level.shape[3]]
+
+    monkeypatch.setattr(fusion, "as_the_kernel_reads", cropped)
+    assert not glip_agrees(seeded.glip, image)
+
+
+def test_a_beaten_box_takes_its_next_class_and_never_the_background():
+    boxes = torch.tensor([[0.0, 0, 10, 10], [1, 0, 11, 10], [2, 0, 12, 10], [50, 50, 60, 60]])
+    probabilities = torch.tensor([[0.1, 0.8, 0.1], [0.1, 0.6, 0.3], [0.5, 0.3, 0.2], [0.97, 0.02, 0.01]])
+    kept, scores, classes = select(boxes, probabilities)
+    assert (kept.tolist(), classes.tolist(), scores.numpy()) == (
+        [0, 1, 3],
+        [1, 2, 1],
+        close([0.8, 0.3, 0.02]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("size", "sides", "expected"),
+    [
+        ((1280, 960), (600, 1000), (800, 600)),
+        ((1836, 3264), (600, 1000), (562, 999)),
+        ((640, 90), (600, 1000), (1002, 141)),
+        ((1280, 960), (800, 1333), (1066, 800)),
+        ((1920, 952), (800, 1333), (1333, 661)),
+    ],
+)
+def test_images_take_the_references_size(size, sides, expected):
+    assert resized(size, *sides) == expected
+
+
+@given(st.integers(1, 60_000), st.integers(1, 60_000))
+def test_no_shape_vanishes_or_grows_without_bound(width, height):
+    short, long = sorted(resized((width, height), 600, 1000))
+    assert 1 <= short <= 600 <= long <= 2000

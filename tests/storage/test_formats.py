@@ -1,0 +1,109 @@
+"""Files stored by earlier releases must keep opening. Add to tests/formats, and never rewrite it."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from stepgraph.tasks.workflow.models import MODELS
+
+from stepgraph.core.errors import StepgraphError
+from stepgraph.crawl.journal import open_journal
+from stepgraph.crawl.store import read_crawl
+from stepgraph.curate.keyframes.table import read_keyframes
+from stepgraph.encoders.table import first_image, glip_words, read_features
+from stepgraph.labels.standoff import attach, read_labels
+from stepgraph.storage.jsonl import read_jsonl
+from stepgraph.storage.tables import read_table
+from stepgraph.tasks.grounding import models as grounding
+
+V1 = Path(__file__).resolve().parent / "formats/v1"
+V2 = V1.with_name("v2")
+(BREAD,) = read_jsonl(V1 / "procedures.jsonl")
+
+
+def test_procedures_and_labels():
+    (bowl,) = BREAD.steps[1].entities
+    assert (bowl.text, bowl.boxes, BREAD.steps[2].after) == ("bowl", [(0.25, 0.25, 0.75, 0.75)], [0, 1])
+    assert read_table(V1 / "procedures.parquet") == [BREAD]
+    assert attach(BREAD.without_labels(), read_labels(V1 / "labels.jsonl")["bread"]) == (BREAD, [])
+
+
+def test_crawl_keyframes_and_features():
+    (row,) = read_crawl(V1)
+    assert row[:6] == ("https://a.example/bread", "page", "ok", "2026-12-25", None, b"<p>Bread")
+    assert (row.lastmod, row.etag, row.links) == ("2026-01-01", '"1"', ["https://a.example/1.png"])
+    assert read_keyframes(V1 / "keyframes.parquet") == {str(V1 / "film.mp4"): [(2.0, V1 / "bowl.png")]}
+    (found,) = read_features([BREAD], [V1 / "features.parquet"]).values()
+    assert [array.shape for array in found] == [(2048,), (2, 4), (2,), (2, 513)]
+
+
+def test_features_with_glips_words():
+    features = read_features([BREAD], [V2 / "features.parquet"])
+    image, words = first_image(features, BREAD.steps[1]), glip_words(features, BREAD.steps[1])
+    assert [array.shape for array in image] == [(2048,), (2, 4), (2,), (2, 256)]
+    assert words.vectors.shape == (len(words.spans), 768)
+    assert "bowl" in [BREAD.steps[1].text[start:end] for start, end in words.spans]
+
+
+def test_a_crawl_with_charsets_and_removals():
+    (row,), (earlier,) = read_crawl(V2), read_crawl(V1)
+    added = {
+        "charset": "koi8-r",
+        "sitemap": "https://a.example/sitemap.xml",
+        "missing_since": "2027-01-08",
+        "unusable_since": "2027-01-01",
+    }
+    assert row == earlier._replace(**added) and row._replace(**dict.fromkeys(added)) == earlier
+
+
+@pytest.mark.parametrize("name", ["journal.sqlite", "status.parquet"])
+@pytest.mark.parametrize("version", [V1, V2], ids=["v1", "v2"])
+def test_a_crawl_goes_on_from_its_journal_or_table(tmp_path, version, name):
+    shutil.copy(version / name, tmp_path)
+    with open_journal(tmp_path):
+        pass
+    assert list(read_crawl(tmp_path)) == list(read_crawl(version))
+
+
+def test_a_resumed_journal_is_stamped_anew_and_a_later_one_is_refused(tmp_path):
+    path = shutil.copy(V1 / "journal.sqlite", tmp_path)
+    with pytest.raises(KeyboardInterrupt), open_journal(tmp_path):
+        raise KeyboardInterrupt
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(StepgraphError, match="version 3 needs a newer stepgraph"), open_journal(tmp_path):
+        pass
+
+
+def test_a_model():
+    assert MODELS.load(V1 / "trees").edges(BREAD, {}) == pytest.approx(
+        {(0, 2): 0.319, (1, 2): 0.766}, abs=0.001
+    )
+
+
+def test_an_m3_model():
+    edges = MODELS.load(V1 / "m3").edges(BREAD, read_features([BREAD], [V1 / "features.parquet"]))
+    assert edges == pytest.approx({(0, 1): 0.43588, (1, 2): 0.43439}, abs=0.0001)
+
+
+def test_a_tracker():
+    assert MODELS.load(V1 / "tracker").edges(BREAD, {}) == pytest.approx(
+        {(0, 2): 0.777, (1, 2): 0.942}, abs=0.002
+    )
+
+
+def test_a_ranker():
+    model = grounding.MODELS.load(V1 / "ranker").assuming_visible()
+    (bowl,) = model.predict(BREAD, read_features([BREAD], [V1 / "features.parquet"])).steps[1].entities
+    assert bowl.text == "bowl"
+    assert [*bowl.boxes[0], *bowl.box_scores] == pytest.approx([0.28, 0.013, 0.973, 0.931, 0.291], abs=0.002)
+
+
+def test_a_model_from_a_later_release_is_refused(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(StepgraphError, match="format version 2 needs a newer stepgraph"):
+        MODELS.load(tmp_path)

@@ -1,0 +1,36 @@
+"""A tiny labelled procedure with drawn photos, and models trained on it."""
+
+from helpers import document, mention, params, picture
+from stepgraph.tasks.grounding.models import MODELS
+from stepgraph.tasks.grounding.settings import SETTINGS
+
+from stepgraph.core.procedure import Step
+from stepgraph.training.data import TrainingData
+
+SHOTS = {
+    "Cut the thread with the scissors.": ("scissors=scissors red; plate=plate white", ["thread", "scissors"]),
+    "Put an egg and olive oil in the pan.": (
+        "pan=pan black; egg=egg white in pan",
+        ["egg", "olive oil", "pan"],
+    ),
+}
+QUICK = {
+    "ranker": {"encoders": {"minilm": 2}, "epochs": 30, "networks": 2, "box_epochs": 20},
+    "seqgmper_paper": {"encoder": "minilm", "size": 64, "epochs": 3, "learning_rate": 0.003},
+    "evg": {"learning_rate": 0.003},
+}
+
+
+def labelled(folder):
+    steps = []
+    for number, (text, (scene, names)) in enumerate(SHOTS.items()):
+        boxes = picture(path := folder / f"{number}.png", scene).boxes
+        entities = [mention(text, name, boxes=[boxes[name]] if name in boxes else []) for name in names]
+        steps.append(Step(text=text, images=[str(path)], entities=entities))
+    return document(*steps)
+
+
+def trained(name, gold, features, copies=20):
+    quick = {"epochs": 2, "dropout": 0, "learning_rate": 0.01} | QUICK.get(name, {})
+    settings = params(SETTINGS[name], "train_grounding", name, **quick)
+    return MODELS[name].train(TrainingData([gold] * copies, [gold]), features, settings)[0]

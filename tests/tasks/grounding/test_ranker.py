@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from groundings import trained
+from helpers import document, mention
+from PIL import ExifTags, Image
+
+from stepgraph.core.geometry import iou
+from stepgraph.core.procedure import Step
+from stepgraph.encoders.describer import compute_features
+from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.table import ImageFeatures
+from stepgraph.tasks.grounding.boxes import merged, separate_regions
+from stepgraph.tasks.grounding.methods.ranker.examples import examples
+from stepgraph.tasks.grounding.methods.ranker.reading import read
+
+TEXT = "Cut it with the scissors."
+
+
+@pytest.fixture(scope="module")
+def model(gold, features):
+    return trained("ranker", gold, features)
+
+
+@pytest.fixture(scope="module")
+def untaught(gold, features):
+    return trained("ranker", gold.without_labels(keep_spans=True), features, copies=1)
+
+
+def scissors_in(model, *images):
+    step = Step(text=TEXT, images=list(map(str, images)), entities=[mention(TEXT, "scissors")])
+    features = compute_features([document(step)], FeatureSettings())
+    return model.predict(document(step), features, keep_spans=True).steps[0].entities[0]
+
+
+def save_rotated(image, path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    image.transpose(Image.Transpose.ROTATE_90).save(path, "JPEG", exif=exif)
+
+
+def save_transparent(image, path):
+    pixels = np.array(image.convert("RGBA"))
+    pixels[(pixels == 255).all(-1)] = 0  # black, for a reader that drops the alpha
+    Image.fromarray(pixels).save(path, "PNG")
+
+
+@pytest.mark.parametrize(
+    ("across", "down", "save"),
+    [
+        pytest.param(1, 2, lambda image, path: image.save(path, "JPEG"), id="portrait"),
+        pytest.param(1, 2, save_rotated, id="EXIF-rotated"),
+        pytest.param(3, 1, lambda image, path: image.save(path, "JPEG"), id="very wide"),
+        pytest.param(1, 1, lambda image, path: image.convert("L").save(path, "JPEG"), id="grey"),
+        pytest.param(1, 1, lambda image, path: image.convert("CMYK").save(path, "JPEG"), id="CMYK"),
+        pytest.param(1.5, 1, save_transparent, id="transparent"),
+    ],
+)
+def test_a_box_lands_on_its_object_however_the_image_is_saved(model, gold, tmp_path, across, down, save):
+    drawn, truth = Image.open(gold.all_images[0]), np.array(gold.steps[0].entities[1].boxes[0])
+    page = Image.new("RGB", (int(drawn.width * across), drawn.height * down), "white")
+    page.paste(drawn, (page.width - drawn.width, page.height - drawn.height))
+    save(page, tmp_path / "photo")
+    found = scissors_in(model.assuming_visible(), tmp_path / "photo")
+    assert iou(found.boxes[0], 1 - (1 - truth) / [across, down, across, down]) > 0.5
+
+
+def test_an_entity_takes_the_image_that_shows_it_best(untaught, gold):
+    model, (scissors, pan) = untaught.assuming_visible(), gold.all_images
+    first, second = scissors_in(model, scissors, pan), scissors_in(model, pan, scissors)
+    assert (first.image, second.image) == (None, 1) and first.boxes == second.boxes != []
+    assert scissors_in(model).boxes == []
+
+
+def test_a_label_is_learned_in_the_image_that_it_is_about(gold, features):
+    box = gold.steps[0].entities[1].boxes
+    entities = [mention(TEXT, "it"), mention(TEXT, "scissors", image=1, boxes=box)]
+    step = Step(text=TEXT, images=gold.all_images[::-1], entities=entities)
+    found = examples([read(document("", step), {"minilm": 2})], features, 20)
+    assert found.visible.tolist() == found.right[:, 0].tolist() == [True]
+
+
+def test_with_no_box_labels_it_gives_the_detectors_boxes(untaught, gold):
+    found = scissors_in(untaught, gold.all_images[0])
+    assert iou(found.boxes[0], gold.steps[0].entities[1].boxes[0]) > 0.5
+
+
+def test_an_image_may_have_fewer_regions_than_candidates(model, gold, features):
+    few = {path: ImageFeatures(own.image_vector, *(a[:1] for a in own[1:])) for path, own in features.items()}
+    for step in model.assuming_visible().predict(gold, few, keep_spans=True).steps:
+        for entity in step.entities:
+            assert entity.boxes == [pytest.approx(few[step.images[0]].boxes[0], abs=1e-4)]
+
+
+def test_near_boxes_merge_and_separate_ones_do_not():
+    boxes = np.array([[0, 0, 0.4, 0.4], [0, 0, 0.4, 0.5], [0.6, 0.6, 1, 1], [0.6, 0, 1, 0.4]])
+    probabilities = np.array([0.8, 0.8, 0.6, 0.4])
+    assert separate_regions(boxes, probabilities) == [0, 2]
+    assert merged(boxes, probabilities, [0, 2]) == pytest.approx(np.array([[0, 0, 0.4, 0.45], boxes[2]]))
