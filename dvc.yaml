@@ -20,6 +20,9 @@ stages:
       - datasets/${name}/dataset.yaml:
     outs:
       - data/${name}/inputs/check.txt
+      # With these, `check` runs again if the links are missing or were made for another commit.
+      - .code/${name}/links.txt: {cache: false, persist: true}
+      - reports/${name}/code.csv: {cache: false, persist: true}
 
   download:
     cmd: ${python} -m stages.download ${name}
