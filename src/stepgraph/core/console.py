@@ -14,8 +14,11 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(message: str) -> None:
-    """Messages quote people's files, whose control characters could otherwise drive the terminal."""
-    tqdm.write(_CONTROL.sub(lambda found: repr(found[0])[1:-1], message), file=sys.stderr)
+    """Print a message to standard error, with its control characters escaped.
+
+    Messages quote users' files, which could otherwise send commands to the terminal.
+    """
+    tqdm.write(_CONTROL.sub(lambda match: repr(match[0])[1:-1], message), file=sys.stderr)
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:

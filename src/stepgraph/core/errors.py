@@ -11,9 +11,9 @@ class VideoError(StepgraphError):
     """One video cannot be used. Others may be fine."""
 
 
-OnError = Callable[[StepgraphError], None]  # hears of one bad item, so that the rest can be done
+OnError = Callable[[StepgraphError], None]  # It is called for each bad item, so that the rest can go on.
 
 
 def stop(error: StepgraphError) -> None:
-    """The `OnError` of a caller who wants all or nothing."""
+    """Raise the error. This is the `OnError` for a caller that wants to stop at the first bad item."""
     raise error

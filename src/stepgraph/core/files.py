@@ -36,7 +36,10 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def file_error(path: Path, error: OSError) -> StepgraphError:
-    """The user never chose a path in the cache, so a message about one says which setting did."""
+    """Return the user-facing error for a failed file operation.
+
+    The user never chose a path in the cache, so a message about one names the setting that moves the cache.
+    """
     cause = f"{path}: {error.strerror or error}"
     if error.errno in _UNWRITABLE and path.is_relative_to(cache_folder()):
         cause += "; set STEPGRAPH_CACHE to a folder that you can write to"
@@ -50,35 +53,38 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` on success, so that a failure leaves the old file whole."""
+    """Yield a temporary path that replaces `path` on success, so a failure leaves the old file intact."""
     with naming(path):
         if path.exists() and not path.is_file() and not path.is_dir():
-            yield path  # a device or pipe must stay what it is
+            yield path  # A device or a pipe must not be replaced by a regular file.
             return
-        path = path.resolve()  # and so must a link
+        path = path.resolve()  # A symbolic link must not be replaced either.
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch = path.parent / f".{uuid.uuid4().hex}.partial{path.suffix}"
         try:
-            if earlier := path.stat() if path.is_file() else None:
-                scratch.touch(0o600)  # a private file's new content is never readable by others
+            if old_stat := path.stat() if path.is_file() else None:
+                scratch.touch(0o600)  # A private file's new content must never be readable by others.
             yield scratch
-            if earlier:
-                _copy_permissions(earlier, scratch)
+            if old_stat:
+                _copy_permissions(old_stat, scratch)
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
 
 
-def _copy_permissions(earlier: os.stat_result, path: Path) -> None:
-    with suppress(OSError):  # only root may give a file away, and only a member may choose its group
-        os.chown(path, -1, earlier.st_gid)
-        os.chown(path, earlier.st_uid, -1)
-    with suppress(OSError):  # some file systems have no modes
-        path.chmod(stat.S_IMODE(earlier.st_mode))
+def _copy_permissions(old_stat: os.stat_result, path: Path) -> None:
+    with suppress(OSError):  # Only root may change the owner, and only a group's member may set the group.
+        os.chown(path, -1, old_stat.st_gid)
+        os.chown(path, old_stat.st_uid, -1)
+    with suppress(OSError):  # Some file systems have no modes.
+        path.chmod(stat.S_IMODE(old_stat.st_mode))
 
 
 def remove_partial_files(folder: Path) -> None:
-    """What a killed process left of `replacing`. Call it only when nothing else writes there."""
+    """Delete the temporary files that a killed process left in `replacing`.
+
+    Call it only when nothing else writes to the folder.
+    """
     for path in folder.glob(".*.partial*"):
         path.unlink(missing_ok=True)
 
@@ -102,5 +108,5 @@ def file_digest(path: Path | str) -> str:
 
 
 def cache_folder() -> Path:
-    """Work that can be done again. Deleting it changes only the time that a run takes."""
+    """Return the folder of recomputable results. Deleting it changes only the time that a run takes."""
     return Path(os.environ.get("STEPGRAPH_CACHE") or user_cache_path("stepgraph"))

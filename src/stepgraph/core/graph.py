@@ -18,10 +18,10 @@ def after_lists(edges: Iterable[Edge], steps: int) -> list[list[int]]:
 
 
 def reduce(edges: Iterable[Edge]) -> set[Edge]:
-    """The transitive reduction: drop each edge that a longer path implies."""
+    """Return the transitive reduction, which drops each edge that a longer path implies."""
     ancestors: dict[int, int] = defaultdict(int)  # as bit sets
     kept = set()
-    # Nearest source first: any longer path from i to j runs through a step after i.
+    # The nearest source goes first, because any longer path from i to j runs through a step after i.
     for i, j in sorted(edges, key=lambda edge: (edge[1], -edge[0])):
         if not ancestors[j] >> i & 1:
             kept.add((i, j))
@@ -30,11 +30,11 @@ def reduce(edges: Iterable[Edge]) -> set[Edge]:
 
 
 def closure(edges: Iterable[Edge]) -> set[Edge]:
-    """Every edge that a path implies."""
+    """Return the transitive closure, which has every edge that a path implies."""
     ancestors: dict[int, set[int]] = defaultdict(set)
     for i, j in sorted(edges, key=lambda edge: edge[1]):
         ancestors[j] |= ancestors[i] | {i}
-    return {(i, j) for j, own in ancestors.items() for i in own}
+    return {(i, j) for j, step_ancestors in ancestors.items() for i in step_ancestors}
 
 
 def chain(steps: int) -> set[Edge]:
@@ -42,5 +42,5 @@ def chain(steps: int) -> set[Edge]:
 
 
 def far(edges: Iterable[Edge]) -> set[Edge]:
-    """The edges that skip a step."""
+    """Return the edges that skip at least one step."""
     return {(i, j) for i, j in edges if j - i > 1}

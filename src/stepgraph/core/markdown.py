@@ -1,4 +1,4 @@
-"""Tables for people to read, in a terminal or as Markdown. What the cells hold stays text."""
+"""Human-readable tables, for a terminal or as Markdown. A cell's content is never read as markup."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,12 +7,15 @@ from tabulate import tabulate
 
 
 def one_line(value: object) -> str:
-    """Control characters could move a terminal's cursor."""
+    """Return the value as one line without control characters, which could move a terminal's cursor."""
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)).split())
 
 
 def escaped(value: object) -> str:
-    """An underscore inside a word means nothing to Markdown, and names have many."""
+    """Return the value as one line with Markdown's special characters escaped.
+
+    An underscore inside a word is left alone, because Markdown ignores it and names have many.
+    """
     return re.sub(r"[\\`*<>\[\]|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(value))
 
 

@@ -9,7 +9,7 @@ from stepgraph.core.validation import Settings
 
 
 class Selection(Settings):
-    """A part of the training split."""
+    """A subset of the training split."""
 
     corpora: list[str] | None = None
     with_images: bool = False
@@ -29,6 +29,6 @@ def group_by_seed(methods: Mapping[str, Method]) -> dict[str, list[str]]:
     """Group the methods that differ only in their seed, under the name of each group's first."""
     groups: dict[str, list[str]] = {}
     for name, method in methods.items():
-        but_seed = json.dumps(method.model_dump(exclude={"seed", "against"}), sort_keys=True, default=str)
-        groups.setdefault(but_seed, []).append(name)
+        settings_key = json.dumps(method.model_dump(exclude={"seed", "against"}), sort_keys=True, default=str)
+        groups.setdefault(settings_key, []).append(name)
     return {names[0]: names for names in groups.values()}

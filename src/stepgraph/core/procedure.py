@@ -27,15 +27,15 @@ def _check_box(box: Box) -> Box:
     return box
 
 
-def _check_place(place: str) -> str:
-    if not place or "\0" in place:
+def _check_place(location: str) -> str:
+    if not location or "\0" in location:
         raise ValueError("a path or URL cannot be empty or hold a NUL")
-    return place
+    return location
 
 
 Index = Annotated[int, Field(ge=0)]
 Score = Annotated[float, Field(ge=0, le=1)]
-Text = Annotated[str, Field(min_length=0)]  # any constraint makes pydantic refuse half of a surrogate pair
+Text = Annotated[str, Field(min_length=0)]  # Any constraint makes pydantic reject unpaired surrogates.
 _NULL_IS_EMPTY = BeforeValidator(lambda value: [] if value is None else value)
 Texts = Annotated[list[Text], _NULL_IS_EMPTY]
 Places = Annotated[list[Annotated[Text, AfterValidator(_check_place)]], _NULL_IS_EMPTY]
@@ -47,7 +47,10 @@ def _check_parallel(name: str, values: list[Any] | None, partner: str, partners:
 
 
 def source_name(corpus: str | None, site: str | None) -> str:
-    """What crawled pages are counted under: "wikihow" for that site, and "NAME/wikihow" for a folder."""
+    """Return the name that crawled pages are counted under.
+
+    It is "wikihow" for that site, and "NAME/wikihow" for a folder.
+    """
     return "/".join(dict.fromkeys(filter(None, [corpus, site])))
 
 
@@ -83,7 +86,7 @@ class Step(BaseModel):
     def _check(self) -> Self:
         _check_parallel("image_licences", self.image_licences, "images", self.images)
         _check_parallel("after_scores", self.after_scores, "after", self.after)
-        seen = set()
+        seen_spans = set()
         for entity in self.entities or []:
             span = f"span {entity.start}-{entity.end}"
             covered = self.text[entity.start : entity.end]
@@ -91,23 +94,26 @@ class Step(BaseModel):
                 raise ValueError(f"{span} is empty or outside the text's {len(self.text)} characters")
             if entity.text and entity.text != covered:
                 raise ValueError(f"{span} covers {covered!r}, not {entity.text!r}")
-            if span in seen:
+            if span in seen_spans:
                 raise ValueError(f"{span} is listed twice")
             if (entity.boxes or entity.image) and (entity.image or 0) >= len(self.images):
                 raise ValueError(f"{span} is labelled in an image that the step does not have")
             entity.text = covered
-            seen.add(span)
+            seen_spans.add(span)
         return self
 
     @property
     def has_box_labels(self) -> bool:
-        """Whether the step has a photo, and each entity is labelled with its boxes or with none."""
+        """Return whether the step has a photo and every entity has box labels, which may be an empty list."""
         if not self.images or self.entities is None:
             return False
         return all(entity.boxes is not None for entity in self.entities)
 
     def keeping_images(self, indices: list[int]) -> Self:
-        """A copy with only some of its images. An entity whose image has gone loses its box labels."""
+        """Return a copy with only the images at `indices`.
+
+        An entity whose image is dropped loses its box labels.
+        """
         entities = self.entities and [entity.model_copy() for entity in self.entities]
         for entity in entities or []:
             if entity.image and entity.image in indices:
@@ -169,7 +175,7 @@ class Procedure(BaseModel):
 
     @property
     def has_graph(self) -> bool:
-        """Whether every step's dependencies are labelled."""
+        """Return whether every step's dependencies are labelled."""
         return all(step.after is not None for step in self.steps)
 
     @property
@@ -197,26 +203,29 @@ class Procedure(BaseModel):
         return self.all_images + self.all_videos
 
     def with_media(self, move: Callable[[str], str | None]) -> Self:
-        """A copy with each image and video where `move` puts it. None drops it."""
+        """Return a copy with each image and video location mapped by `move`. A result of None drops it."""
 
         def moved(items: list[str]) -> list[str]:
-            return [place for place in map(move, items) if place is not None]
+            return [location for location in map(move, items) if location is not None]
 
         steps = []
         for step in self.steps:
-            places = [move(image) for image in step.images]
-            kept = step.keeping_images([i for i, place in enumerate(places) if place is not None])
-            kept.images, kept.videos = [place for place in places if place is not None], moved(step.videos)
+            locations = [move(image) for image in step.images]
+            kept = step.keeping_images([i for i, location in enumerate(locations) if location is not None])
+            kept.images, kept.videos = (
+                [location for location in locations if location is not None],
+                moved(step.videos),
+            )
             steps.append(kept)
         return self.model_copy(update={"videos": moved(self.videos), "steps": steps})
 
     def with_images(self, move: Callable[[str], str]) -> Self:
-        """A copy with each image where `move` puts it, and its videos as they were."""
+        """Return a copy with each image location mapped by `move`, and the videos unchanged."""
         steps = [step.model_copy(update={"images": list(map(move, step.images))}) for step in self.steps]
         return self.model_copy(update={"steps": steps})
 
     def without_predictions(self) -> Self:
-        """A copy whose predicted layers are unlabelled: they are never trained on and never gold."""
+        """Return a copy without its predicted label layers, which are never training data or gold."""
         predicted = {layer for layer, origin in self.origins or Origins() if origin == "predicted"}
         copy = self.model_copy(deep=True)
         for step in copy.steps:
@@ -234,13 +243,13 @@ class Procedure(BaseModel):
         return copy
 
     def without_labels(self, keep_spans: bool = False) -> Self:
-        """A copy that holds only what a model may see."""
+        """Return a copy that holds only what a model may see as input."""
         steps = []
         for step in self.steps:
             spans = None
             if keep_spans and step.entities is not None:
                 spans = [Entity(start=e.start, end=e.end, text=e.text) for e in step.entities]
-            blank = {"is_step": None, "after": None, "after_scores": None, "entities": spans}
-            steps.append(step.model_copy(update=blank))
-        credit = dict.fromkeys(["labelled_by", "labeller", "confidence", "origins"])
-        return self.model_copy(update={**credit, "steps": steps})
+            cleared = {"is_step": None, "after": None, "after_scores": None, "entities": spans}
+            steps.append(step.model_copy(update=cleared))
+        provenance = dict.fromkeys(["labelled_by", "labeller", "confidence", "origins"])
+        return self.model_copy(update={**provenance, "steps": steps})

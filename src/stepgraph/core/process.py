@@ -14,7 +14,7 @@ from stepgraph.core.files import file_error
 
 
 class _StandardOutput(io.FileIO):
-    """A failed write raises an error that names no file, so this one adds the name."""
+    """Standard output that adds its name to the error of a failed write, which otherwise names no file."""
 
     def write(self, content: Any) -> int:
         try:
@@ -29,10 +29,12 @@ class _StandardOutput(io.FileIO):
 @contextmanager
 def exit_on_error() -> Iterator[None]:
     """Wrap a whole program. Bad input, or a file that cannot be read or written, gives exit status 1."""
-    if (text := sys.stdout) is sys.__stdout__ and text:
-        raw = _StandardOutput(text.fileno(), "w", closefd=False)
-        at_once = bool(text.line_buffering or text.write_through)
-        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), text.encoding, text.errors, None, at_once)
+    if (stdout := sys.stdout) is sys.__stdout__ and stdout:
+        raw = _StandardOutput(stdout.fileno(), "w", closefd=False)
+        line_buffering = bool(stdout.line_buffering or stdout.write_through)
+        sys.stdout = io.TextIOWrapper(
+            io.BufferedWriter(raw), stdout.encoding, stdout.errors, None, line_buffering
+        )
     try:
         try:
             yield
@@ -40,7 +42,7 @@ def exit_on_error() -> Iterator[None]:
             if sys.stdout:
                 sys.stdout.flush()
     except BrokenPipeError:
-        sys.exit(1)  # the reader has all that it wants, as `head` has
+        sys.exit(1)  # The consumer has stopped reading, as `head` does.
     except StepgraphError as error:
         say(f"error: {error}")
         sys.exit(1)

@@ -38,7 +38,7 @@ class Registry(Mapping[str, T]):
 
     package: str
     kind: str
-    separator: str = "_"  # what stands in a member's name where its file's name has an underscore
+    separator: str = "_"  # It replaces each underscore of a file's name in the member's name.
 
     @cached_property
     def _modules(self) -> dict[str, str]:

@@ -16,7 +16,7 @@ _NEW_SENTENCE = re.compile(r"(?![CF]\b)[A-Z]")
 
 def sentences(text: str) -> list[str]:
     if not re.search(r"[.!?。！？]\W*+\w", text):  # noqa: RUF001
-        return [text]  # most steps, and pysbd is slow
+        return [text]  # Most steps are one sentence, and pysbd is slow.
     joined: list[str] = []
     for piece in _SEGMENTER.segment(text):
         if joined and _continues(joined[-1], piece):
@@ -24,13 +24,13 @@ def sentences(text: str) -> list[str]:
         else:
             joined.append(piece)
     if "".join("".join(joined).split()) != "".join(text.split()):
-        return [text]  # pysbd drops text that holds one of the symbols it uses as markers
+        return [text]  # pysbd drops text that holds one of the symbols it uses as markers.
     return [sentence.strip() for sentence in joined]
 
 
 def _continues(before: str, piece: str) -> bool:
     if not (re.search(r"[^\W\d]", before) and re.search(r"\w", piece)):
-        return True  # a list's number, or stray marks
+        return True  # One of the two is only a list number or stray punctuation.
     return bool(_ABBREVIATION.search(before)) and not _NEW_SENTENCE.match(piece)
 
 
@@ -39,9 +39,9 @@ def numbered_parts(text: str, marks: str, first: int) -> list[str]:
 
     `marks` is the pattern of a mark, whose one group is its number. The first part is what precedes them all.
     """
-    found: list[re.Match[str]] = []
+    matches: list[re.Match[str]] = []
     for mark in re.finditer(marks, text):
-        if int(mark[1]) == first + len(found):
-            found.append(mark)
-    starts, ends = [0, *(mark.end() for mark in found)], [*(mark.start() for mark in found), len(text)]
+        if int(mark[1]) == first + len(matches):
+            matches.append(mark)
+    starts, ends = [0, *(mark.end() for mark in matches)], [*(mark.start() for mark in matches), len(text)]
     return [text[start:end] for start, end in zip(starts, ends, strict=True)]

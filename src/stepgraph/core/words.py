@@ -6,9 +6,9 @@ from functools import lru_cache
 
 Span = tuple[int, int]
 
-_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|\S")  # an accent may be a character of its own
+_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|\S")  # An accent may be a separate combining character.
 
-# Words that say nothing about which thing a step works on: grammar, amounts, times and degrees.
+# These words say nothing about which thing a step works on: grammar, amounts, times and degrees.
 STOP_WORDS = frozenset(
     """
     a about above across after again all almost along also an and another any are around as at away back be
@@ -26,12 +26,12 @@ STOP_WORDS = frozenset(
 
 
 def word_spans(text: str) -> list[Span]:
-    """Runs of letters or digits, and single marks."""
+    """Return the span of each run of letters or digits, and of each punctuation mark."""
     return [match.span() for match in _WORD.finditer(text)]
 
 
 def fold(text: str) -> str:
-    """Lower case, with one spelling for each accented letter."""
+    """Return the text in lower case and NFC form, so that each accented letter has one spelling."""
     return unicodedata.normalize("NFC", text.lower())
 
 
@@ -42,7 +42,7 @@ def content_words(text: str) -> list[str]:
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
-    """Enough of a word to match its other forms: "chop", "chopped"; "berry", "berries"."""
+    """Return a stem that matches the word's other forms: "chop" and "chopped", "berry" and "berries"."""
     word = re.sub(r"ie[sd]$", "y", word)
     word = re.sub(r"(?<=\w{2}[^s])s$", "", word)
     word = re.sub(r"(?<=\w{3})(ing|ed|e)$", "", word)
