@@ -12,8 +12,9 @@ from stepgraph.core.errors import StepgraphError
 from stepgraph.storage.containers import exif, stripped
 
 MAX_PIXELS = 80_000_000
-MAX_BYTES = 1_000_000_000  # more than that many pixels take with no compression
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")  # for some others, Pillow starts a program
+MAX_BYTES = 1_000_000_000  # This is more than `MAX_PIXELS` take with no compression.
+# For some other formats, Pillow would start an external program.
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
 # Cached features are keyed by this. Give it any new value when an image that opens would get other pixels.
 PIXELS_VERSION = "8104bb3bea6b80dc2d9d4bd373dba996135e8383c5859c4f2fd56fc3a1cb6e3c"
 _TURNS = {
@@ -26,7 +27,8 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 
-warnings.filterwarnings("ignore", module=r"PIL\.")  # of large images and odd EXIF, both of which we handle
+# Pillow warns of large images and odd EXIF, both of which are handled here.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 class ImageError(StepgraphError):
@@ -35,11 +37,11 @@ class ImageError(StepgraphError):
 
 class Decoded(NamedTuple):
     image: Image.Image
-    orientation: int  # of the pixels as the file stores them, by EXIF's numbers
+    orientation: int  # the EXIF orientation of the pixels as the file stores them
 
 
 def open_image(path: Path | str) -> Image.Image:
-    """The image upright and in RGB, as a browser would show it on a white page.
+    """Return the image upright and in RGB, as a browser would show it on a white page.
 
     It carries no metadata, so none is written when it is saved.
     """
@@ -50,7 +52,7 @@ def image_bytes(path: Path | str) -> bytes:
     try:
         if Path(path).stat().st_size > MAX_BYTES:
             raise ImageError(f"{path}: over {MAX_BYTES:,} bytes, which is too large for an image")
-        if not Path(path).is_file():  # a device or a pipe may never end
+        if not Path(path).is_file():  # A device or a pipe may never end.
             raise ImageError(f"{path}: not a file")
         return Path(path).read_bytes()
     except (OSError, ValueError) as error:
@@ -64,9 +66,9 @@ def decode(content: bytes, name: Path | str) -> Decoded:
         raise ImageError(f"{name}: the image has over {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         cause = f"not an image in {', '.join(FORMATS)}"
-    except Exception as error:  # Pillow's decoders raise errors of every kind, and document few of them
+    except Exception as error:  # Pillow's decoders raise errors of every kind, and document few of them.
         cause = f"the image is damaged ({' '.join(str(error).split()) or type(error).__name__})"
-    with suppress(Exception):  # Pillow refuses some files for their metadata alone
+    with suppress(Exception):  # Pillow rejects some files for their metadata alone.
         return _decode(stripped(content, exif.orientation_in(content)))
     raise ImageError(f"{name}: {cause}")
 
@@ -75,7 +77,7 @@ def _decode(content: bytes) -> Decoded:
     image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
     if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError
-    if image.format == "TIFF":  # Pillow turns a TIFF as it loads it, and then forgets the tag
+    if image.format == "TIFF":  # Pillow rotates a TIFF as it loads it, and then drops the tag.
         orientation = exif.orientation_of(image)
         image.load()
     else:
@@ -83,10 +85,11 @@ def _decode(content: bytes) -> Decoded:
         if (orientation := exif.orientation_of(image)) in _TURNS:
             image = image.transpose(_TURNS[orientation])
     if image.mode.startswith("I;16"):
-        image = image.convert("I").point(lambda value: value / 256)  # Pillow would clip it to white
+        # Pillow would clip 16-bit values to white.
+        image = image.convert("I").point(lambda value: value / 256)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    shown = image.convert("RGB")
+    rgb = image.convert("RGB")
     profile = image.info.get("icc_profile") if image.mode in ("RGB", "P") else None
-    shown.info = {"icc_profile": profile} if isinstance(profile, bytes) else {}
-    return Decoded(shown, orientation)
+    rgb.info = {"icc_profile": profile} if isinstance(profile, bytes) else {}
+    return Decoded(rgb, orientation)

@@ -37,12 +37,12 @@ def _parse(line: str, where: str) -> Any:
 
 
 def read_objects(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each line's place ("FILE:LINE") and value."""
+    """Yield each line's location ("FILE:LINE") and JSON value."""
     return ((where, _parse(line, where)) for where, line in _lines(path))
 
 
 def read_jsonl(path: Path, on_error: OnError = stop) -> list[Procedure]:
-    """Each bad line goes to `on_error`, and the good ones are returned."""
+    """Return the procedures on the valid lines, and pass each bad line's error to `on_error`."""
     procedures: dict[str, Procedure] = {}
     unknown: set[str] = set()
     bad_lines = 0
@@ -66,12 +66,12 @@ def read_jsonl(path: Path, on_error: OnError = stop) -> list[Procedure]:
 
 
 def _unknown_fields(value: dict[str, Any]) -> set[str]:
-    found = value.keys() - Procedure.model_fields
+    unknown = value.keys() - Procedure.model_fields
     for step in value["steps"]:
-        found |= {f"steps.{key}" for key in step.keys() - Step.model_fields}
+        unknown |= {f"steps.{key}" for key in step.keys() - Step.model_fields}
         for entity in step.get("entities") or []:
-            found |= {f"steps.entities.{key}" for key in entity.keys() - Entity.model_fields}
-    return found
+            unknown |= {f"steps.entities.{key}" for key in entity.keys() - Entity.model_fields}
+    return unknown
 
 
 def to_line(procedure: Procedure) -> str:

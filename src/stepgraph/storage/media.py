@@ -13,7 +13,7 @@ def is_url(place: str) -> bool:
 
 
 def is_missing(place: str) -> bool:
-    """Whether it is a path at which no file can be found. A URL is not looked up."""
+    """Return whether `place` is a path with no file at it. A URL is not checked."""
     return not is_url(place) and not os.path.isfile(place)  # noqa: PTH113 (Path raises for a long name)
 
 
@@ -30,7 +30,7 @@ def relative(procedure: Procedure, file: Path) -> Procedure:
 
 
 def store(content: bytes, name: str, folder: Path) -> Path:
-    """Save under a hash of the content, so that a table changes whenever one of its images does."""
+    """Save the content under its hash and return the path, so that a table changes whenever an image does."""
     suffix = re.search(r"\.[a-z0-9]{2,4}$", name.lower())
     path = folder.resolve() / (digest(content)[:24] + (suffix[0] if suffix else ""))
     write_bytes(path, content)

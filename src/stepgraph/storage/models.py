@@ -40,16 +40,18 @@ def write_model(saved: SavedModel, folder: Path) -> None:
 
 
 def read_model(folder: Path) -> SavedModel:
-    card, path = read_stamped(folder / "model.json"), folder / "weights.safetensors"
+    manifest, path = read_stamped(folder / "model.json"), folder / "weights.safetensors"
     try:
         with naming(path):
-            return SavedModel(card["model"], card["config"], safetensors.numpy.load(path.read_bytes()))
+            return SavedModel(
+                manifest["model"], manifest["config"], safetensors.numpy.load(path.read_bytes())
+            )
     except safetensors.SafetensorError:
         raise StepgraphError(f"{path}: damaged; `dvc checkout --force` restores it") from None
 
 
 def write_choice(models: Path, task: str, method: str) -> None:
-    """Name the method of `task` that predictions use."""
+    """Record which method of `task` predictions use."""
     write_stamped({"method": method}, models / f"{task}.json")
 
 

@@ -30,7 +30,7 @@ def write_rows(
 
 def _open(path: Path) -> pq.ParquetFile:
     with naming(path):
-        path.stat()  # pyarrow's own message for a missing file is long
+        path.stat()  # pyarrow's own message for a missing file is long.
         try:
             return pq.ParquetFile(path)
         except pa.ArrowInvalid:
@@ -38,24 +38,24 @@ def _open(path: Path) -> pq.ParquetFile:
 
 
 def kind_of(path: Path) -> str:
-    """What the file's stamp says that it holds, or nothing if it has none."""
+    """Return the kind of table that the file's stamp names, or "" if it has no stamp."""
     return str((_open(path).schema_arrow.metadata or {}).get(b"stepgraph_format", b""), errors="replace")
 
 
 def open_table(path: Path, schema: pa.Schema) -> pq.ParquetFile:
     """Open a file after checking that its stamp is the one in `schema`, or an earlier version."""
     file = _open(path)
-    found, wanted = file.schema_arrow.metadata or {}, schema.metadata
-    if found.get(b"stepgraph_format") != wanted[b"stepgraph_format"]:
-        raise StepgraphError(f"{path}: not a stepgraph table of {wanted[b'stepgraph_format'].decode()}")
-    known = [b"%d" % number for number in range(1, int(wanted[b"format_version"]) + 1)]
-    if (version := found.get(b"format_version", b"?")) not in known:
+    actual, expected = file.schema_arrow.metadata or {}, schema.metadata
+    if actual.get(b"stepgraph_format") != expected[b"stepgraph_format"]:
+        raise StepgraphError(f"{path}: not a stepgraph table of {expected[b'stepgraph_format'].decode()}")
+    known_versions = [b"%d" % number for number in range(1, int(expected[b"format_version"]) + 1)]
+    if (version := actual.get(b"format_version", b"?")) not in known_versions:
         raise StepgraphError(f"{path}: format version {version.decode()} needs a newer stepgraph")
     return file
 
 
 def read_rows(path: Path, schema: pa.Schema) -> Iterator[dict[str, Any]]:
-    """The columns of `schema`, a group at a time."""
+    """Yield the rows with the columns of `schema`, reading one row group at a time."""
     file = open_table(path, schema)
     for group in range(file.num_row_groups):
         yield from file.read_row_group(group, schema.names).to_pylist()

@@ -8,13 +8,16 @@ from stepgraph.core.validation import Settings
 
 
 class PinnedFile(Settings):
-    """DVC sees only the setting, so the setting must change when the file does."""
+    """A path with its file's hash.
+
+    DVC sees only the setting, so the setting must change when the file does.
+    """
 
     path: str
     sha256: str = ""
 
     def checked(self) -> Path:
         path = Path(self.path).expanduser()
-        if (found := file_digest(path)) != self.sha256.lower():
-            raise StepgraphError(f"{path}: to use this file, give `sha256: {found}` beside its path")
+        if (actual := file_digest(path)) != self.sha256.lower():
+            raise StepgraphError(f"{path}: to use this file, give `sha256: {actual}` beside its path")
         return path

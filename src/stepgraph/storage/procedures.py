@@ -17,7 +17,7 @@ def is_table(path: Path) -> bool:
 
 
 def read_procedures(path: Path, on_error: OnError = stop, images: Path | None = None) -> list[Procedure]:
-    """Each bad line of JSON Lines goes to `on_error`.
+    """Read the procedures in a file of any kind. Each bad line of JSON Lines goes to `on_error`.
 
     A published table's images are saved in `images`, or else in a folder that lasts as long as the process.
     """
@@ -34,7 +34,8 @@ def read_procedures(path: Path, on_error: OnError = stop, images: Path | None = 
 
 
 def _read_parquet(path: Path, images: Path | None) -> list[Procedure]:
-    from stepgraph.storage import parquet, published, tables  # pyarrow would slow `--help`
+    # Importing pyarrow at the top would slow `--help`.
+    from stepgraph.storage import parquet, published, tables
 
     kind = parquet.kind_of(path)
     if kind == published.LINKS:
@@ -48,7 +49,7 @@ def _read_parquet(path: Path, images: Path | None) -> list[Procedure]:
 
 
 def write_procedures(procedures: Iterable[Procedure], path: Path) -> None:
-    """The file's name decides its kind, as it does when the file is read."""
+    """Write the procedures in the format that the file's suffix names, as when they are read."""
     if is_table(path):
         from stepgraph.storage.tables import write_table
 

@@ -20,7 +20,7 @@ def write_csv(rows: Sequence[Mapping[str, Any]], path: Path, first_columns: Sequ
 
 
 def _cell(value: object) -> str:
-    """Text stays one cell of text in a spreadsheet, which would run an id such as `=A1` as a formula.
+    """Return a CSV cell that stays one cell of text, though a spreadsheet would run `=A1` as a formula.
 
     The csv module cannot do this: with Unix line ends it leaves a carriage return unquoted, and spreadsheets
     also split at semicolons and tabs.

@@ -45,12 +45,12 @@ SCHEMA = stamped(PROCEDURE, "procedures", FORMAT_VERSION)
 
 
 def write_table(procedures: Iterable[Procedure], path: Path) -> None:
-    """Rows are sorted by id, so that the bytes do not depend on the order of the work."""
+    """Write the procedures sorted by id, so that the bytes do not depend on the order of processing."""
     ordered = sorted(procedures, key=lambda procedure: procedure.id)
     write_rows((media.relative(procedure, path).model_dump() for procedure in ordered), SCHEMA, path)
 
 
 def read_table(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> list[Procedure]:
-    """The procedures whose id is `wanted`."""
+    """Return the procedures whose id `wanted` accepts."""
     rows = ((n, row) for n, row in enumerate(read_rows(path, SCHEMA)) if wanted(row["id"]))
     return [media.absolute(validate(Procedure, row, f"{path}: row {n}"), path) for n, row in rows]

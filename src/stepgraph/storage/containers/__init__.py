@@ -1,13 +1,13 @@
-"""Image files rewritten around their compressed pixels, which stay as they are.
+"""Removing metadata from image files without re-encoding their pixels.
 
-Each format lists the parts that it keeps, so that a maker's private block is dropped without being known.
+Each format lists the parts that it keeps, so that even an unknown vendor-specific block is dropped.
 """
 
 from stepgraph.storage.containers import avif, bmp, gif, jpeg, png, tiff, webp
 
 
 def stripped(content: bytes, orientation: int) -> bytes:
-    """Only what is needed to show the picture. A damaged file may raise any error."""
+    """Return the file with only what is needed to show the picture. A damaged file may raise any error."""
     if content.startswith(jpeg.START):
         return jpeg.stripped(content, orientation)
     if content.startswith(png.SIGNATURE):

@@ -1,4 +1,4 @@
-"""AVIF: nested boxes that point at data by its place in the file, so parts are blanked and never moved.
+"""AVIF: nested boxes that point at data by file offset, so parts are blanked and never moved.
 
 The orientation is a property of the picture, and not of its EXIF.
 """
@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_KEPT = {  # by the box that they are in
+_KEPT = {  # keyed by the parent box
     b"": b"ftyp meta moov mdat".split(),
     b"meta": b"hdlr dinf pitm iloc iinf iref iprp idat grpl".split(),
     b"moov": b"mvhd trak".split(),
@@ -26,18 +26,20 @@ class Box(NamedTuple):
 
 
 def stripped(content: bytes) -> bytes:
-    top = [box for box in _boxes(content, 0, len(content)) if box.name in _KEPT[b""]]
-    file = bytearray(content[: top[-1].end])
+    top_boxes = [box for box in _boxes(content, 0, len(content)) if box.name in _KEPT[b""]]
+    file = bytearray(content[: top_boxes[-1].end])
     _blank_others(file, Box(b"", 0, 0, len(file)))
-    for meta in (box for box in top if box.name == b"meta"):
+    for meta in (box for box in top_boxes if box.name == b"meta"):
         parts = {box.name: box for box in _boxes(content, meta.body + 4, meta.end)}
-        wanted, spans = _picture_items(file, parts), _item_spans(content, parts)
-        unwanted = [span for item in spans.keys() - wanted for span in spans[item]]
-        if not any(box.name == b"moov" for box in top):  # a still has no data but its items'
-            unwanted += [(b.body, b.end) for b in [*top, *parts.values()] if b.name in (b"mdat", b"idat")]
-        for start, end in unwanted:
+        kept_items, spans = _picture_items(file, parts), _item_spans(content, parts)
+        dropped_spans = [span for item in spans.keys() - kept_items for span in spans[item]]
+        if not any(box.name == b"moov" for box in top_boxes):  # A still image has no data outside its items.
+            dropped_spans += [
+                (b.body, b.end) for b in [*top_boxes, *parts.values()] if b.name in (b"mdat", b"idat")
+            ]
+        for start, end in dropped_spans:
             _zero(file, start, end)
-        for start, end in (span for item in spans.keys() & wanted for span in spans[item]):
+        for start, end in (span for item in spans.keys() & kept_items for span in spans[item]):
             file[start:end] = content[start : min(end, len(file))]
     return bytes(file)
 
@@ -65,7 +67,8 @@ def _blank_others(file: bytearray, parent: Box) -> None:
             _zero(file, box.body, box.end)
         elif box.name in (*_KEPT, b"iprp", b"ipco", b"mdia"):
             _blank_others(file, box)
-        elif box.name in (b"mvhd", b"tkhd", b"mdhd"):  # each begins with when it was made and changed
+        # Each of these begins with its creation and modification times.
+        elif box.name in (b"mvhd", b"tkhd", b"mdhd"):
             _zero(file, box.body + 4, box.body + (20 if file[box.body] else 12))
         elif (parent.name, box.name) == (b"mdia", b"hdlr"):
             track = file[box.body + 8 : box.body + 12]
@@ -74,16 +77,19 @@ def _blank_others(file: bytearray, parent: Box) -> None:
 
 
 def _picture_items(file: bytearray, parts: dict[bytes, Box]) -> set[int]:
-    """The main picture, its tiles, transparency and gain map. Other items get a type that readers skip."""
+    """Return the ids of the main picture and its tiles, transparency and gain map.
+
+    Every other item in `file` is given a type that readers skip.
+    """
     entries = {}
-    listed = parts[b"iinf"]
-    for entry in _boxes(file, listed.body + (8 if file[listed.body] else 6), listed.end):
+    item_info = parts[b"iinf"]
+    for entry in _boxes(file, item_info.body + (8 if file[item_info.body] else 6), item_info.end):
         id_end = entry.body + (8 if file[entry.body] == 3 else 6)
         entries[int.from_bytes(file[entry.body + 4 : id_end])] = (id_end + 2, entry.end)
-    wanted = {item for item, (start, _) in entries.items() if file[start : start + 4] == b"tmap"}
+    kept_items = {item for item, (start, _) in entries.items() if file[start : start + 4] == b"tmap"}
     if main := parts.get(b"pitm"):
-        wanted.add(int.from_bytes(file[main.body + 4 : main.end]))
-    needs: dict[int, list[int]] = {}
+        kept_items.add(int.from_bytes(file[main.body + 4 : main.end]))
+    dependencies: dict[int, list[int]] = {}
     if references := parts.get(b"iref"):
         width = 4 if file[references.body] else 2
         for box in _boxes(file, references.body + 4, references.end):
@@ -91,18 +97,18 @@ def _picture_items(file: bytearray, parts: dict[bytes, Box]) -> set[int]:
             for start in range(box.body + width + 2, box.end, width):
                 target = int.from_bytes(file[start : start + width])
                 if box.name == b"dimg":
-                    needs.setdefault(source, []).append(target)
+                    dependencies.setdefault(source, []).append(target)
                 elif box.name == b"auxl":
-                    needs.setdefault(target, []).append(source)
-    waiting = list(wanted)
-    while waiting:
-        wanted.update(more := needs.pop(waiting.pop(), []))
-        waiting += more
+                    dependencies.setdefault(target, []).append(source)
+    pending = list(kept_items)
+    while pending:
+        kept_items.update(required := dependencies.pop(pending.pop(), []))
+        pending += required
     for item, (start, end) in entries.items():
-        if item not in wanted:
+        if item not in kept_items:
             _zero(file, start, end)
             file[start : start + 4] = b"free"
-    return wanted
+    return kept_items
 
 
 def _item_spans(content: bytes, parts: dict[bytes, Box]) -> dict[int, list[Span]]:

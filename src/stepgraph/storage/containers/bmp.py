@@ -15,6 +15,6 @@ def stripped(content: bytes) -> bytes:
     if compression not in RUN_LENGTH_CODED:
         size = (width * bits + 31) // 32 * 4 * abs(height)
     end = start + size
-    if header == NEWEST_HEADER and content[70:74] == b"DEBM":  # an embedded colour profile
+    if header == NEWEST_HEADER and content[70:74] == b"DEBM":  # The file has an embedded colour profile.
         end = max(end, FILE_HEADER + sum(struct.unpack_from("<II", content, 126)))
     return b"BM" + min(end, len(content)).to_bytes(4, "little") + content[6:end]

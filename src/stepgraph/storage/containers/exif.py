@@ -1,4 +1,4 @@
-"""The one EXIF tag that matters here: which way is up."""
+"""The EXIF orientation, which is the only tag that is kept."""
 
 import re
 from contextlib import suppress
@@ -11,17 +11,17 @@ _BLOCK = re.compile(rb"(?:Exif\0\0|eXIf)(?=II\*\0|MM\0\*)")
 
 
 def orientation_of(image: Image.Image) -> int:
-    """EXIF's number, from 1 to 8. An image whose EXIF cannot be read is taken to be upright."""
-    with suppress(Exception):  # Pillow's EXIF reader raises errors of many kinds
+    """Return the EXIF orientation, from 1 to 8. An image with unreadable EXIF counts as upright."""
+    with suppress(Exception):  # Pillow's EXIF reader raises errors of many kinds.
         return _valid(image.getexif().get(ExifTags.Base.Orientation))
     return UPRIGHT
 
 
 def orientation_in(content: bytes) -> int:
-    """The same, from a JPEG or PNG file that Pillow refuses for its other metadata."""
-    if found := _BLOCK.search(content):
+    """Return the EXIF orientation of a JPEG or PNG file that Pillow rejects for its other metadata."""
+    if match := _BLOCK.search(content):
         with suppress(Exception):
-            (exif := Image.Exif()).load(content[found.end() :])
+            (exif := Image.Exif()).load(content[match.end() :])
             return _valid(exif.get(ExifTags.Base.Orientation))
     return UPRIGHT
 
@@ -31,7 +31,7 @@ def _valid(value: object) -> int:
 
 
 def block(orientation: int) -> bytes:
-    """EXIF that holds nothing else, without `HEADER`."""
+    """Return an EXIF block that holds only the orientation, without `HEADER`."""
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     return exif.tobytes().removeprefix(HEADER)

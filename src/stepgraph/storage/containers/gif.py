@@ -8,7 +8,7 @@ def stripped(content: bytes) -> bytes:
     start = 13 + _palette_size(content[10])
     parts = [content[:start]]
     while (kind := content[start : start + 1]) not in (TRAILER, b""):
-        if kind not in (FRAME, EXTENSION):  # decoders skip a stray byte
+        if kind not in (FRAME, EXTENSION):  # Decoders skip a stray byte.
             start += 1
             continue
         end = start + (11 + _palette_size(content[start + 9]) if kind == FRAME else 2)

@@ -44,7 +44,7 @@ def stripped(content: bytes, orientation: int) -> bytes:
     new.tagtype[offsets] = new.tagtype[sizes] = TiffTags.LONG
     new[sizes] = tuple(map(len, pieces))
     new[offsets] = starts = tuple(accumulate(map(len, pieces[:-1]), initial=0))
-    if tiled:  # Pillow moves strips' offsets past the directory, but not tiles'
+    if tiled:  # Pillow shifts the offsets of strips past the directory, but not those of tiles.
         directory_end = HEADER_SIZE + len(new.tobytes(HEADER_SIZE))
         new[offsets] = tuple(directory_end + start for start in starts)
     new.save(file := io.BytesIO())
@@ -52,7 +52,7 @@ def stripped(content: bytes, orientation: int) -> bytes:
 
 
 def _saved_again(image: Image.Image) -> bytes:
-    """Obsolete layouts do not say where their pixels end, so these are stored anew, without loss."""
+    """Re-encode the image losslessly, for obsolete layouts that do not say where their pixels end."""
     bare = image.copy()
     bare.info = {}
     bare.save(file := io.BytesIO(), "TIFF", compression="tiff_lzw", icc_profile=image.info.get("icc_profile"))

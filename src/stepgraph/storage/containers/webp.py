@@ -10,9 +10,11 @@ _KEPT = (b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ICCP")
 
 
 def stripped(content: bytes, orientation: int) -> bytes:
-    turned = orientation != exif.UPRIGHT
-    chunks = _kept(content[12 : 8 + int.from_bytes(content[4:8], "little")], HAS_EXIF * turned)
-    return _chunk(b"RIFF", b"WEBP" + chunks + (_chunk(b"EXIF", exif.block(orientation)) if turned else b""))
+    is_rotated = orientation != exif.UPRIGHT
+    chunks = _kept(content[12 : 8 + int.from_bytes(content[4:8], "little")], HAS_EXIF * is_rotated)
+    return _chunk(
+        b"RIFF", b"WEBP" + chunks + (_chunk(b"EXIF", exif.block(orientation)) if is_rotated else b"")
+    )
 
 
 def _kept(chunks: bytes, flags: int) -> bytes:
