@@ -1,1 +1,1 @@
-"""Where the networks run, and how they are kept busy."""
+"""Device selection and batched inference."""

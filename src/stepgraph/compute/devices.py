@@ -1,4 +1,4 @@
-"""The device of this process. torch is imported late, because commands that run no network need none."""
+"""The device of this process. torch is imported lazily: commands that run no network do not need it."""
 
 from typing import Literal
 
@@ -21,7 +21,7 @@ def _resolve(choice: DeviceChoice) -> str:
 
 
 def use_device(choice: DeviceChoice, quiet: bool = False) -> str:
-    """Run this process's networks there from now on, and say where that is."""
+    """Select the device for this process's networks, report it unless `quiet`, and return it."""
     global _chosen
     _chosen = _resolve(choice)
     if not quiet:
@@ -36,12 +36,15 @@ def device() -> str:
 def device_name() -> str:
     import torch
 
-    where = torch.cuda.get_device_name() if device() == "cuda" else f"{torch.get_num_threads()} threads"
-    return f"{device()} ({where}, {'with' if has_bfloat16() else 'without'} fast bfloat16)"
+    hardware = torch.cuda.get_device_name() if device() == "cuda" else f"{torch.get_num_threads()} threads"
+    return f"{device()} ({hardware}, {'with' if has_bfloat16() else 'without'} fast bfloat16)"
 
 
 def has_bfloat16() -> bool:
-    """bfloat16 is faster than float32 on a device that has it, and much slower on one that emulates it."""
+    """Return whether the device supports bfloat16 natively.
+
+    Native bfloat16 is faster than float32, but emulated bfloat16 is much slower.
+    """
     import torch
 
     if device() == "cuda":
@@ -50,7 +53,10 @@ def has_bfloat16() -> bool:
 
 
 def has_int8() -> bool:
-    """Whether the CPU has VNNI. Without it, sums of 8-bit products are slow, and overflow."""
+    """Return whether networks run on a CPU with VNNI.
+
+    Without VNNI, sums of 8-bit products are slow, and they overflow.
+    """
     import torch
 
     capabilities = torch.cpu.get_capabilities()

@@ -1,6 +1,6 @@
-"""Frozen networks, made fast on the device.
+"""Faster inference layers for frozen networks.
 
-On a CPU, torch lays a weight out for oneDNN anew at every call, which takes a third of the time for one
+On a CPU, torch repacks each weight for oneDNN at every call, which takes a third of the time for one
 image. These layers do it once, with the operators that torch.compile uses, and need no compiler.
 """
 
@@ -20,7 +20,9 @@ class _Packed(nn.Module):
         super().__init__()
         self.weight = layer.weight.detach().to(dtype)
         self.bias = None if layer.bias is None else layer.bias.detach().to(dtype)
-        self.packed: Tensor | None = None  # the best layout depends on the input's shape, which is constant
+        # Packing waits for the first call, because the best layout depends on the input's shape, which is
+        # constant.
+        self.packed: Tensor | None = None
 
 
 class _Linear(_Packed):
@@ -49,7 +51,10 @@ class _Convolution(_Packed):
 
 
 class _Int8Linear(nn.Module):
-    """Each row of the input has its own scale, so that a few huge tokens do not drown the others."""
+    """A linear layer in 8-bit integers.
+
+    Each input row has its own scale, so that a few outlier tokens do not cost the others their precision.
+    """
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
@@ -60,10 +65,10 @@ class _Int8Linear(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         scales = _scales(values)
-        # Unsigned around 128, as VNNI takes them. The half turns the cast's truncation into rounding.
-        whole = torch.addcmul(torch.tensor(128.5), values, 1 / scales).byte()
+        # VNNI takes unsigned inputs, so the zero point is 128. The extra 0.5 makes the truncating cast round.
+        quantised = torch.addcmul(torch.tensor(128.5), values, 1 / scales).byte()
         out: Tensor = torch.ops.onednn.qlinear_pointwise(
-            whole,
+            quantised,
             1.0,
             128,
             self.packed,
@@ -79,7 +84,7 @@ class _Int8Linear(nn.Module):
 
 
 def _scales(rows: Tensor) -> Tensor:
-    """For each row, the step that fits it into -127 to 127."""
+    """Return each row's quantisation scale, which maps it into -127 to 127."""
     return torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True)).clamp_(min=1e-8) / 127
 
 
@@ -91,14 +96,19 @@ def make_int8(network: nn.Module) -> None:
 
 
 def make_fast(network: nn.Module, bfloat16: bool, kind: type[nn.Linear | nn.Conv2d]) -> None:
-    """Ready a network's layers of one kind to run under `mixed_precision`. It can no longer be trained."""
+    """Optimise a network's layers of one kind for inference under `mixed_precision`.
+
+    The network can no longer be trained afterwards.
+    """
     dtype = torch.bfloat16 if bfloat16 else torch.float32
-    packs = device() == "cpu" and platform.machine() == "x86_64" and torch.backends.mkldnn.is_available()
-    packs = packs and (not bfloat16 or _ONEDNN._is_mkldnn_bf16_supported())
+    can_pack = device() == "cpu" and platform.machine() == "x86_64" and torch.backends.mkldnn.is_available()
+    can_pack = can_pack and (not bfloat16 or _ONEDNN._is_mkldnn_bf16_supported())
     network.to(device())
     for name, layer in list(network.named_modules()):
-        if isinstance(layer, kind) and packs:
-            fast = _Convolution(layer, dtype) if isinstance(layer, nn.Conv2d) else _Linear(layer, dtype)
-            network.set_submodule(name, fast)
+        if isinstance(layer, kind) and can_pack:
+            packed_layer = (
+                _Convolution(layer, dtype) if isinstance(layer, nn.Conv2d) else _Linear(layer, dtype)
+            )
+            network.set_submodule(name, packed_layer)
         elif isinstance(layer, kind):
             layer.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]

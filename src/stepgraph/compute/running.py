@@ -28,22 +28,28 @@ R = TypeVar("R")
 
 
 def _reuse_freed_memory() -> None:
-    """glibc would give each layer's output back to the kernel, and fault it in again for the next."""
+    """Make glibc keep freed memory.
+
+    Otherwise it returns each layer's output to the kernel, and page-faults it in again for the next layer.
+    """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # as malloc.h numbers them
+        trim_threshold, mmap_threshold = -1, -3  # These numbers come from malloc.h.
         ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
 
 
 @cache
 def _pool() -> tuple[ThreadPoolExecutor, int]:
-    """A thread for each of torch's cores. Inside them, torch starts no threads of its own."""
+    """Return a pool with a thread for each of torch's cores, and its size.
+
+    Inside those threads, torch is single-threaded.
+    """
     _reuse_freed_memory()
     cores = torch.get_num_threads()
     pool, started = ThreadPoolExecutor(cores), threading.Barrier(cores)
 
     def start(_: int) -> None:
-        torch.get_num_threads()  # a thread's first call resets its number to the process's
+        torch.get_num_threads()  # A thread's first call resets its thread count to the process's.
         torch.set_num_threads(1)
         started.wait()
 
@@ -53,56 +59,59 @@ def _pool() -> tuple[ThreadPoolExecutor, int]:
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> Iterator[R]:
-    """`map`, on every core. It stays only a little ahead of its reader, so memory does not grow."""
+    """Map `work` over the items on every core, and yield the results in order.
+
+    It runs only a little ahead of the consumer, so memory use is bounded.
+    """
     pool, cores = _pool()
-    waiting: deque[Future[R]] = deque()
+    pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > max(ahead, 2 * cores):
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+            pending.append(pool.submit(work, item))
+            if len(pending) > max(ahead, 2 * cores):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
-        for future in waiting:
+        for future in pending:
             future.cancel()
 
 
 @dataclass
 class Runner(Generic[T, R]):
-    prepare: Callable[[T], Tensor]  # of one shape, whatever the input
+    prepare: Callable[[T], Tensor]  # returns the same shape for every input
     forward: Callable[[Tensor], Sequence[R]]  # a result for each row of a batch
-    batch: int  # on a GPU. It is halved for good when memory runs out
+    batch: int  # The batch size on a GPU. It is halved permanently when memory runs out.
 
     def __call__(self, item: T) -> R:
-        return next(self.each([item], lambda own: own))
+        return next(self.each([item], lambda source: source))
 
     def each(self, sources: Iterable[S], read: Callable[[S], T]) -> Iterator[R]:
-        """Results in order. `read` may be slow: it runs on every core."""
+        """Yield the result for each source, in order. `read` may be slow, since it runs on every core."""
 
-        def ready(source: S) -> Tensor:
+        def load(source: S) -> Tensor:
             return self.prepare(read(source))
 
         if device() == "cpu":
-            yield from in_threads(lambda source: self._forward([ready(source)])[0], sources)
+            yield from in_threads(lambda source: self._forward([load(source)])[0], sources)
             return
-        inputs = in_threads(ready, sources, 2 * self.batch)
+        inputs = in_threads(load, sources, 2 * self.batch)
         while rows := list(islice(inputs, self.batch)):
             yield from self._in_batches(rows)
 
     def _in_batches(self, rows: list[Tensor]) -> Iterator[R]:
         while rows:
-            part = rows[: self.batch]
+            chunk = rows[: self.batch]
             try:
-                results = self._forward(part + part[:1] * (self.batch - len(part)))
+                results = self._forward(chunk + chunk[:1] * (self.batch - len(chunk)))
             except torch.OutOfMemoryError:
                 if self.batch == 1:
                     raise StepgraphError("the GPU has no memory left, even for one input at a time") from None
                 self.batch //= 2
                 say(f"warning: the GPU ran out of memory; going on in batches of {self.batch}")
                 continue
-            yield from results[: len(part)]
-            rows = rows[len(part) :]
+            yield from results[: len(chunk)]
+            rows = rows[len(chunk) :]
 
     @torch.inference_mode()
     def _forward(self, rows: list[Tensor]) -> Sequence[R]:

@@ -12,13 +12,13 @@ T = TypeVar("T")
 
 
 def moved(value: T, to: torch.device | str) -> T:
-    """A copy with its tensors on a device, however deep in lists, tuples and mappings they are."""
+    """Return a copy with its tensors on a device, however deeply lists, tuples and mappings nest them."""
 
     def move(part: Any) -> Any:
         if isinstance(part, Tensor):
             return part.to(to)
         if isinstance(part, Mapping):
-            return {key: move(own) for key, own in part.items()}
+            return {key: move(item) for key, item in part.items()}
         if isinstance(part, tuple | list):
             return getattr(part, "_make", type(part))(map(move, part))
         return part
