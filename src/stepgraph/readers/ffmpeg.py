@@ -17,17 +17,18 @@ from stepgraph.core.errors import StepgraphError, VideoError
 from stepgraph.core.files import naming
 
 TIMEOUT_SECONDS = 1800
-STOPPED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, 255)  # ffmpeg gives 255 if it caught the signal
+# ffmpeg exits with 255 if it caught the signal.
+STOPPED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, 255)
 MAX_PIXELS = 8192 * 4320
-# Plain containers only: a playlist could name other files or hosts.
+# Only plain containers are allowed, because a playlist could name other files or hosts.
 CONTAINERS = "mov,matroska,avi,flv,mpeg,mpegts,ogg,asf,gif"
 
 
 def find_ffmpeg() -> str:
     # `make` may link ffmpeg into the virtual environment, which need not be activated.
-    places = os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
-    if found := shutil.which("ffmpeg", path=places):
-        return found
+    search_path = os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
+    if program := shutil.which("ffmpeg", path=search_path):
+        return program
     raise StepgraphError("ffmpeg: not on the PATH; run `make setup`, or install it with your package manager")
 
 
@@ -38,28 +39,30 @@ def call_ffmpeg(output: Any, subject: Path, folder: Path | None = None) -> subpr
         [program, "-nostdin", "-nostats", "-hide_banner", "-y", "-loglevel", "level+info"]
     )
     try:
-        done = subprocess.run(
+        result = subprocess.run(
             command, capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS, cwd=folder
         )
     except subprocess.TimeoutExpired:
         raise VideoError(f"{subject}: ffmpeg took over {TIMEOUT_SECONDS} seconds") from None
-    if done.returncode in STOPPED:
+    if result.returncode in STOPPED:
         raise StepgraphError(f"{subject}: ffmpeg was stopped from outside")
-    if full := re.search(r"\[(?:error|fatal)\] .*(No space left on device|Disk quota exceeded)", done.stderr):
-        raise StepgraphError(f"{folder or subject}: {full[1]}")
-    return done
+    if disk_full := re.search(
+        r"\[(?:error|fatal)\] .*(No space left on device|Disk quota exceeded)", result.stderr
+    ):
+        raise StepgraphError(f"{folder or subject}: {disk_full[1]}")
+    return result
 
 
-def failure(done: subprocess.CompletedProcess[str], subject: Path) -> VideoError:
-    cause = first_error(done.stderr) or f"exit status {done.returncode}"
+def failure(result: subprocess.CompletedProcess[str], subject: Path) -> VideoError:
+    cause = first_error(result.stderr) or f"exit status {result.returncode}"
     return VideoError(f"{subject}: ffmpeg failed: {cause}")
 
 
 def run_ffmpeg(output: Any, subject: Path, folder: Path | None = None) -> str:
-    """`call_ffmpeg`, which must succeed. Returns its log."""
-    if (done := call_ffmpeg(output, subject, folder)).returncode:
-        raise failure(done, subject)
-    return done.stderr
+    """Run ffmpeg as `call_ffmpeg` does and return its log, or raise `VideoError` if it fails."""
+    if (result := call_ffmpeg(output, subject, folder)).returncode:
+        raise failure(result, subject)
+    return result.stderr
 
 
 @cache
@@ -70,12 +73,12 @@ def ffmpeg_version() -> str:
 
 
 def first_error(log: str) -> str | None:
-    found = re.search(r"\[(?:error|fatal)\] (.+)", log)
-    return found[1] if found else None
+    match = re.search(r"\[(?:error|fatal)\] (.+)", log)
+    return match[1] if match else None
 
 
 def video_stream(video: Path, **options: str) -> Any:
-    """The pictures of a file that is not trusted. ffmpeg turns them upright."""
+    """Return the video stream of an untrusted file as an ffmpeg-python node. ffmpeg rotates it upright."""
     with naming(video):
         video.stat()
     limits = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file", "max_pixels": MAX_PIXELS}
@@ -93,7 +96,7 @@ def probe(video: Path) -> float | None:
 
 
 def longest_gap(video: Path) -> float:
-    """The most seconds between two frames. Nothing is decoded."""
+    """Return the longest time between two frames, in seconds, without decoding any."""
     listing = call_ffmpeg(video_stream(video).output("-", format="mkvtimestamp_v2", codec="copy"), video)
     times = sorted(map(int, re.findall(r"(?m)^-?\d+$", listing.stdout)))
     return max((b - a for a, b in pairwise(times)), default=float("inf")) / 1000

@@ -25,16 +25,19 @@ def is_video(source: str) -> bool:
 
 
 def kind_of(source: str) -> Kind:
-    """By its name, or else by how it opens: JSON Lines may have any name, and API replies are JSON too."""
+    """Return the kind of an input, judged by its name or else by its first characters.
+
+    JSON Lines may have any name, and API replies are JSON too.
+    """
     if is_url(source):
         return "url"
     suffix = (path := Path(source)).suffix.lower()
     if suffix in _DOCUMENTS:
         raise StepgraphError(f"{path}: {suffix} files cannot be read; save it as plain text")
-    if kind := next((kind for kind, own in _BY_SUFFIX.items() if suffix in own.split()), None):
+    if kind := next((kind for kind, suffixes in _BY_SUFFIX.items() if suffix in suffixes.split()), None):
         return kind
     if not path.is_file():
-        return "records"  # a pipe can be read only once
+        return "records"  # A pipe can be read only once, so it cannot be inspected.
     with naming(path), path.open("rb") as file:
         opening = file.read(MAX_LINE_CHARACTERS).decode("utf-8-sig", "replace").lstrip()
     if opening[:9].lower().startswith(("<!doctype", "<html", "<head", "<?xml")):

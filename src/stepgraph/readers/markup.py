@@ -15,14 +15,15 @@ UNSEEN = {"script", "style", "noscript", "template", "iframe", "video", "svg"}
 BLOCKS = {"blockquote", "br", "dd", "div", "dt", "figcaption", "hr", "li", "ol", "p", "pre", "td", "th", "ul"}
 BLOCKS |= {f"h{level}" for level in range(1, 7)}
 
-warnings.filterwarnings("ignore", category=UnusualUsageWarning)  # a reply that is not HTML has no steps
+# A reply that is not HTML simply has no steps.
+warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
 
 class _BoundedSoup(BeautifulSoup):
     elements = 0
 
     def pushTag(self, tag: Tag) -> None:
-        # Stop while parsing: selectors take time in proportion to both.
+        # The limits apply while parsing, because selectors take time in proportion to both size and depth.
         self.elements += 1
         if self.elements > MAX_ELEMENTS:
             raise StepgraphError(f"the markup has over {MAX_ELEMENTS:,} elements")
@@ -32,14 +33,15 @@ class _BoundedSoup(BeautifulSoup):
 
 
 def decoded(content: bytes, charset: str | None = None) -> str:
-    """As a browser does it: by a byte order mark, the HTTP `charset`, the page's own word, or a guess."""
+    """Decode a page as a browser does: by byte order mark, HTTP `charset`, its declaration, or a guess."""
     return html_to_unicode(f"text/html; charset={charset}" if charset else None, content)[1]
 
 
 def soup_of(markup: Any) -> BeautifulSoup:
-    """A page or a fragment. A value that is not markup, such as JSON's null, gives an empty one."""
+    """Parse a page or a fragment. A value that is not markup, such as JSON's null, gives an empty tree."""
     text = markup if isinstance(markup, str) else ""
-    return _BoundedSoup(text.encode(errors="replace").decode(), "lxml")  # JSON can hold half a surrogate pair
+    # JSON can hold an unpaired surrogate, which the round trip replaces.
+    return _BoundedSoup(text.encode(errors="replace").decode(), "lxml")
 
 
 def one_line(text: str) -> str:
@@ -47,21 +49,21 @@ def one_line(text: str) -> str:
 
 
 def lines_of(tag: Tag | None, without: str | None = None) -> list[str]:
-    """The text of each block, leaving out what the selector `without` finds."""
+    """Return the text of each block, leaving out the elements that match the selector `without`."""
     if tag is None:
         return []
-    hidden = {id(found) for found in tag.select(without)} if without else set()
+    hidden = {id(element) for element in tag.select(without)} if without else set()
     lines = [list[str]()]
-    waiting: list[PageElement | None] = [tag]  # None ends a line
-    while waiting:
-        node = waiting.pop()
+    stack: list[PageElement | None] = [tag]  # None marks the end of a line.
+    while stack:
+        node = stack.pop()
         if node is None:
             lines.append([])
         elif type(node) in (NavigableString, CData):
             lines[-1].append(str(node))
         elif isinstance(node, Tag) and node.name not in UNSEEN and id(node) not in hidden:
-            edge = [None] if node.name in BLOCKS else []
-            waiting += [*edge, *reversed(node.contents), *edge]
+            line_break = [None] if node.name in BLOCKS else []
+            stack += [*line_break, *reversed(node.contents), *line_break]
     return [text for pieces in lines if (text := one_line("".join(pieces)))]
 
 
@@ -70,6 +72,6 @@ def text_of(tag: Tag | None, without: str | None = None) -> str:
 
 
 def list_items(tag: Tag | None) -> list[str]:
-    """The text of each `li`, apart from the lists inside it."""
+    """Return the text of each `li`, without the lists nested in it."""
     items = tag.select("li") if tag else []
     return [text for item in items if (text := text_of(item, "ul, ol, sup.reference"))]

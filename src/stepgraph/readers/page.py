@@ -1,4 +1,4 @@
-"""A page on its way into a reader, and what comes out when it holds no procedure."""
+"""A reader's input (`Page`), and its result for a page that holds no procedure (`NoProcedure`)."""
 
 import json
 import re
@@ -32,27 +32,28 @@ _VIDEO_FILE = re.compile(r"\.(mp4|m4v|mov|webm|mkv|ogv|avi|flv|mpe?g|wmv)$", re.
 @dataclass(frozen=True)
 class NoProcedure:
     kind: Kind
-    pages: list[str] = field(default_factory=list)  # that a listing or a collection names
+    pages: list[str] = field(default_factory=list)  # the URLs that a listing or a collection names
     listings: list[str] = field(default_factory=list)  # its subcategories
     continued_at: str | None = None  # a listing's next page, or the API reply that fills a shell
     topics: list[str] = field(default_factory=list)
 
     @property
     def content_url(self) -> str | None:
-        """Where an empty shell's content is."""
+        """Return the URL of an empty shell's content, or None for any other kind of page."""
         return self.continued_at if self.kind == "empty_shell" else None
 
 
 @dataclass
 class Page:
     content: bytes
-    url: str = ""  # what its links are relative to
+    url: str = ""  # the base URL of its links
     charset: str | None = None  # from the reply's Content-Type
 
     @cached_property
     def data(self) -> Fields:
-        """An API's reply. It is empty for HTML."""
-        if not re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\{", self.content):  # after any byte order mark
+        """Return the parsed JSON of an API reply, or an empty dictionary for HTML."""
+        # The brace may follow a byte order mark.
+        if not re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\{", self.content):
             return {}
         try:
             return dict(json.loads(self._json_text(), strict=False))
@@ -62,7 +63,7 @@ class Page:
             raise StepgraphError(f"the JSON is damaged or cut short ({error})") from None
 
     def _json_text(self) -> str:
-        """JSON is Unicode whatever its reply says, so the charset counts only where the bytes are not."""
+        """Decode the content as Unicode, which JSON should be, and use the charset only if that fails."""
         try:
             return self.content.decode(json.detect_encoding(self.content), "surrogatepass")
         except UnicodeDecodeError:
@@ -75,7 +76,10 @@ class Page:
         return soup_of("" if self.data else decoded(self.content, self.charset))
 
     def links(self, references: Iterable[object]) -> list[str]:
-        """Absolute URLs, each once. A page may name nothing else, least of all a local file."""
+        """Return the references as unique absolute http(s) URLs.
+
+        Anything else is dropped, so that a page cannot name a local file.
+        """
         urls = []
         for reference in references:
             if isinstance(reference, str) and reference.strip():
@@ -99,7 +103,7 @@ class Page:
 
 
 def listed(value: Any) -> list[Any]:
-    """A JSON value that may be missing, one item, or a list of them."""
+    """Return a JSON value as a list, whether it is missing, one item, or a list already."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
@@ -108,7 +112,7 @@ def objects(value: Any) -> list[Fields]:
 
 
 def dig(value: Any, *keys: str) -> Any:
-    """`value[a][b]`, or None where a reply has another shape."""
+    """Return the value nested under `keys`, or None if the JSON has another shape."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -27,7 +27,7 @@ CAUSES: dict[Kind, str] = {
 
 class Reading(NamedTuple):
     site: Site
-    url: str | None  # the one given, or else the one that the page states
+    url: str | None  # the caller's URL, or else the one that the page states
     found: Procedure | NoProcedure
 
 
@@ -39,7 +39,9 @@ def read_page(
     saved_at: str = "",
     charset: str | None = None,
 ) -> Reading:
-    """Say what a page is. `name` is for messages, and is the id of a page with no address.
+    """Read a page, and return its site, its URL and its procedure or the reason that it has none.
+
+    `name` is used in messages, and is the id of a page with no address.
 
     `site` reads markup that no site recognises. Without an address, links are relative to `saved_at`.
     """
@@ -53,15 +55,15 @@ def read_page(
 
 
 def parse_page(content: bytes, name: str, url: str | None = None) -> Procedure:
-    """The page's procedure, with its steps as the page has them."""
+    """Return the page's procedure, with its steps divided as on the page."""
     return procedure_of(read_page(content, name, url), name)
 
 
 def procedure_of(reading: Reading, name: str) -> Procedure:
-    if isinstance(found := reading.found, NoProcedure):
-        hint = f"; its content is at {found.content_url}" if found.content_url else ""
-        raise StepgraphError(f"{name}: no steps: it is {CAUSES[found.kind]}{hint}")
-    return found
+    if isinstance(result := reading.found, NoProcedure):
+        hint = f"; its content is at {result.content_url}" if result.content_url else ""
+        raise StepgraphError(f"{name}: no steps: it is {CAUSES[result.kind]}{hint}")
+    return result
 
 
 def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
@@ -69,10 +71,10 @@ def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
         raise StepgraphError(f"the page is over {MAX_PAGE_BYTES:,} bytes")
     if not page.content.strip():
         raise StepgraphError("the page is empty")
-    stated = page.values("link[rel~=canonical]", "href") + page.values('meta[property="og:url"]')
-    url = page.url or page.link(*stated)
-    by_address = site_of(url or "") if site is OTHER else site
-    site = next((known for known in SITES.values() if known.recognises(page)), by_address)
+    stated_urls = page.values("link[rel~=canonical]", "href") + page.values('meta[property="og:url"]')
+    url = page.url or page.link(*stated_urls)
+    fallback_site = site_of(url or "") if site is OTHER else site
+    site = next((candidate for candidate in SITES.values() if candidate.recognises(page)), fallback_site)
     page.url = url or (saved_at if saved_at and not page.data else site.home)
 
     fields = site.read(page)

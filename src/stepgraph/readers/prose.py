@@ -11,7 +11,8 @@ from stepgraph.core.sentences import numbered_parts
 from stepgraph.readers.markup import lines_of, one_line, soup_of, text_of
 from stepgraph.readers.page import listed
 
-_TAG = re.compile(r"</[a-zA-Z]\w*+>|<(?:br|hr|img|li|p)(?:\s[^<>]*+)?/?>", re.IGNORECASE)  # not "<your name>"
+# It must not match text such as "<your name>".
+_TAG = re.compile(r"</[a-zA-Z]\w*+>|<(?:br|hr|img|li|p)(?:\s[^<>]*+)?/?>", re.IGNORECASE)
 _HEADINGS = ("h2", "h3", "h4", "h5", "h6")
 _SENTENCE_END = tuple(".!?)。！？")  # noqa: RUF001
 
@@ -23,14 +24,14 @@ class Line(NamedTuple):
 
 
 def _decoded(text: str) -> str:
-    """Entities are often encoded twice, and tags with them. Decoding stops when it comes to HTML."""
+    """Unescape entities up to twice, since sites often encode them and tags twice. Stop at HTML tags."""
     for _ in range(2):
         text = text if _TAG.search(text) else html.unescape(text)
     return text.encode(errors="replace").decode()
 
 
 def plain(value: Any) -> str:
-    """A JSON-LD value as one line, without entities or tags."""
+    """Return a JSON-LD value as one line, without entities or tags."""
     text = " ".join(str(item) for item in listed(value) if isinstance(item, str | int | float))
     if _TAG.search(text := _decoded(text)):
         return one_line(html.unescape(text_of(soup_of(text))))
@@ -38,7 +39,7 @@ def plain(value: Any) -> str:
 
 
 def one_step(value: str | Tag) -> list[Line]:
-    """An item of a list of instructions. It is one step, unless it is a list itself."""
+    """Return the lines of one item of the instructions. It is one step, unless it is a list itself."""
     if isinstance(value, Tag) and (value.name in ("ol", "ul") or (value.name != "li" and value.li)):
         return list(_html_lines(value))
     text = plain(value) if isinstance(value, str) else text_of(value)
@@ -46,7 +47,7 @@ def one_step(value: str | Tag) -> list[Line]:
 
 
 def all_steps(value: str | Tag) -> list[Line]:
-    """The whole of the instructions."""
+    """Split a value that holds all of the instructions into steps and headings."""
     if isinstance(value, Tag):
         return list(_html_lines(value))
     text = _decoded(value).strip()
@@ -76,7 +77,7 @@ def _images(tag: Tag) -> tuple[Any, ...]:
 
 
 def _numbered(text: str) -> list[str]:
-    """The parts of "1. Cut. 2. Fry.", or none if the text does not count up from 1."""
+    """Return the parts of "1. Cut. 2. Fry.", or none if the text does not count up from 1."""
     opening, *parts = numbered_parts(text, r"(?:^|(?<=\s))(?:Step )?(\d{1,3})[.):、](?!\d)", 1)
     return [] if opening or len(parts) < 2 else parts
 
@@ -86,7 +87,10 @@ def _announces(text: str) -> bool:
 
 
 def _with_headings(texts: list[str]) -> list[Line]:
-    """Among sentences, a few words with no full stop are a heading."""
+    """Return the texts as lines, with headings marked.
+
+    Among sentences, a few words with no full stop are a heading.
+    """
     are_sentences = 2 * sum(text.endswith(_SENTENCE_END) for text in texts) >= len(texts)
 
     def is_heading(text: str) -> bool:

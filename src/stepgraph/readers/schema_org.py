@@ -17,21 +17,21 @@ _PARTS_OF_A_STEP = {"howtodirection", "howtotip"}
 
 
 def read(page: Page) -> Fields | None:
-    """The first one that has steps. A page that has several gives the main one first."""
+    """Return the first Recipe or HowTo that has steps, since a page with several puts the main one first."""
     for source in (json_ld, microdata):
         items = source(page)
-        described = {
+        items_by_id = {
             item["@id"]: item for item in items if isinstance(item.get("@id"), str) and len(item) > 2
         }
         recipes = [item for item in items if types_of(item) & {"recipe", "howto"} and _inside(item)]
         for item in recipes[:_MAX_TRIED]:
-            if fields := _Reader(page, described).procedure(item):
+            if fields := _Reader(page, items_by_id).procedure(item):
                 return fields
     return None
 
 
 def listed_pages(page: Page) -> list[str]:
-    """The members of a page's ItemLists."""
+    """Return the URLs of the members of a page's ItemLists."""
     lists = (item for item in json_ld(page) if "itemlist" in types_of(item))
     members = (member for item in lists for member in objects(item.get("itemlistelement")))
     return page.links(m.get("url") or dig(m, "item", "url") or m.get("item") for m in members)
@@ -42,15 +42,16 @@ def _inside(item: Fields) -> Any:
 
 
 class _Reader:
-    def __init__(self, page: Page, described: dict[str, Fields]) -> None:
-        self.page, self.described = page, described
+    def __init__(self, page: Page, items_by_id: dict[str, Fields]) -> None:
+        self.page, self.items_by_id = page, items_by_id
         self.embeds: list[str] = []
         self.visited: set[int] = set()
 
     def procedure(self, item: Fields) -> Fields | None:
         videos = self._videos(item)
         with_text = (step for step in self._steps(_inside(item), None, 0) if step["text"])
-        if not (steps := list(islice(with_text, MAX_STEPS + 1))):  # enough for the record to refuse
+        # One step over the limit is enough for validation to reject the procedure.
+        if not (steps := list(islice(with_text, MAX_STEPS + 1))):
             return None
         licences = self._urls(item.get("license"))
         return {
@@ -67,12 +68,12 @@ class _Reader:
         }
 
     def _items(self, value: Any) -> Iterator[Any]:
-        """Nested lists are flattened, and an `@id` stands for the item that it names."""
+        """Yield a value's items, flattening nested lists and resolving each `@id` reference."""
         for item in listed(value):
             if isinstance(item, list):
                 yield from self._items(item)
             elif isinstance(item, dict) and len(item) <= 2 and isinstance(item.get("@id"), str):
-                yield self.described.get(item["@id"], item)
+                yield self.items_by_id.get(item["@id"], item)
             elif item:
                 yield item
 
@@ -87,40 +88,42 @@ class _Reader:
                         section = line.text.rstrip(":")
                     else:
                         yield {"text": line.text, "section": section, "images": self.page.links(line.images)}
-            elif isinstance(item, dict) and id(item) not in self.visited:  # references can form a loop
+            elif isinstance(item, dict) and id(item) not in self.visited:  # References can form a cycle.
                 self.visited.add(id(item))
                 yield from self._section_or_step(item, section, depth)
 
     def _section_or_step(self, item: Fields, section: str | None, depth: int) -> Iterator[Fields]:
         name, kinds = plain(item.get("name")), types_of(item)
-        inside = list(self._items(_inside(item) or item.get("item")))
-        parts = [part for part in objects(inside) if types_of(part) & _PARTS_OF_A_STEP]
-        if "howtosection" in kinds or (inside and not ("howtostep" in kinds and (parts or item.get("text")))):
-            yield from self._steps(inside or item.get("text"), name.rstrip(":") or section, depth + 1)
+        children = list(self._items(_inside(item) or item.get("item")))
+        parts = [part for part in objects(children) if types_of(part) & _PARTS_OF_A_STEP]
+        if "howtosection" in kinds or (
+            children and not ("howtostep" in kinds and (parts or item.get("text")))
+        ):
+            yield from self._steps(children or item.get("text"), name.rstrip(":") or section, depth + 1)
             return
         text = plain(item.get("text")) or plain([plain(part.get("text")) for part in parts])
         yield {
             "text": text or plain(item.get("description")) or name,
             "section": section,
-            "images": self._urls([own.get("image") for own in (item, *parts)]),
+            "images": self._urls([node.get("image") for node in (item, *parts)]),
             "videos": self._videos(item),
         }
 
     def _names(self, value: Any) -> list[str]:
         names = (dig(item, "name") or dig(item, "text") or item for item in self._items(value))
-        found = list(names)
-        if len(found) == 1 and isinstance(found[0], str):
-            found = found[0].splitlines()  # a whole list in one string
-        return [text for name in found if (text := plain(name))]
+        entries = list(names)
+        if len(entries) == 1 and isinstance(entries[0], str):
+            entries = entries[0].splitlines()  # One string can hold the whole list.
+        return [text for name in entries if (text := plain(name))]
 
     def _urls(self, value: Any) -> list[str]:
-        found = (dig(item, "contenturl") or dig(item, "url") or item for item in self._items(value))
+        candidates = (dig(item, "contenturl") or dig(item, "url") or item for item in self._items(value))
         return self.page.links(
-            url.replace("&amp;", "&") for url in self._items(list(found)) if isinstance(url, str)
+            url.replace("&amp;", "&") for url in self._items(list(candidates)) if isinstance(url, str)
         )
 
     def _videos(self, owner: Fields) -> list[str]:
-        """Its video files. A player or a stream goes to `embeds`."""
+        """Return the URLs of an item's video files, and add its players and streams to `embeds`."""
         files = []
         for video in self._items(owner.get("video")):
             content = self._urls(video)[:1]

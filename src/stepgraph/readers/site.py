@@ -27,23 +27,26 @@ class Site:
         return self.name in host_of(url).split(".")
 
     def recognises(self, page: Page) -> bool:
-        """Whether the markup is this site's, wherever it was served from."""
+        """Return whether the markup is this site's, wherever it was served from."""
         return self.name in page.site_name
 
     def page_url(self, url: str) -> str:
-        """The one address of the page that `url` stands for. It is requested, so it keeps its spelling."""
+        """Return the canonical URL of the page at `url`. It will be requested, so its encoding is kept."""
         parts = urlsplit(url)
         query = "&".join(pair for pair in parts.query.split("&") if not _TRACKING.match(pair))
         return parts._replace(query=query, fragment="").geturl()
 
     def document_id(self, url: str) -> str:
-        """The same for every spelling of a query. Labels and splits depend on it, so it must not change."""
+        """Return the page's id, which is the same however its query is encoded.
+
+        Labels and splits depend on it, so it must not change.
+        """
         parts = urlsplit(self.page_url(url))
         query = urlencode(parse_qsl(parts.query, True, errors="surrogateescape"), errors="surrogateescape")
         return host_of(url) + unquote(parts.path).rstrip("/") + (f"?{query}" if query else "")
 
     def may_be_article(self, url: str) -> bool:
-        """False saves a request for a page that is known to hold no procedure."""
+        """Return False for a URL that is known to hold no procedure, which saves a request."""
         return True
 
     def category_url(self, home: str, category: str) -> str:
@@ -56,7 +59,7 @@ class Site:
         return schema_org.read(page) or self.without_steps(page)
 
     def without_steps(self, page: Page) -> NoProcedure:
-        """What a page is, if it has no steps."""
+        """Classify a page that has no steps."""
         if "error" in page.data:
             return NoProcedure("api_error")
         kinds = {kind for item in json_ld(page) for kind in types_of(item)}
@@ -72,14 +75,14 @@ class Site:
         if _LOGIN.search(heading) or (main.select_one("input[type=password]") and len(links) < 10):
             return NoProcedure("login_wall")
         links = [url for url in members + links if host_of(url) == host_of(page.url)]
-        following = self._next_page(page, links)
-        articles = [url for url in dict.fromkeys(links) if self.may_be_article(url) and url != following]
+        next_page = self._next_page(page, links)
+        articles = [url for url in dict.fromkeys(links) if self.may_be_article(url) and url != next_page]
         if (
             members
             or "collectionpage" in kinds
             or (articles and not any("article" in kind for kind in kinds))
         ):
-            return NoProcedure("listing", articles, self.subcategories(page), following)
+            return NoProcedure("listing", articles, self.subcategories(page), next_page)
         if page.soup.body and not text_of(page.soup.body):
             return NoProcedure("empty_shell")
         return NoProcedure(
@@ -91,6 +94,8 @@ class Site:
             number = re.search(r"[?&](?:page|pg|offset)=(\d{1,9})", url)
             return int(number[1]) if number else 0
 
-        here = page.url.partition("?")[0]
-        later = [url for url in links if url.partition("?")[0] == here and position(url) > position(page.url)]
-        return page.link(*page.values("[rel~=next]", "href"), *sorted(later, key=position))
+        base_url = page.url.partition("?")[0]
+        later_pages = [
+            url for url in links if url.partition("?")[0] == base_url and position(url) > position(page.url)
+        ]
+        return page.link(*page.values("[rel~=next]", "href"), *sorted(later_pages, key=position))

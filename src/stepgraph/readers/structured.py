@@ -12,7 +12,7 @@ from stepgraph.readers.markup import text_of
 from stepgraph.readers.page import Fields, Page, listed
 
 MAX_DEPTH = 50
-_DECODER = json.JSONDecoder(strict=False)  # sites leave raw newlines in strings
+_DECODER = json.JSONDecoder(strict=False)  # Sites leave raw newlines in strings.
 _WRAPPING = re.compile(r"(?:[\s;,\ufeff]|/\*|\*/|//|<!\[CDATA\[|\]\]>|<!--|-->)*+")
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|,\s*+(?=[}\]])', re.DOTALL)
 STEP_KEYS = ("recipeinstructions", "step", "steps", "itemlistelement")
@@ -20,13 +20,16 @@ _STEP_PROPERTIES = ", ".join(f'[itemprop~="{key}" i]' for key in STEP_KEYS)
 
 
 def types_of(item: Fields) -> set[str]:
-    """Lower-case, so that Recipe, schema:Recipe and https://schema.org/Recipe are all the same."""
+    """Return an item's types in lower case and without prefixes.
+
+    Recipe, schema:Recipe and https://schema.org/Recipe all give "recipe".
+    """
     return {re.split("[/:#]", str(name))[-1].lower() for name in listed(item.get("@type", item.get("type")))}
 
 
 def json_ld(page: Page) -> list[Fields]:
-    """Every object, however nested, in the page's order."""
-    found: list[Fields] = []
+    """Return every JSON-LD object, however deeply nested, in document order."""
+    items: list[Fields] = []
 
     def collect(value: Any, depth: int) -> Any:
         if depth > MAX_DEPTH:
@@ -35,18 +38,18 @@ def json_ld(page: Page) -> list[Fields]:
             return [collect(item, depth + 1) for item in value]
         if isinstance(value, dict):
             item: Fields = {}
-            found.append(item)
+            items.append(item)
             item.update((key.lower(), collect(inner, depth + 1)) for key, inner in value.items())
             return item
         return value
 
     for script in page.soup.select('script[type*="ld+json" i]'):
         collect(list(_values(script.get_text())), 0)
-    return found
+    return items
 
 
 def _values(script: str) -> Iterator[Any]:
-    """A script's JSON values, up to the first that cannot be read."""
+    """Yield a script's JSON values, up to the first that cannot be parsed."""
     text, position = _STRING_OR_LAST_COMMA.sub(r"\1", script), 0
     while wrapping := _WRAPPING.match(text, position):
         try:
@@ -57,7 +60,7 @@ def _values(script: str) -> Iterator[Any]:
 
 
 def microdata(page: Page) -> list[Fields]:
-    """The Recipe or HowTo that has instructions. Some pages give them no `itemscope`."""
+    """Return the microdata Recipe or HowTo that has instructions, if any. Some pages omit its `itemscope`."""
     first = page.soup.select_one(
         '[itemprop~="recipeInstructions" i], [itemtype$="/HowTo"] [itemprop~="step"]'
     )
@@ -70,9 +73,9 @@ def _item(scope: Tag, depth: int) -> Fields:
     if depth > MAX_DEPTH:
         raise StepgraphError(f"the microdata is nested over {MAX_DEPTH} deep")
     item: Fields = {"@type": str(scope["itemtype"]).split()} if scope.get("itemtype") else {}
-    waiting = list(reversed(scope.contents))
-    while waiting:
-        if not isinstance(tag := waiting.pop(), Tag):
+    stack = list(reversed(scope.contents))
+    while stack:
+        if not isinstance(tag := stack.pop(), Tag):
             continue
         names = str(tag.get("itemprop", "")).lower().split()
         holds_steps = any(name in STEP_KEYS for name in names) and not tag.get("content")
@@ -82,10 +85,10 @@ def _item(scope: Tag, depth: int) -> Fields:
             if holds_steps and not value.keys() & {*STEP_KEYS, "item"}:
                 value.setdefault("text", [text_of(tag)])
         elif holds_steps:
-            value = tag  # its markup says where each step ends
+            value = tag  # The tag is kept because its markup says where each step ends.
         else:
             value = names and _plain_value(tag)
-            waiting += reversed(tag.contents)
+            stack += reversed(tag.contents)
         for name in names:
             item.setdefault(name, []).append(value)
     return item

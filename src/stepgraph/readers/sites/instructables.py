@@ -64,7 +64,7 @@ class Instructables(Site):
         parts[0].videos.extend(_players(soup_of(data.get("video"))))
         topics = [data.get("category"), data.get("channel")]
         for category in objects(data.get("classifications")):
-            topics += [own.get("name") for own in (category, *objects(category.get("channels")))]
+            topics += [topic.get("name") for topic in (category, *objects(category.get("channels")))]
         fields = {
             "title": plain(data.get("title")),
             "url": page.link(data.get("showUrl"), data.get("urlString") and f"/{data['urlString']}/"),
@@ -77,23 +77,25 @@ class Instructables(Site):
         topics = page.values('meta[property="category"], meta[property="channel"]')
         parts = {str(tag["id"]): _from_html(tag) for tag in page.soup.select(".step[id]:has(.step-body)")}
         if not parts:
-            other, slug = self.without_steps(page), _slug(page.url)
+            no_procedure, slug = self.without_steps(page), _slug(page.url)
             # A project states its category, so one called "404 Lamp" is not taken for a missing page.
             is_project = slug and topics and page.values('meta[property="og:url"], meta[property="og:title"]')
-            is_bare = other.kind in ("empty_shell", "unrecognised")
+            is_bare = no_procedure.kind in ("empty_shell", "unrecognised")
             if (is_project or is_bare) and page.soup.select_one("#react-container"):
                 content = page.link(API + quote(unquote(slug))) if slug else None
                 return NoProcedure("empty_shell", continued_at=content, topics=topics)
-            return NoProcedure("collection", other.pages) if other.pages and slug else other
+            return (
+                NoProcedure("collection", no_procedure.pages) if no_procedure.pages and slug else no_procedure
+            )
         fields = {
             "title": text_of(page.soup.select_one("h1.header-title") or page.soup.h1),
             "licence": page.link(*page.values(".license-btn", "data-url")),
             "topics": topics or [text_of(tag).lower() for tag in page.soup.select("a.category, a.channel")],
         }
-        nothing = _Part("", None, [], [])
+        empty_part = _Part("", None, [], [])
         steps = [part for id_, part in parts.items() if re.fullmatch(r"step[1-9]\d*", id_)]
         return _project(
-            page, fields, parts.get("intro", nothing), parts.get("stepsupplies", nothing).body, steps
+            page, fields, parts.get("intro", empty_part), parts.get("stepsupplies", empty_part).body, steps
         )
 
 
@@ -110,7 +112,10 @@ def _slug(url: str) -> str | None:
 
 
 def _players(tag: Tag) -> list[Any]:
-    return [own.get("data-src") or own.get("src") for own in tag.select("iframe, embed, video, video source")]
+    return [
+        player.get("data-src") or player.get("src")
+        for player in tag.select("iframe, embed, video, video source")
+    ]
 
 
 def _inline_pictures(body: Tag | None) -> list[Any]:
@@ -128,7 +133,7 @@ def _from_json(step: Fields) -> _Part:
     for file in objects(step.get("files")):
         address = file.get("downloadUrl") or file.get("largeUrl") or file.get("mediumUrl")
         is_clip = is_video_file(quote(plain(address).partition("?")[0]))
-        if is_clip or file.get("embedType") == "VIDEO":  # then `image: true` describes its poster
+        if is_clip or file.get("embedType") == "VIDEO":  # For a video, `image: true` describes its poster.
             videos += [address] if is_clip else _players(soup_of(file.get("embedHtmlCode")))
         elif file.get("image"):
             pictures.append(address)
@@ -136,7 +141,7 @@ def _from_json(step: Fields) -> _Part:
 
 
 def _full_size(url: str) -> str:
-    """The site's image server shrinks to the size in the query, and gives the original without one."""
+    """Return an image's URL without its resizing query, so that the site's server gives the original."""
     address, _, query = url.partition("?")
     return address if re.search(r"(^|&)(auto|width|height)=", query) else url
 
@@ -144,8 +149,8 @@ def _full_size(url: str) -> str:
 def _project(
     page: Page, fields: Fields, intro: _Part, supplies: Tag | None, parts: list[_Part]
 ) -> Fields | NoProcedure:
-    if needed := text_of(supplies):
-        parts = [part for part in parts if text_of(part.body) != needed]
+    if supplies_text := text_of(supplies):
+        parts = [part for part in parts if text_of(part.body) != supplies_text]
     if not parts:
         return NoProcedure("intro_only", topics=fields["topics"])
     steps = [

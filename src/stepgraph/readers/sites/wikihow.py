@@ -14,7 +14,7 @@ from stepgraph.readers.page import Fields, NoProcedure, Page, dig, objects
 from stepgraph.readers.prose import plain
 from stepgraph.readers.site import Site
 
-# "Method" in the site's languages. Only a section's heading tells alternatives from parts.
+# This matches "method" in the site's languages. Only a section's heading tells alternatives from parts.
 _METHOD = re.compile(r"m[eé]th?od|метод|方法|방법|วิธี|phương pháp|yöntem|विधि|طريقة", re.IGNORECASE)
 _LABEL = ".altblock, .method_label"
 _NOT_TEXT = "sup.reference, .mwimg, .step_num, .image_details, .wh_ad_inner, .embedvideocontainer, [hidden]"
@@ -39,8 +39,8 @@ class WikiHow(Site):
         is_reply = dig(page.data, "parse", "text") or isinstance(
             dig(page.data, "query", "categorymembers"), list
         )
-        marks = "ol.steps_list_2, body.skin-minervawh"
-        return bool(is_reply or super().recognises(page) or page.soup.select_one(marks))
+        selector = "ol.steps_list_2, body.skin-minervawh"
+        return bool(is_reply or super().recognises(page) or page.soup.select_one(selector))
 
     def page_url(self, url: str) -> str:
         parts = urlsplit(url)
@@ -89,13 +89,13 @@ class WikiHow(Site):
         titles = {
             ns: [plain(m.get("title")) for m in members if m.get("ns") == ns] for ns in (_ARTICLE, _CATEGORY)
         }
-        more = page.data.get("continue") or dig(page.data, "query-continue", "categorymembers")
+        continuation = page.data.get("continue") or dig(page.data, "query-continue", "categorymembers")
         query = dict(parse_qsl(urlsplit(page.url).query))
         return NoProcedure(
             "listing",
             page.links(map(_path, titles[_ARTICLE])),
             [self.category_url(page.url, title.partition(":")[2]) for title in titles[_CATEGORY]],
-            page.link(f"?{urlencode(query | more)}") if isinstance(more, dict) else None,
+            page.link(f"?{urlencode(query | continuation)}") if isinstance(continuation, dict) else None,
         )
 
 
@@ -122,13 +122,16 @@ def _read_article(page: Page, sections: list[_Section]) -> Fields:
 
 
 def _listed_in(page: Page, name: str) -> list[str]:
-    """An article has one such list, or one for each method, numbered."""
+    """Return the items of the list `name`. An article has one such list, or a numbered one per method."""
     blocks = page.soup.select(f"div[id={name}], div[id^={name}_]:not(div[id={name}] div)")
     return [item for block in blocks for item in list_items(block)]
 
 
 def _read_reply(page: Page, parsed: object) -> Fields | NoProcedure:
-    """`action=parse` gives bare lists under headings, and does not say whether they are methods or parts."""
+    """Read a reply to the API's `action=parse`.
+
+    It gives bare lists under headings, and does not say whether they are methods or parts.
+    """
     soup = soup_of(dig(parsed, "text", "*") or dig(parsed, "text"))
     blocks = list(_under_headings(soup.select_one(".mw-parser-output") or soup.body or soup))
     lists = [
@@ -148,7 +151,10 @@ def _read_reply(page: Page, parsed: object) -> Fields | NoProcedure:
     return {
         "title": plain(dig(parsed, "displaytitle")) or name,
         "url": page.link(_path(name)),
-        "topics": [re.sub("[-_]", " ", plain(own.get("*") or own.get("category"))) for own in categories],
+        "topics": [
+            re.sub("[-_]", " ", plain(category.get("*") or category.get("category")))
+            for category in categories
+        ],
         "ingredients": items("ingredients"),
         "things_needed": items("things you"),
         "embeds": _players(page, soup),
@@ -157,7 +163,7 @@ def _read_reply(page: Page, parsed: object) -> Fields | NoProcedure:
 
 
 def _under_headings(root: Tag) -> Iterator[tuple[str, Tag | None, Tag]]:
-    """Each block, with the text of the h2 above it and its h3."""
+    """Yield each block, preceded by the text of the h2 above it and by its h3."""
     title, subheading = "", None
     for block in root.find_all(recursive=False):
         heading = (
@@ -179,13 +185,15 @@ def _scripts(page: Page) -> str:
 
 
 def _players(page: Page, root: Tag) -> list[str]:
-    return page.links(own.get("data-src") or own.get("src") for own in root.select("iframe.embedvideo"))
+    return page.links(
+        player.get("data-src") or player.get("src") for player in root.select("iframe.embedvideo")
+    )
 
 
 def _steps(page: Page, sections: list[_Section]) -> list[Fields]:
     # The sites in other languages keep their clips on the English one.
-    stated = re.search(r'videoRoot: ?"([^"]+)"', _scripts(page))
-    clips_at = stated[1] if stated else "/video"
+    video_root = re.search(r'videoRoot: ?"([^"]+)"', _scripts(page))
+    clips_base = video_root[1] if video_root else "/video"
     steps, names = [], dict[int, str | None]()
     for heading, items in sections[: 2 * MAX_STEPS]:
         if id(heading) not in names:
@@ -194,15 +202,18 @@ def _steps(page: Page, sections: list[_Section]) -> list[Fields]:
             names[id(heading)] = (
                 f"{name} ({len(names) + 1})" if name and name in names.values() else name or None
             )
-        steps += [_step(page, item, clips_at) | {"section": names[id(heading)]} for item in items]
+        steps += [_step(page, item, clips_base) | {"section": names[id(heading)]} for item in items]
     return steps
 
 
-def _step(page: Page, item: Tag, clips_at: str) -> Fields:
+def _step(page: Page, item: Tag, clips_base: str) -> Fields:
     sources = (str(clip["data-src"]) for clip in item.select("video.m-video[data-src]:not(.scrolldefer)"))
-    clips = page.links(src if "//" in src[:8] else clips_at + quote(unquote(src), "/(),'") for src in sources)
+    clips = page.links(
+        src if "//" in src[:8] else clips_base + quote(unquote(src), "/(),'") for src in sources
+    )
     licences = {}
-    for frame in item.select(".mwimg:not(:has(video), .mwimg .mwimg)"):  # beside a clip, only its poster
+    # An image beside a clip is only its poster, so it is skipped.
+    for frame in item.select(".mwimg:not(:has(video), .mwimg .mwimg)"):
         if (image := frame.img) and (url := page.link(*map(image.get, ("data-srclarge", "data-src", "src")))):
             licences[url] = _licence(frame)
     return {

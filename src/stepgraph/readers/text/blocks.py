@@ -39,7 +39,8 @@ class Block:
     indent: int = 0
     after_gap: bool = False
     number: int = 0
-    is_title: bool = False  # of a number: its text heads the step, as in "## 1. Make the dough"
+    # A numbered line may be its step's heading, as in "## 1. Make the dough".
+    is_title: bool = False
     images: list[str] = field(default_factory=list)
 
     @property
@@ -52,7 +53,7 @@ class Block:
 
 
 def read_lines(text: str, is_markdown: bool, name: str) -> list[Block]:
-    """A block for each line that holds anything."""
+    """Return a block for each line that has content."""
     blocks: list[Block] = []
     after_gap = True
     for number, raw in enumerate(text.splitlines(), 1):
@@ -68,7 +69,7 @@ def read_lines(text: str, is_markdown: bool, name: str) -> list[Block]:
             blocks.append(block)
             after_gap = False
         elif line.startswith("|"):
-            del blocks[-1:]  # a table's headings
+            del blocks[-1:]  # The line above a table's rule holds its column headings.
         else:
             if line[:1] in ("=", "-") and not after_gap and blocks[-1].kind == "plain":
                 blocks[-1].kind = "plain" if blocks[-1].is_sentence else "heading"
@@ -98,16 +99,23 @@ def _read_line(line: str, number: int, parser: MarkdownIt) -> Block:
 
 
 def _without_markup(line: str, parser: MarkdownIt) -> tuple[str, list[str]]:
-    times = "\ufdd0"  # no text holds this code point. It keeps 2*3*4 from being read as emphasis
-    tokens = parser.parseInline(re.sub(r"(?<=\d)\*(?=\d)", times, line))[0].children or []
-    text = "".join(token.content for token in tokens if token.type != "image").replace(times, "*")
+    placeholder = "\ufdd0"  # This noncharacter is in no text. It keeps 2*3*4 from being read as emphasis.
+    tokens = parser.parseInline(re.sub(r"(?<=\d)\*(?=\d)", placeholder, line))[0].children or []
+    text = "".join(token.content for token in tokens if token.type != "image").replace(placeholder, "*")
     images = [str(token.attrs["src"]) for token in tokens if token.type == "image"]
-    places = [own if is_url(own) else unquote(own) for own in images if own and not own.startswith("data:")]
-    return " ".join(text.split()), places
+    locations = [
+        source if is_url(source) else unquote(source)
+        for source in images
+        if source and not source.startswith("data:")
+    ]
+    return " ".join(text.split()), locations
 
 
 def _find_bare_numbers(blocks: list[Block]) -> None:
-    """ "1 Chop" is a step and "1 onion" is not. Only a count from 1, with capitals, tells them apart."""
+    """Mark the lines that start with a step number and no punctuation as numbered.
+
+    "1 Chop" is a step and "1 onion" is not. Only a count from 1, with capitals, tells them apart.
+    """
     marks = [(b, m) for b in blocks if b.kind == "plain" and (m := re.match(r"(\d{1,3}) (?=[A-Z])", b.text))]
     first = max((n for n, (_, mark) in enumerate(marks) if mark[1] == "1"), default=len(marks))
     if len(marks := marks[first:]) > 1 and all(int(mark[1]) == n for n, (_, mark) in enumerate(marks, 1)):
@@ -116,7 +124,7 @@ def _find_bare_numbers(blocks: list[Block]) -> None:
 
 
 def _run_in_numbers(block: Block) -> Iterator[Block]:
-    """The parts of "1. Cut. 2. Fry." on one line."""
+    """Yield a block for each step when one line holds several, as "1. Cut. 2. Fry." does."""
     parts: list[str] = []
     if block.kind == "number":
         marks = r"(?<=[.!?;] )(?:Step )?\(?(\d{1,3})[.):] "

@@ -38,15 +38,15 @@ _FRONT_MATTER = re.compile(r"---\n((?:[\w-]+:.*\n|[ -] .*\n){1,50})---\n")
 
 
 def read_steps(text: str, name: str = "text", is_markdown: bool = False) -> Procedure:
-    """`name` is the procedure's id, and stands in messages."""
+    """Parse a typed how-to. `name` is the procedure's id, and appears in messages."""
     if len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES:
         raise StepgraphError(f"{name}: the text is over {MAX_CHARACTERS:,} characters or {MAX_LINES:,} lines")
     if "\0" in text:
         raise StepgraphError(f"{name}: not UTF-8 text; save it as UTF-8")
     title = None
-    if front := _FRONT_MATTER.match(text := "\n".join(text.splitlines())):
-        title = next((own.strip("\"' ") for own in re.findall(r"(?m)^title:(.*)", front[1])), None)
-        text = "\n" * front[0].count("\n") + text[front.end() :]
+    if front_matter := _FRONT_MATTER.match(text := "\n".join(text.splitlines())):
+        title = next((value.strip("\"' ") for value in re.findall(r"(?m)^title:(.*)", front_matter[1])), None)
+        text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
     blocks = [b for b in read_lines(text, is_markdown, name) if not _is_about(b)]
     if _has_title(blocks):
         title = re.sub(r"(?i)^(title|recipe): |:$", "", blocks.pop(0).text)
@@ -89,31 +89,33 @@ def _has_title(blocks: list[Block]) -> bool:
 
 
 def _parts(blocks: list[Block], name: str) -> dict[str, list[Block]]:
-    """By the headings that name them, and where those are missing, by how the lines look."""
+    """Group the blocks into ingredients, steps and other parts, by heading or else by how the lines look."""
     parts: dict[str, list[Block]] = defaultdict(list)
     part = last_list = "opening"
     for block in blocks:
-        if block.kind in ("plain", "heading") and (found := _PART.fullmatch(block.text)):
-            named, rest = next(own for own in _PARTS if found[own]), found["rest"]
-            if named == "ingredients" and parts["steps"] and parts["ingredients"]:
+        if block.kind in ("plain", "heading") and (match := _PART.fullmatch(block.text)):
+            named_part, rest = next(key for key in _PARTS if match[key]), match["rest"]
+            if named_part == "ingredients" and parts["steps"] and parts["ingredients"]:
                 raise StepgraphError(
                     f"{name}:{block.line}: a second list of ingredients; give one how-to a file"
                 )
-            if rest and named == "steps":
-                parts[part := named] += read_lines("\n" * (block.line - 1) + rest, False, name)
+            if rest and named_part == "steps":
+                parts[part := named_part] += read_lines("\n" * (block.line - 1) + rest, False, name)
             elif rest:
-                parts[named] += [replace(block, text=own) for own in re.split(r"[,;] ", rest.rstrip("."))]
+                parts[named_part] += [
+                    replace(block, text=item) for item in re.split(r"[,;] ", rest.rstrip("."))
+                ]
             else:
-                part, last_list = named, last_list if named in ("notes", "steps") else named
-            if rest and named != "notes" and part == "opening":
-                parts["opening"].clear()  # an introduction
+                part, last_list = named_part, last_list if named_part in ("notes", "steps") else named_part
+            if rest and named_part != "notes" and part == "opening":
+                parts["opening"].clear()  # What came before was an introduction.
         else:
             parts[part].append(block)
     if not parts["steps"]:
-        own = parts[last_list]
-        end = _end_of_list(own, is_named=last_list != "opening")
-        listed, parts["steps"] = own[:end], own[end:]
-        parts["ingredients" if last_list == "opening" else last_list][:] = listed + (
+        list_blocks = parts[last_list]
+        end = _end_of_list(list_blocks, is_named=last_list != "opening")
+        list_items, parts["steps"] = list_blocks[:end], list_blocks[end:]
+        parts["ingredients" if last_list == "opening" else last_list][:] = list_items + (
             parts["ingredients"] if last_list == "opening" else []
         )
     elif not parts["ingredients"]:
@@ -131,7 +133,10 @@ def _is_ingredient(block: Block) -> bool:
 
 
 def _end_of_list(blocks: list[Block], is_named: bool) -> int:
-    """Where steps with no heading begin. `is_named` says that a heading has promised a list before them."""
+    """Return the index at which steps with no heading begin.
+
+    `is_named` says that a heading has announced a list before them.
+    """
     groups: list[list[Block]] = []
     for above, block in zip([None, *blocks], blocks, strict=False):
         is_loose_list = above and above.after_gap and block.kind != "plain" and len(groups[-1]) == 1
@@ -143,17 +148,17 @@ def _end_of_list(blocks: list[Block], is_named: bool) -> int:
         ) or (_opens_a_sentence(block) and not above.is_sentence and _looks_listed(groups[-1])):
             groups.append([])
         groups[-1].append(block)
-    end = place = 0
+    end = position = 0
     for number, group in enumerate(groups):
-        place += len(group)
-        following = [block for own in groups[number + 1 : number + 4] for block in own]
+        position += len(group)
+        following = [block for later_group in groups[number + 1 : number + 4] for block in later_group]
         is_short = not any(block.is_sentence for block in group) and group[0].kind != "number"
         leads_to_steps = any(b.kind == "number" or b.is_sentence for b in following) and len(group) > 1
         if not any(map(_is_item, group)) and group[0].kind != "number":
             continue
         if _looks_listed(group) or (is_named and not end) or (is_short and leads_to_steps):
-            end = place
-        elif end or group[0].kind != "plain" or number > 1:  # a paragraph or two may introduce the list
+            end = position
+        elif end or group[0].kind != "plain" or number > 1:  # A paragraph or two may introduce the list.
             break
     return end
 
@@ -163,7 +168,7 @@ def _opens_a_sentence(block: Block) -> bool:
 
 
 def _looks_listed(group: list[Block]) -> bool:
-    group = group[-50:]  # it is asked again as a group grows
+    group = group[-50:]  # The check is repeated as a group grows, so its cost is capped.
     amounts = sum(bool(_AMOUNT.match(block.text)) and not block.is_sentence for block in group)
     return 2 * amounts >= len(group)
 
@@ -172,7 +177,7 @@ def _steps(blocks: list[Block], name: str) -> list[dict[str, object]]:
     kinds = {block.kind for block in blocks}
     marker = "number" if "number" in kinds else "bullet" if "bullet" in kinds else "plain"
     if marker == "bullet" and sum(b.kind == "plain" and b.after_gap and b.is_sentence for b in blocks) > 2:
-        marker = "plain"  # paragraphs, with a list inside one
+        marker = "plain"  # The steps are paragraphs, and one of them holds a list.
     blocks = unwrap(blocks) if marker == "plain" else blocks
     indent = min((block.indent for block in blocks if block.kind == marker), default=0)
     last = max((n for n, block in enumerate(blocks) if block.kind == marker), default=0)
@@ -194,12 +199,12 @@ def _steps(blocks: list[Block], name: str) -> list[dict[str, object]]:
         elif block.text:
             say(f"warning: {name}:{block.line}: left out, as it is not in the list of steps")
     if marker == "plain" and len(steps) == 1 and len(steps[0][1].text) <= MAX_STEP_CHARACTERS:
-        steps = [(section, replace(steps[0][1], text=own)) for own in sentences(steps[0][1].text)]
-    return [{"text": b.text, "section": own, "images": b.images} for own, b in steps if b.text]
+        steps = [(section, replace(steps[0][1], text=sentence)) for sentence in sentences(steps[0][1].text)]
+    return [{"text": b.text, "section": heading, "images": b.images} for heading, b in steps if b.text]
 
 
 def _announces(block: Block, above: Block, below: Block, marker: str) -> bool:
-    """A heading that is typed as a plain line, such as "For the sauce:"."""
+    """Return whether a plain line is really a heading, such as "For the sauce:"."""
     if block.kind != "plain" or not 0 < len(block.text.split()) <= 5 or block.is_sentence:
         return False
     if marker == "plain":
