@@ -1,4 +1,7 @@
-"""Whether a reply may replace the stored copy. A copy that reads gives way only to one that reads."""
+"""Deciding whether a reply may replace the stored copy.
+
+A readable copy is replaced only by a readable one.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,29 +16,33 @@ from stepgraph.readers.ffmpeg import call_ffmpeg, first_error, probe, video_stre
 from stepgraph.readers.page import NoProcedure
 from stepgraph.storage.images import open_image
 
-ContentReads = Callable[[str], bool]  # fetches an empty shell's content, and says whether it has a procedure
+# It fetches an empty shell's content, and returns whether that has a procedure.
+ContentReads = Callable[[str], bool]
 
 
 def objection(new: Row, old: Row, is_unframed: bool, content_reads: ContentReads | None) -> str | None:
-    """The status of a reply that must not be stored. Both rows come with their bodies."""
+    """Return the status that rejects a reply, or None if it may be stored. Both rows need their bodies."""
     body, stored = new.body or b"", old.body or b""
     if is_unframed and _stops_short(body, stored):
         return "cut_off"
     if new.kind == "sitemap":
         return _sitemap_objection(body, stored)
     if new.kind == "listing":
-        found = found_in(new)
-        is_listing = isinstance(found, NoProcedure) and (
-            found.kind in ("listing", "collection") or found.content_url
+        parsed = found_in(new)
+        is_listing = isinstance(parsed, NoProcedure) and (
+            parsed.kind in ("listing", "collection") or parsed.content_url
         )
         return None if is_listing else "unusable_listing"
     return _page_objection(new, old, content_reads) if stored and body != stored else None
 
 
 def _stops_short(body: bytes, stored: bytes) -> bool:
-    """For what has no end tag to miss: it is the start of the copy, or a list of URLs that ends mid-line."""
-    is_start = len(body) < len(stored) and stored.startswith(body)
-    return is_start or (body.startswith(b"http") and stored.endswith(b"\n") and not body.endswith(b"\n"))
+    """Return whether a body with no end tag to check looks truncated.
+
+    It does if it is a prefix of the stored copy, or a list of URLs that ends mid-line.
+    """
+    is_prefix = len(body) < len(stored) and stored.startswith(body)
+    return is_prefix or (body.startswith(b"http") and stored.endswith(b"\n") and not body.endswith(b"\n"))
 
 
 def _sitemap_objection(body: bytes, stored: bytes) -> str | None:
@@ -51,20 +58,20 @@ def _sitemap_objection(body: bytes, stored: bytes) -> str | None:
 
 
 def _page_objection(new: Row, old: Row, content_reads: ContentReads | None) -> str | None:
-    found = found_in(new)
-    if isinstance(found, Procedure):
-        # A cache can give a length to a page that reached it cut short, and its first steps still read.
+    parsed = found_in(new)
+    if isinstance(parsed, Procedure):
+        # A cache can add a Content-Length to a truncated page, whose first steps still parse.
         has_lost_its_end = lacks_end_tag(new.body or b"") and not lacks_end_tag(old.body or b"")
-        earlier = found_in(old) if has_lost_its_end else None
-        return "cut_off" if isinstance(earlier, Procedure) and _size(found) < _size(earlier) else None
-    earlier = found_in(old)
-    if not (earlier and (isinstance(earlier, Procedure) or earlier.content_url)):
+        old_parsed = found_in(old) if has_lost_its_end else None
+        return "cut_off" if isinstance(old_parsed, Procedure) and _size(parsed) < _size(old_parsed) else None
+    old_parsed = found_in(old)
+    if not (old_parsed and (isinstance(old_parsed, Procedure) or old_parsed.content_url)):
         return None
-    if found and found.content_url and content_reads:
-        is_known = isinstance(earlier, NoProcedure) and earlier.content_url == found.content_url
-        if is_known or old.found == "off_topic" or content_reads(found.content_url):
+    if parsed and parsed.content_url and content_reads:
+        is_known = isinstance(old_parsed, NoProcedure) and old_parsed.content_url == parsed.content_url
+        if is_known or old.found == "off_topic" or content_reads(parsed.content_url):
             return None
-    return "missing_page" if found and found.kind == "missing_page" else "unusable_page"
+    return "missing_page" if parsed and parsed.kind == "missing_page" else "unusable_page"
 
 
 def _size(procedure: Procedure) -> int:
@@ -72,7 +79,7 @@ def _size(procedure: Procedure) -> int:
 
 
 def medium_objection(row: Row, path: Path, is_unframed: bool) -> str | None:
-    """The status of an image or a video that must not be stored."""
+    """Return the status that rejects an image or a video, or None if it may be stored."""
     if row.kind == "image":
         try:
             open_image(path)
@@ -87,6 +94,6 @@ def medium_objection(row: Row, path: Path, is_unframed: bool) -> str | None:
 
 
 def _ends_early(video: Path) -> bool:
-    """The first frame of half a video decodes, so read every packet."""
-    done = call_ffmpeg(video_stream(video).output("-", format="null", codec="copy"), video)
-    return bool(done.returncode or first_error(done.stderr))
+    """Return whether a video is truncated. It reads every packet, since the first frame decodes anyway."""
+    result = call_ffmpeg(video_stream(video).output("-", format="null", codec="copy"), video)
+    return bool(result.returncode or first_error(result.stderr))

@@ -35,12 +35,12 @@ def read_body(response: HTTPResponse, max_bytes: float) -> bytes:
 
 
 def is_unframed(response: HTTPResponse) -> bool:
-    """Whether only the closing of the connection ends the body, so that a cut looks like the end."""
+    """Return whether only the closing of the connection ends the body, so that truncation goes unnoticed."""
     return response.length_remaining is None and not response.chunked and not _packings(response)
 
 
 def lacks_end_tag(content: bytes) -> bool:
-    """Whether a page or a sitemap opens its root element and never closes it."""
+    """Return whether a page or a sitemap opens its root element and never closes it."""
     root = _ROOT.search(content) if _MARKUP.match(content) else None
     # Scripts hold pieces of pages, so </body> counts only as the very end.
     return bool(root and not re.search(rb"</%s\s*>|</body>\s*\Z" % root[1], content, re.IGNORECASE))
@@ -52,7 +52,7 @@ def _packings(response: HTTPResponse) -> list[str]:
 
 
 def _unpacked(content: bytes, max_bytes: float) -> bytes:
-    """urllib3 can unpack too, but it takes a stream that stops halfway for a whole one."""
+    """Decompress a body. urllib3 can do this too, but it accepts a truncated stream as complete."""
     unpacked = bytearray()
     while content:
         decoder = zlib.decompressobj(32 + zlib.MAX_WBITS)  # either a gzip or a zlib header

@@ -12,13 +12,13 @@ VARIABLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE")
 
 
 def named_authorities() -> tuple[str, ssl.SSLContext] | None:
-    """One bundle that the environment names, and a context that trusts them all.
+    """Return one CA bundle that the environment names, and a context that trusts every named bundle.
 
     By itself, requests ignores SSL_CERT_FILE, and blames a bad file on every host in turn.
     """
-    named = {path: name for name in VARIABLES if (path := os.environ.get(name))}
+    bundles = {path: name for name in VARIABLES if (path := os.environ.get(name))}
     context, loaded, errors = create_urllib3_context(), [], []
-    for path, variable in named.items():
+    for path, variable in bundles.items():
         try:
             context.load_verify_locations(*((None, path) if Path(path).is_dir() else (path, None)))
             loaded.append(path)

@@ -19,7 +19,7 @@ MAX_BYTES: dict[Kind, float] = {
     "listing": MAX_PAGE_BYTES,
     "page": MAX_PAGE_BYTES,
     "image": 50_000_000,
-    "video": float("inf"),  # only `crawl.max_megabytes`
+    "video": float("inf"),  # Only `crawl.max_megabytes` limits a video.
 }
 
 
@@ -39,7 +39,7 @@ class Copies:
         may_have_changed: bool = True,
         content_reads: ContentReads | None = None,
     ) -> Row:
-        """The URL's row, after a request if one is due. A failure leaves an earlier copy in place."""
+        """Request the URL if it is due, and return its row. A failure leaves an earlier copy in place."""
         if self.exclusions.covers_row(row):
             return self.journal.put(excluded(row))
         if not is_due(row, self.fetcher.crawl, lastmod, may_have_changed):
@@ -70,7 +70,7 @@ class Copies:
         return self.journal.put(row)
 
     def missing(self, row: Row) -> Row:
-        """The row of a URL that seems to have gone. Its copy stays until another snapshot agrees.
+        """Return the row of a URL that seems to have gone. Its copy stays until another snapshot agrees.
 
         Two runs at one snapshot do not count, because a retry or a resume can fall in the same outage.
         """
@@ -91,7 +91,7 @@ class Copies:
         return row._replace(status=status) if status else new
 
     def with_content(self, row: Row, content: bytes, is_unframed: bool = False) -> Row:
-        """The row with this as its copy. The same content keeps its date."""
+        """Return the row with `content` as its copy. Unchanged content keeps its `fetched` date."""
         if row.kind not in MEDIA:
             is_same = content == self.journal.body(row)
             return row._replace(status="ok", body=content, fetched=row.fetched if is_same else self.snapshot)

@@ -59,7 +59,7 @@ def crawl_site(
 
 def _visit_all(leads: Mapping[str, Lead], source: LiveSite, copies: Copies) -> None:
     def urgency(url: str) -> tuple[bool, str, str]:
-        """On a small budget: first finish the pages that are stored, then new ones, then the oldest."""
+        """Return a sort key for a small budget: finish stored pages, then fetch new ones, then the oldest."""
         row = copies.row("page", url)
         return is_due(row, copies.fetcher.crawl, leads[url].lastmod), row.checked or "", url
 
@@ -71,44 +71,47 @@ def _visit(url: str, lead: Lead, source: LiveSite, copies: Copies, is_content: b
     """Update a page and what it names: its media or, for an empty shell, its content."""
 
     @cache
-    def content_reads(content: str) -> bool:
-        filled = _visit(content, lead._replace(sitemap=None), source, copies, is_content=True)
-        return filled.found in ("procedure", "off_topic")
+    def content_reads(content_url: str) -> bool:
+        content_row = _visit(content_url, lead._replace(sitemap=None), source, copies, is_content=True)
+        return content_row.found in ("procedure", "off_topic")
 
     copies.fetcher.pause(0)
-    before = _distrusting_unknown_charset(copies.row("page", url), copies)
+    old_row = _distrusting_unknown_charset(copies.row("page", url), copies)
     row = copies.update(
-        before._replace(site=before.site or source.site.name, sitemap=lead.sitemap),
+        old_row._replace(site=old_row.site or source.site.name, sitemap=lead.sitemap),
         source.vet_page,
         lead.lastmod,
         content_reads=None if is_content else content_reads,
     )
-    found = None
+    parsed = None
     if (body := copies.journal.body(row)) is not None:
         reading = read_copy(row, body)
-        row, found = described(row, reading), reading and reading.found
+        row, parsed = described(row, reading), reading and reading.found
         if copies.exclusions.covers_row(row):
             row = excluded(row)
-        elif found and not (lead.chosen or source.wants(found.topics)):
+        elif parsed and not (lead.chosen or source.wants(parsed.topics)):
             row = row._replace(found="off_topic")
-        elif isinstance(found, NoProcedure) and found.content_url and not is_content:
-            row = row._replace(found="continued", links=[found.content_url])
+        elif isinstance(parsed, NoProcedure) and parsed.content_url and not is_content:
+            row = row._replace(found="continued", links=[parsed.content_url])
         copies.journal.put(row)
 
-    if before.found == "continued":  # its content goes when the shell does
-        for content in set(before.links or []) - set(row.links or []):
-            copies.journal.remove(copies.row("page", content))
+    if old_row.found == "continued":  # A shell's content is removed when the shell no longer links to it.
+        for content_url in set(old_row.links or []) - set(row.links or []):
+            copies.journal.remove(copies.row("page", content_url))
     if row.found == "continued":
-        for content in row.links or []:
-            content_reads(content)
-    elif row.found == "procedure" and row.fetched and isinstance(found, Procedure):
-        for kind, medium in media_of(found):
+        for content_url in row.links or []:
+            content_reads(content_url)
+    elif row.found == "procedure" and row.fetched and isinstance(parsed, Procedure):
+        for kind, medium in media_of(parsed):
             copies.update(copies.row(kind, medium), may_have_changed=row.fetched == copies.snapshot)
     return row
 
 
 def _distrusting_unknown_charset(row: Row, copies: Copies) -> Row:
-    """Version 1 stored no charset, so such a copy that is not UTF-8 is fetched whole at the next snapshot."""
+    """Clear the validators of a copy that has no stored charset and is not UTF-8.
+
+    Version 1 stored no charset, so such a copy must be fetched in full at the next snapshot.
+    """
     try:
         if row.charset is None:
             (copies.journal.body(row) or b"").decode()

@@ -17,7 +17,7 @@ EXCLUDED = Path("datasets/excluded.txt")
 
 
 def _key(url: str, where: str) -> str:
-    """The same for every spelling of a page's address."""
+    """Return a key that is the same for every spelling of a page's address."""
     address = url if "://" in url else f"https://{url}"
     try:
         key = site_of(address).document_id(address)
@@ -41,9 +41,12 @@ class Exclusions:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """A refresh runs the last commit, but it obeys the checkout's list too, committed or not."""
+        """Read the exclusion list.
+
+        A refresh runs the last commit, but it also obeys the checkout's list, committed or not.
+        """
         paths = {path, Path(os.environ.get("STEPGRAPH_CHECKOUT", ""), path)}
-        return cls(key for own in sorted(paths) if own.exists() for key in _keys(read_text(own), own))
+        return cls(key for file in sorted(paths) if file.exists() for key in _keys(read_text(file), file))
 
     def covers(self, url: str, site: str | None = None) -> bool:
         if not self.keys:
@@ -52,7 +55,7 @@ class Exclusions:
         return any(self.covers_id(reader.document_id(url)) for reader in readers)
 
     def covers_row(self, row: Row) -> bool:
-        """By the address that was asked for, the one that answered, or the one that the page states."""
+        """Return whether the list covers a row's requested URL, its final URL, or the one its page states."""
         addresses = filter(None, [row.url, row.address])
         return self.covers_id(row.document or "") or any(self.covers(url, row.site) for url in addresses)
 
@@ -68,7 +71,7 @@ class Exclusions:
 
 
 def excluded(row: Row) -> Row:
-    """What stays of a row: enough to know it again without a request."""
+    """Return the row of an excluded URL, which keeps just enough to recognise it without a request."""
     return Row(
         row.url,
         row.kind,
@@ -81,7 +84,10 @@ def excluded(row: Row) -> Row:
 
 
 def add_exclusion(url: str, path: Path) -> Exclusions:
-    """Appends under a lock on the list itself, which every user of the project and every node shares."""
+    """Add a URL to the exclusion list, and return the updated list.
+
+    It locks the list file itself, which every user of the project and every node shares.
+    """
     key = _key(url := url.strip(), "URL")
     if not url.isprintable():
         raise StepgraphError(f"URL: {url!r} holds a line break or another control character")
@@ -90,6 +96,6 @@ def add_exclusion(url: str, path: Path) -> Exclusions:
         file.seek(0)
         text = file.read().decode("utf-8-sig")
         if key not in _keys(text, path):
-            start = "\n" if text and not text.endswith("\n") else ""
-            file.write(f"{start}{url}\n".encode())
+            separator = "\n" if text and not text.endswith("\n") else ""
+            file.write(f"{separator}{url}\n".encode())
     return Exclusions.read(path)

@@ -22,12 +22,12 @@ from stepgraph.crawl.transport import PrivateAddress, Transport, endpoint
 from stepgraph.storage.media import is_url
 
 AGENT = "stepgraph"
-Vet = Callable[[str], str | None]  # the status of a URL that must not be requested
+Vet = Callable[[str], str | None]  # It returns the status of a URL that must not be requested, or None.
 HeadersByUrl = Mapping[str, Mapping[str, str]]
 
 
 def any_url(url: str) -> None:
-    """Lets every URL pass."""
+    """Allow every URL."""
 
 
 class Reply(NamedTuple):
@@ -39,15 +39,15 @@ class Reply(NamedTuple):
 
     @property
     def charset(self) -> str:
-        """The encoding that Content-Type names, if it names one that browsers know."""
+        """Return the encoding that Content-Type names, or "" if it names none that browsers know."""
         return http_content_type_encoding(self.headers.get("Content-Type")) or ""
 
     @property
     def retry_after(self) -> float:
-        """The seconds for which a busy server asks to be left alone."""
+        """Return the seconds that a busy server asks clients to wait."""
         try:
-            asked = self.headers.get("Retry-After", "0") if self.status in statuses.RETRIED else "0"
-            return Retry(retry_after_max=sys.maxsize).parse_retry_after(asked)
+            header = self.headers.get("Retry-After", "0") if self.status in statuses.RETRIED else "0"
+            return Retry(retry_after_max=sys.maxsize).parse_retry_after(header)
         except (InvalidHeader, ValueError, OverflowError):
             return 0
 
@@ -65,9 +65,9 @@ class Fetcher:
             self.trust(f"http://{host}")
             self.trust(f"https://{host}")
         self.session = _Session()
-        self.session.auth = lambda request: request  # or it would send the user's ~/.netrc
-        about = "; ".join(filter(None, ["research crawler for how-to data sets", contact]))
-        self.session.headers["User-Agent"] = f"{AGENT}/{version('stepgraph')} ({about})"
+        self.session.auth = lambda request: request  # Otherwise requests would send the user's ~/.netrc.
+        comment = "; ".join(filter(None, ["research crawler for how-to data sets", contact]))
+        self.session.headers["User-Agent"] = f"{AGENT}/{version('stepgraph')} ({comment})"
         self.session.headers["Accept-Encoding"] = "gzip"
         for scheme in ("http://", "https://"):
             self.session.mount(scheme, self.transport)
@@ -80,7 +80,7 @@ class Fetcher:
             raise StepgraphError(f"{url}: not a valid address ({error})") from None
 
     def require(self, url: str) -> bytes:
-        """The content at a URL that the user gave."""
+        """Return the content at a URL that the user gave, or raise an error if it cannot be fetched."""
         self.trust(url)
         reply = self.get(url)
         if reply.status != "ok":
@@ -95,7 +95,7 @@ class Fetcher:
         vet: Vet = any_url,
         min_redirects: int = 0,
     ) -> Reply:
-        """Each redirect is checked, paced and retried as a request of its own."""
+        """Fetch a URL. Each redirect is checked, rate-limited and retried as a separate request."""
         max_bytes, location = min(max_bytes, self.settings.max_megabytes * 1e6), url
         for _ in range(max(self.settings.max_redirects, min_redirects) + 1):
             try:
@@ -128,10 +128,10 @@ class Fetcher:
 
     def _request(self, url: str, max_bytes: float, headers: Mapping[str, str]) -> Reply:
         # `timeout` bounds each silence. Only a deadline stops a server that sends a byte now and then.
-        late = threading.Event()
+        timed_out = threading.Event()
 
         def hang_up() -> None:
-            late.set()
+            timed_out.set()
             self.transport.hang_up()
 
         deadline = threading.Timer(self.settings.deadline, hang_up)
@@ -140,14 +140,14 @@ class Fetcher:
             reply = self._read(url, max_bytes, headers)
         finally:
             deadline.cancel()
-        return Reply("timed_out") if late.is_set() else reply
+        return Reply("timed_out") if timed_out.is_set() else reply
 
     def _read(self, url: str, max_bytes: float, headers: Mapping[str, str]) -> Reply:
         try:
             with self.session.get(
                 url, headers=headers, timeout=self.settings.timeout, stream=True
             ) as response:
-                if response.status_code not in (200, 203):  # 203 is a 200 that a proxy has touched
+                if response.status_code not in (200, 203):  # 203 is a 200 that a proxy has modified.
                     return Reply(f"http_{response.status_code}", headers=response.headers)
                 content = read_body(response.raw, max_bytes)
                 return Reply("ok", content, response.headers, is_unframed=is_unframed(response.raw))
@@ -157,7 +157,7 @@ class Fetcher:
             return Reply("timed_out")
         except ValueError:
             return Reply("bad_url")
-        except OSError as error:  # the base of requests' errors
+        except OSError as error:  # This is the base class of requests' errors.
             return Reply(_cause(error))
         except (HTTPError, CutOff):
             return Reply("cut_off")
@@ -166,7 +166,7 @@ class Fetcher:
 
 
 def _cause(error: OSError) -> str:
-    """Why no connection was made."""
+    """Return the status that says why no connection was made."""
     # OpenSSL's error is wrapped several times over, and differently behind a proxy, but its text survives.
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return "untrusted_certificate"

@@ -8,7 +8,7 @@ from stepgraph.crawl.store import TABLE, read_crawl
 
 
 def purge(folder: Path, exclusions: Exclusions) -> int:
-    """Delete from one source's raw crawl, without a request. Returns the number of copies deleted."""
+    """Delete excluded copies from one source's raw crawl, without a request, and return their number."""
     finished = read_crawl(folder, bodies=False) if (folder / TABLE).exists() else ()
     if not (
         (folder / JOURNAL).exists() or any(row.fetched and exclusions.covers_row(row) for row in finished)

@@ -1,4 +1,4 @@
-"""When a URL is asked for again, and with which validators."""
+"""When a URL is requested again, and with which validators."""
 
 import re
 from datetime import date, timedelta
@@ -8,7 +8,7 @@ from stepgraph.crawl.fetch import HeadersByUrl
 from stepgraph.crawl.settings import CrawlSettings
 from stepgraph.crawl.store import Row
 
-# What an error or maintenance page may be taken for.
+# An error or maintenance page may be mistaken for any of these.
 _DOUBTFUL = {
     "unreadable",
     "unrecognised",
@@ -40,17 +40,23 @@ def is_due(row: Row, crawl: CrawlSettings, lastmod: str | None = None, may_have_
 
 
 def _may_hide_an_edit(lastmod: str, checked: str) -> bool:
-    """A date with no time of day stays the same until that day is over in every time zone."""
-    if not (found := _W3C_DATE.fullmatch(lastmod)):
+    """Return whether the page may have changed since `checked` without a change to its `lastmod`.
+
+    A date with no time of day stays the same until that day is over in every time zone.
+    """
+    if not (match := _W3C_DATE.fullmatch(lastmod)):
         return True
-    day, time = found[1], found[2] or ""
-    if time.strip("0:."):  # sites pad a bare date with midnight
+    day, time = match[1], match[2] or ""
+    if time.strip("0:."):  # Sites pad a bare date with midnight, so only another time counts.
         return False
     return day >= (date.fromisoformat(checked) - timedelta(days=1)).isoformat()[: len(day)]
 
 
 def validators(row: Row) -> HeadersByUrl:
-    """They describe the address that gave the copy. Another could answer 304 for different content."""
+    """Return the headers for a conditional request, keyed by the address that gave the copy.
+
+    Another address could answer 304 for different content.
+    """
     # An error page's date can be later than that of the page that it stood in for.
     modified = None if row.found in _DOUBTFUL else row.last_modified
     stored = {"If-None-Match": row.etag, "If-Modified-Since": modified}

@@ -19,9 +19,11 @@ def warn_of_gaps(source: LiveSite, folder: Path) -> None:
     counts = Counter(row.status for row in rows)
     if refused := sum(counts[status] for status in statuses.REFUSED):
         say(f"warning: {source.name}: URLs refused, which is final: {refused}. {source.site.terms}")
-    if left := {status: n for status, n in counts.items() if status in statuses.UNSETTLED - {"excluded"}}:
-        advice = "".join(f"; {text}" for status, text in statuses.ADVICE.items() if status in left)
-        say(f"warning: {source.name}: URLs left for a later run: {_listed(left)}{advice}")
+    if unsettled := {
+        status: n for status, n in counts.items() if status in statuses.UNSETTLED - {"excluded"}
+    }:
+        advice = "".join(f"; {text}" for status, text in statuses.ADVICE.items() if status in unsettled)
+        say(f"warning: {source.name}: URLs left for a later run: {_listed(unsettled)}{advice}")
     warn_of_bad_items(source.name, rows, folder)
     pages = Counter(row.found if row.fetched else row.status for row in rows if row.kind == "page")
     if not pages["procedure"]:
@@ -29,10 +31,10 @@ def warn_of_gaps(source: LiveSite, folder: Path) -> None:
 
 
 def warn_of_bad_items(name: str, rows: Iterable[Row], folder: Path) -> None:
-    """One line for each cause, with its count and its first URLs."""
+    """Print one warning for each cause, with its count and its first URLs."""
     urls = defaultdict(list)
     for row in rows:
-        if row.kind in ("robots", "sitemap", "listing"):  # discovery has named these
+        if row.kind in ("robots", "sitemap", "listing"):  # Discovery has already warned of these.
             continue
         if row.status in statuses.GONE and row.fetched:
             urls[f"{row.status}, kept until a later snapshot agrees"].append(row.url)
@@ -40,9 +42,9 @@ def warn_of_bad_items(name: str, rows: Iterable[Row], folder: Path) -> None:
             urls[row.status + (", with the copy from before in use" if row.fetched else "")].append(row.url)
         elif row.found == "unreadable" and row.fetched:
             urls["unreadable"].append(row.url)
-    for cause, named in sorted(urls.items()):
-        more = f", and the rest in {folder / TABLE}" if len(named) > MAX_NAMED else ""
-        say(f"warning: {name}: {len(named)} {cause}: {', '.join(named[:MAX_NAMED])}{more}")
+    for cause, cause_urls in sorted(urls.items()):
+        more = f", and the rest in {folder / TABLE}" if len(cause_urls) > MAX_NAMED else ""
+        say(f"warning: {name}: {len(cause_urls)} {cause}: {', '.join(cause_urls[:MAX_NAMED])}{more}")
 
 
 def _listed(counts: Mapping[Any, int]) -> str:

@@ -19,7 +19,7 @@ def local_images(
     downloads: Path,
     report: OnError | None = None,
 ) -> dict[str, str]:
-    """A readable file for each image. URLs are fetched into `downloads`. Errors name `source`.
+    """Return a readable file for each image. URLs are fetched into `downloads`. Errors name `source`.
 
     With `report`, each error goes there once, and its image is left out.
     """
@@ -28,19 +28,21 @@ def local_images(
     unreadable = set()
     for procedure in progress(procedures, f"images of {source.name}"):
         for number, step in enumerate(procedure.steps):
-            for place in step.images:
-                if place in files or place in unreadable:
+            for location in step.images:
+                if location in files or location in unreadable:
                     continue
                 try:
-                    files[place] = place
-                    if is_url(place):
-                        files[place] = str(store(fetcher.require(place), urlsplit(place).path, downloads))
-                    open_image(files[place])
+                    files[location] = location
+                    if is_url(location):
+                        files[location] = str(
+                            store(fetcher.require(location), urlsplit(location).path, downloads)
+                        )
+                    open_image(files[location])
                 except StepgraphError as error:
-                    cause = str(error).replace(files.pop(place), place)
-                    named = StepgraphError(f"{source}: {procedure.id}, steps[{number}]: {cause}")
+                    cause = str(error).replace(files.pop(location), location)
+                    located_error = StepgraphError(f"{source}: {procedure.id}, steps[{number}]: {cause}")
                     if not report:
-                        raise named from None
-                    report(named)
-                    unreadable.add(place)
+                        raise located_error from None
+                    report(located_error)
+                    unreadable.add(location)
     return files

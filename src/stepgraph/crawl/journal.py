@@ -20,20 +20,20 @@ class Journal:
         self.database, self.folder = database, folder
 
     def get(self, kind: Kind, url: str) -> Row | None:
-        """The row, without its body."""
+        """Return the URL's row without its body, or None if it has no row."""
         return next(self._select("WHERE kind = ? AND url = ?", kind, url), None)
 
     def rows(self, *kinds: Kind) -> list[Row]:
         return [row for kind in kinds for row in self._select("WHERE kind = ?", kind)]
 
     def body(self, row: Row) -> bytes | None:
-        found = self.database.execute(
+        cursor = self.database.execute(
             "SELECT body FROM bodies WHERE kind = ? AND url = ?", (row.kind, row.url)
         )
-        return next((zlib.decompress(body) for (body,) in found), None)
+        return next((zlib.decompress(body) for (body,) in cursor), None)
 
     def put(self, row: Row) -> Row:
-        """Save a row, and return it without its body. One that has a copy keeps the body that it had."""
+        """Save a row, and return it without its body. A fetched row with no body keeps the stored one."""
         with self.database:
             self._put(row)
         return row._replace(body=None)
@@ -50,14 +50,15 @@ class Journal:
 
     def _finish(self) -> None:
         """Write the table, without the media that no page names any more."""
-        named = {url for page in self.rows("page") for url in page.links or []}
+        linked_urls = {url for page in self.rows("page") for url in page.links or []}
         files = set()
         for row in self.rows(*MEDIA):
-            if row.url in named:
+            if row.url in linked_urls:
                 files.add(row.file)
             else:
                 self.remove(row)
-        self._write_table()  # before any file goes, so that the table never names a missing one
+        # This comes before any file is deleted, so that the table never names a missing one.
+        self._write_table()
         for path in self.folder.glob("media/*"):
             if f"media/{path.name}" not in files:
                 path.unlink()
@@ -67,8 +68,8 @@ class Journal:
         write_crawl((row._replace(body=self.body(row)) for row in rows), self.folder)
 
     def _select(self, condition: str, *values: str) -> Iterator[Row]:
-        found = self.database.execute(f"SELECT fields FROM rows {condition}", values)
-        return (Row(**json.loads(fields)) for (fields,) in found)
+        cursor = self.database.execute(f"SELECT fields FROM rows {condition}", values)
+        return (Row(**json.loads(fields)) for (fields,) in cursor)
 
     def _put(self, row: Row) -> None:
         key, fields = (row.kind, row.url), json.dumps(row._replace(body=None)._asdict())
@@ -102,7 +103,11 @@ class Journal:
 
 @contextmanager
 def open_journal(folder: Path) -> Iterator[Journal]:
-    """When the block ends well, the journal becomes the folder's table. Otherwise it stays, to resume."""
+    """Yield the folder's journal.
+
+    If the block succeeds, the journal becomes the folder's table. Otherwise it stays, so that the crawl can
+    resume.
+    """
     path = folder / JOURNAL
     try:
         with naming(folder):

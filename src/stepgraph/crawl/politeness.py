@@ -1,4 +1,4 @@
-"""A fetcher for crawling: it obeys robots.txt, paces itself, keeps to a budget and takes no for an answer."""
+"""A fetcher for crawling, which obeys robots.txt, rate limits, a request budget and a host's refusals."""
 
 import json
 import threading
@@ -21,8 +21,9 @@ from stepgraph.readers.site import host_of
 
 MAX_ROBOTS_BYTES = 1_000_000
 ROBOTS_LIFETIME = 24 * 3600  # seconds, from RFC 9309
-ROBOTS_REDIRECTS = 5  # the least that RFC 9309 lets a crawler follow
-# Seconds for which later runs remember a Retry-After, so that a mistaken one does not shut a host for ever.
+ROBOTS_REDIRECTS = 5  # RFC 9309 requires a crawler to follow at least this many.
+# Later runs honour a Retry-After for at most this many seconds, so that a mistaken one does not block a host
+# for ever.
 LONGEST_REMEMBERED = 30 * 24 * 3600
 
 
@@ -33,7 +34,10 @@ class _Robots(NamedTuple):
 
 class PoliteFetcher(Fetcher):
     def __init__(self, settings: CrawlSettings, spend: Callable[[], bool], stop: threading.Event) -> None:
-        """`spend` takes one request from the budget, if one is left. Setting `stop` ends the crawl."""
+        """Set up a fetcher for one crawl.
+
+        `spend` takes one request from the budget, if one is left. Setting `stop` ends the crawl.
+        """
         super().__init__(settings, settings.contact)
         self.crawl, self.spend, self.stop = settings, spend, stop
         self.robots_statuses: dict[str, str] = {}
@@ -41,14 +45,14 @@ class PoliteFetcher(Fetcher):
         self._broken_robots: set[str] = set()
         self._failures_in_a_row: Counter[str] = Counter()
         self._given_up: set[str] = set()
-        self._turns = cache_folder() / ("mirrored-hosts" if settings.mirror else "hosts")
-        self._turns.mkdir(parents=True, exist_ok=True)
+        self._clock_folder = cache_folder() / ("mirrored-hosts" if settings.mirror else "hosts")
+        self._clock_folder.mkdir(parents=True, exist_ok=True)
 
     def visit(self, url: str, max_bytes: float, headers: HeadersByUrl, vet: Vet) -> Reply:
         return self.get(url, max_bytes, headers, lambda hop: vet(hop) or self._forbidden(hop))
 
     def sitemaps_of(self, url: str) -> list[str] | None:
-        """Those that the host's robots.txt names, or None if it cannot be had."""
+        """Return the sitemaps that the host's robots.txt names, or None if it cannot be fetched."""
         rules = self._rules(url)
         return None if isinstance(rules, str) else list(rules.sitemaps)
 
@@ -58,7 +62,7 @@ class PoliteFetcher(Fetcher):
         return None if rules.can_fetch(url, AGENT) else "robots_disallowed"
 
     def _rules(self, url: str) -> Protego | str:
-        """The host's rules, or the status that its URLs get for want of them."""
+        """Return the host's robots.txt rules or, if they are unavailable, the status to give its URLs."""
         address = urljoin(url, "/robots.txt")
         if address in self._broken_robots:
             return "robots_unreachable"
@@ -70,7 +74,8 @@ class PoliteFetcher(Fetcher):
             # As RFC 9309 has it: a missing file allows everything, and an unreachable one nothing.
             if reply.status != "ok" and reply.status not in statuses.NO_ROBOTS_FILE:
                 if reply.status not in statuses.RETRIED:
-                    self._broken_robots.add(address)  # or it would be asked for again before every URL
+                    # Otherwise it would be requested again before every URL.
+                    self._broken_robots.add(address)
                 return "robots_unreachable"
             rules = Protego.parse(reply.content.decode("utf-8-sig", "replace"))
             self._robots[address] = _Robots(rules, time.time())
@@ -103,18 +108,22 @@ class PoliteFetcher(Fetcher):
         say(f"warning: {host} asks for a wait of {seconds:,.0f} seconds, so it is left for a later run")
 
     def _request(self, url: str, max_bytes: float, headers: Mapping[str, str]) -> Reply:
-        """One request to a host at a time. Its clock is a file, which all threads and processes share."""
-        clock = self._turns / digest(host_of(url))[:24]
+        """Send a request once the host's delay has passed, and never two to a host at once.
+
+        The time of the last request is kept in a file, which all threads and processes share.
+        """
+        clock = self._clock_folder / digest(host_of(url))[:24]
         with FileLock(clock.with_suffix(".lock")):
-            last, asked_for = json.loads((clock.exists() and clock.read_text()) or "[0, 0]")
-            wait = max(self._delay(url), asked_for) - max(time.time() - last, 0)
+            last_request, retry_after = json.loads((clock.exists() and clock.read_text()) or "[0, 0]")
+            wait = max(self._delay(url), retry_after) - max(time.time() - last_request, 0)
             if wait > self.crawl.max_wait:
                 self._give_up(host_of(url), wait)
                 return Reply("postponed")
             if not self.spend():
                 return Reply("over_budget")
             self.pause(wait)
-            clock.write_text(json.dumps([time.time(), 0]))  # in case this process is killed
+            # The time is saved first in case this process is killed.
+            clock.write_text(json.dumps([time.time(), 0]))
             reply = super()._request(url, max_bytes, headers)
             clock.write_text(json.dumps([time.time(), min(reply.retry_after, LONGEST_REMEMBERED)]))
             return reply

@@ -16,11 +16,11 @@ from stepgraph.readers.sites import OTHER, SITES
 class Outcome(NamedTuple):
     url: str
     site: str
-    found: Procedure | str  # or why the page gives none
+    found: Procedure | str  # the procedure, or why the page gives none
 
 
 def read_copy(row: Row, body: bytes) -> Reading | None:
-    """None for a page that is damaged or past a limit."""
+    """Parse a stored page, or return None if it is damaged or over a limit."""
     try:
         site = SITES.get(row.site or "", OTHER)
         return read_page(body, OTHER.document_id(row.url), row.address, site, row.url, row.charset)
@@ -29,19 +29,19 @@ def read_copy(row: Row, body: bytes) -> Reading | None:
 
 
 def found_in(row: Row) -> Procedure | NoProcedure | None:
-    """What the body that comes with a row holds."""
+    """Return what a row's body holds, or None if it is unreadable."""
     reading = read_copy(row, row.body or b"")
     return reading.found if reading else None
 
 
 def described(row: Row, reading: Reading | None) -> Row:
-    """The row with what its page turned out to be."""
+    """Return the row updated with the result of parsing its page."""
     if reading is None:
         return row._replace(found="unreadable", document=None, links=None)
-    site, url, found = reading
-    if isinstance(found, Procedure):
-        return row._replace(site=site.name, found="procedure", document=found.id, links=found.media)
-    return row._replace(site=site.name, found=found.kind, document=url and site.document_id(url), links=None)
+    site, url, parsed = reading
+    if isinstance(parsed, Procedure):
+        return row._replace(site=site.name, found="procedure", document=parsed.id, links=parsed.media)
+    return row._replace(site=site.name, found=parsed.kind, document=url and site.document_id(url), links=None)
 
 
 def media_of(procedure: Procedure) -> list[tuple[Kind, str]]:
@@ -50,12 +50,12 @@ def media_of(procedure: Procedure) -> list[tuple[Kind, str]]:
 
 
 def _pages(folder: Path, bodies: bool = True) -> Iterator[Row]:
-    """A shell is left out, because the row of its content speaks for it."""
+    """Yield the rows of pages. An empty shell is left out, because the row of its content stands for it."""
     return (row for row in read_crawl(folder, bodies) if row.kind == "page" and row.found != "continued")
 
 
 def parse_crawl(folder: Path) -> Iterator[Outcome]:
-    """What became of each page. A procedure's media are the downloaded files."""
+    """Yield the outcome of each page. A procedure's media are the downloaded files."""
     root = folder.resolve()
     files = {
         (row.kind, row.url): str(root / row.file) for row in read_crawl(folder, bodies=False) if row.file
@@ -72,7 +72,9 @@ def parse_crawl(folder: Path) -> Iterator[Outcome]:
         elif isinstance(procedure := reading.found, Procedure):
             procedure.fetched = row.fetched
             procedure.url = procedure.url and reading.site.page_url(procedure.url)
-            held = {url: files[kind, url] for kind, url in media_of(procedure) if (kind, url) in files}
-            yield Outcome(row.url, reading.site.name, procedure.with_media(held.get))
+            stored_files = {
+                url: files[kind, url] for kind, url in media_of(procedure) if (kind, url) in files
+            }
+            yield Outcome(row.url, reading.site.name, procedure.with_media(stored_files.get))
         else:
             yield Outcome(row.url, reading.site.name, procedure.kind)

@@ -32,7 +32,10 @@ def saved_files(folder: Path) -> list[Path]:
 
 
 def saved_pages(folder: Path) -> list[Path]:
-    """A browser puts the frames and scripts of NAME.html in NAME_files, and those are not pages."""
+    """Return the pages saved in a folder.
+
+    A browser puts the frames and scripts of NAME.html in NAME_files, and those are not pages.
+    """
     pages = [
         path
         for path in saved_files(folder)
@@ -51,10 +54,17 @@ def crawl_saved(
     exclusions: Exclusions,
     stop: threading.Event | None = None,
 ) -> None:
-    """Make the crawl in `folder` hold just these pages. A medium that was not saved needs permission."""
-    host = f"{folder.name.lower()}.invalid"  # a reserved domain, to give each file a URL
+    """Make the crawl in `folder` hold just these pages.
+
+    Fetching media that were not saved needs permission.
+    """
+    host = f"{folder.name.lower()}.invalid"  # This reserved domain gives each file a URL.
     urls = {f"https://{host}/{quote(bytes(path.relative_to(pages)))}": path for path in saved_pages(pages)}
-    permitted = [LiveSite(name, own) for name, own in settings.sites.items() if own.permission]
+    permitted = [
+        LiveSite(name, site_settings)
+        for name, site_settings in settings.sites.items()
+        if site_settings.permission
+    ]
     delay = max([settings.delay, *(source.settings.delay or 0 for source in permitted)])
     with open_copies(folder, settings.model_copy(update={"delay": delay}), exclusions, stop) as copies:
         for row in copies.journal.rows("page"):
@@ -98,14 +108,19 @@ def _from_file(row: Row, path: Path, copies: Copies) -> Row:
 
 
 def saved_medium(url: str, page_url: str, page: Path, pages: Path) -> Path | None:
-    """Beside its page, as a browser saves it, or at HOST/PATH, as wget does. Never outside the folder."""
+    """Return the saved file of an image or a video, or None if there is none inside `pages`.
+
+    It may be beside its page, as a browser saves it, or at HOST/PATH, as wget does.
+    """
     parts = urlsplit(url)
     path = unquote(parts.path)
-    places = [pages / parts.netloc / path.lstrip("/")]
+    candidates = [pages / parts.netloc / path.lstrip("/")]
     if host_of(url) == host_of(page_url):
         from_page = posixpath.relpath(f"/{path}", posixpath.dirname(unquote(urlsplit(page_url).path)) or "/")
-        places = [page.parent / from_page, pages / path.lstrip("/"), *places]
+        candidates = [page.parent / from_page, pages / path.lstrip("/"), *candidates]
     try:
-        return next((p for p in places if p.is_file() and p.resolve().is_relative_to(pages.resolve())), None)
-    except (OSError, ValueError):  # a name that no file can have
+        return next(
+            (p for p in candidates if p.is_file() and p.resolve().is_relative_to(pages.resolve())), None
+        )
+    except (OSError, ValueError):  # The URL gives a name that no file can have.
         return None

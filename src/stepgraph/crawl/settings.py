@@ -34,7 +34,7 @@ class SiteSettings(Settings):
 
 class CrawlSettings(FetchSettings):
     snapshot: date
-    contact: str = Field(default="", pattern=r"^[ -~]*$")  # it goes into a header
+    contact: str = Field(default="", pattern=r"^[ -~]*$")  # It is sent in a header.
     delay: float = Field(default=1, ge=0)
     budget: int = Field(default=100_000, ge=1)
     give_up_after: int = Field(default=20, ge=1)

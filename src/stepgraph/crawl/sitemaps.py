@@ -21,7 +21,7 @@ _BY_NUMBER = {"&": "&#38;", "&amp;": "&#38;", "&apos;": "&#39;"}
 class Sitemap(NamedTuple):
     pages: dict[str, str | None]  # with each one's `lastmod`
     sitemaps: list[str]
-    is_damaged: bool = False  # then it may list more than could be read
+    is_damaged: bool = False  # A damaged sitemap may list more than could be read.
     is_cut_short: bool = False
 
 
@@ -35,14 +35,14 @@ def read_sitemap(content: bytes) -> Sitemap:
         raise StepgraphError(f"it unpacks to over {MAX_SITEMAP_BYTES:,} bytes")
     if not is_url(text := decoded(content).lstrip()):
         return _from_xml(text)
-    lines = [line.strip() for line in text.splitlines() if line.strip()]  # the text form
+    lines = [line.strip() for line in text.splitlines() if line.strip()]  # This is the plain text form.
     return Sitemap(dict.fromkeys(filter(is_url, lines)), [], is_damaged=not all(map(is_url, lines)))
 
 
 def _from_xml(text: str) -> Sitemap:
     # Many sites leave a bare & in a URL. After that or any other error, libxml2 drops every entity that
     # is written by name, and keeps those that are written by number.
-    content = _AMPERSAND_OR_CDATA.sub(lambda found: _BY_NUMBER.get(found[0], found[0]), text).encode()
+    content = _AMPERSAND_OR_CDATA.sub(lambda match: _BY_NUMBER.get(match[0], match[0]), text).encode()
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, recover=True)
     try:
         root = etree.fromstring(content, parser)
@@ -52,7 +52,7 @@ def _from_xml(text: str) -> Sitemap:
         raise StepgraphError("it is not a sitemap")
     is_damaged = bool(parser.error_log.filter_from_fatals())
     if is_cut_short := is_damaged and lacks_end_tag(content):
-        del root[-1:]  # its URL may stop halfway
+        del root[-1:]  # The last entry's URL may be truncated.
 
     def field(entry: etree._Element, name: str) -> str:
         return str(entry.findtext(f"{{*}}{name}", "")).strip()

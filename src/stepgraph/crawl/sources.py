@@ -29,11 +29,14 @@ class LiveSite:
         )
 
     def vet_page(self, url: str) -> str | None:
-        """Permission is for one site, so its pages may not lead to another. Media and sitemaps may."""
+        """Return "off_site" for a page on another host, or else None.
+
+        Permission is for one site, so its pages may not lead to another. Media and sitemaps may.
+        """
         return None if host_of(url) == host_of(self.home) else "off_site"
 
     def wants(self, topics: list[str]) -> bool:
-        """A page that states no topic is kept."""
+        """Return whether a page with these topics is kept. A page that states no topic always is."""
         wanted = {topic.casefold() for topic in self.settings.topics}
         return not wanted or not topics or any(topic.casefold() in wanted for topic in topics)
 

@@ -6,14 +6,14 @@ def _http(*codes: int) -> set[str]:
 
 
 MOVED = _http(301, 302, 303, 307, 308)
-REFUSED = _http(401, 402, 403)  # final
+REFUSED = _http(401, 402, 403)  # A refusal is final.
 GONE = _http(404, 410) | {"missing_page", "unlisted"}
 UNUSABLE = {"unusable_page", "unusable_listing", "unusable_sitemap"}
 NOT_CONNECTED = {"untrusted_certificate", "tls_failed", "proxy_failed"}
 RETRIED = _http(408, 429, *range(500, 600)) | {"unreachable", "timed_out", "cut_off"}
 RETRIED |= {"tls_failed", "proxy_failed"}
 NOT_ASKED = {"over_budget", "postponed", "robots_unreachable", "no_permission", "excluded"}
-UNSETTLED = RETRIED | NOT_CONNECTED | NOT_ASKED  # the next run tries these again, even at the same snapshot
+UNSETTLED = RETRIED | NOT_CONNECTED | NOT_ASKED  # The next run tries these again, even at the same snapshot.
 NO_ROBOTS_FILE = _http(204, *range(400, 500)) - RETRIED
 
 ADVICE = {

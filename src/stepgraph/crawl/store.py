@@ -9,7 +9,7 @@ import pyarrow as pa
 from stepgraph.storage.parquet import read_rows, stamped, write_rows
 
 TABLE = "status.parquet"
-ROWS_PER_GROUP = 32  # a page can be megabytes
+ROWS_PER_GROUP = 32  # Groups are small because a page can be megabytes.
 
 Kind = Literal["robots", "sitemap", "listing", "page", "image", "video"]
 MEDIA: tuple[Kind, ...] = ("image", "video")
@@ -18,13 +18,13 @@ MEDIA: tuple[Kind, ...] = ("image", "video")
 class Row(NamedTuple):
     url: str
     kind: Kind
-    status: str  # of the last attempt. A copy from an earlier one may still be held
+    status: str  # the last attempt's status; a copy from an earlier attempt may still be stored
     fetched: str | None = None  # the snapshot that the copy is from, if there is one
-    file: str | None = None  # a medium's copy, from the source's folder
-    body: bytes | None = None  # any other's copy
+    file: str | None = None  # the copy of an image or a video, relative to the source's folder
+    body: bytes | None = None  # the copy of anything else
     checked: str | None = None  # the last snapshot at which the URL was settled
     address: str | None = None  # where the copy came from, after redirects
-    lastmod: str | None = None  # the sitemap's, when it was checked
+    lastmod: str | None = None  # the sitemap's `lastmod` when the URL was checked
     etag: str | None = None
     last_modified: str | None = None
     site: str | None = None
@@ -55,7 +55,10 @@ def read_crawl(folder: Path, bodies: bool = True) -> Iterator[Row]:
 
 
 def crawled_sources(crawl: Path, sites: Sequence[str]) -> list[tuple[str, Path]]:
-    """Each source's corpus and folder. A site that the data set no longer names is kept, but not used."""
+    """Return each source's corpus and folder.
+
+    A site that the data set no longer names stays on disk, but is left out.
+    """
     sources = [("starter", folder) for folder in sorted(crawl.glob("starter/*"))]
     sources += [(name, crawl / "sites" / name) for name in dict.fromkeys(sites)]
     sources += [(folder.name, folder) for folder in sorted(crawl.glob("folders/*"))]

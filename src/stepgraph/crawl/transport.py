@@ -1,4 +1,4 @@
-"""The connections under requests. They keep out of private networks, whatever name leads there."""
+"""The transport adapter for requests. It refuses private addresses, whatever host name leads to them."""
 
 import socket
 import ssl
@@ -24,11 +24,11 @@ class PrivateAddress(Exception):
 
 
 def is_public(address: str) -> bool:
-    found = ip_address(address)
-    if isinstance(found, IPv6Address):  # it may only wrap an IPv4 address
-        wrapped = ip_address(found.packed[-4:]) if found in _NAT64 else found.ipv4_mapped or found.sixtofour
-        found = wrapped or found
-    return found.is_global and not (found.is_multicast or found.is_reserved)
+    ip = ip_address(address)
+    if isinstance(ip, IPv6Address):  # An IPv6 address may just wrap an IPv4 one.
+        wrapped = ip_address(ip.packed[-4:]) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour
+        ip = wrapped or ip
+    return ip.is_global and not (ip.is_multicast or ip.is_reserved)
 
 
 def endpoint(url: str) -> tuple[str, int]:
@@ -37,7 +37,7 @@ def endpoint(url: str) -> tuple[str, int]:
 
 
 class Transport(HTTPAdapter):
-    """Reaches public addresses, and the private ones in `trusted`. One thread uses it at a time.
+    """An adapter for public addresses and the private ones in `trusted`. One thread uses it at a time.
 
     With a `mirror`, a request for HOST/PATH goes to MIRROR/HOST/PATH, and nowhere else.
     """
@@ -53,27 +53,29 @@ class Transport(HTTPAdapter):
         """End the reply that is being read, from another thread."""
         if self._socket:
             with suppress(OSError):
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # not the TLS subclass's
+                # This bypasses the TLS subclass's method.
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
     def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:
         url = str(request.url)
         if self.mirror:
             request = request.copy()
             request.url = f"{self.mirror}/{url.partition('://')[2]}"
-        place = endpoint(str(request.url))
-        if self.mirror or (place in self.trusted and place[0] in ("localhost", "127.0.0.1", "::1")):
+        target = endpoint(str(request.url))
+        if self.mirror or (target in self.trusted and target[0] in ("localhost", "127.0.0.1", "::1")):
             options["proxies"] = {}
         self._proxied = bool(select_proxy(url, options.get("proxies") or {}))
         if self._proxied:
-            with suppress(socket.gaierror):  # behind some proxies, only the proxy can look up names
-                self._addresses(*place)
+            with suppress(socket.gaierror):  # Behind some proxies, only the proxy can look up names.
+                self._addresses(*target)
         if str(request.url).startswith("https:") and self._authorities:
-            options["verify"] = self._authorities[0]  # or requests would add its own bundle
+            options["verify"] = self._authorities[0]  # Otherwise requests would add its own bundle.
         response = super().send(request, *args, **options)
-        if self.mirror and "Location" in response.headers:  # a plain file server redirects within itself
-            inside = urlsplit(f"{self.mirror}/{urlsplit(url).netloc}/").path
-            if response.headers["Location"].startswith(inside):
-                response.headers["Location"] = response.headers["Location"][len(inside) - 1 :]
+        # A plain file server redirects to its own paths, so the mirror's prefix is removed.
+        if self.mirror and "Location" in response.headers:
+            mirror_prefix = urlsplit(f"{self.mirror}/{urlsplit(url).netloc}/").path
+            if response.headers["Location"].startswith(mirror_prefix):
+                response.headers["Location"] = response.headers["Location"][len(mirror_prefix) - 1 :]
         return response
 
     @cached_property
@@ -87,7 +89,7 @@ class Transport(HTTPAdapter):
         return host, pool
 
     def _addresses(self, host: str, port: int) -> list[str]:
-        addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+        addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
         if (host, port) not in self.trusted and not all(map(is_public, addresses)):
             raise PrivateAddress
         return addresses
@@ -109,7 +111,8 @@ class Transport(HTTPAdapter):
                 try:
                     for address in others:
                         self._dns_host = address
-                        with suppress(ConnectTimeoutError):  # the base of every failure to connect
+                        # This is the base class of every failure to connect.
+                        with suppress(ConnectTimeoutError):
                             return super()._new_conn()
                     self._dns_host = last
                     return super()._new_conn()

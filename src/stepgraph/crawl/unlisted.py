@@ -7,7 +7,7 @@ from stepgraph.crawl.store import Row
 
 
 def settle_unlisted(discovery: Discovery, copies: Copies) -> dict[str, Lead]:
-    """Count as missing the pages that a whole sitemap has dropped, and return the others that are in use.
+    """Mark pages that a complete sitemap has dropped as missing, and return the other unlisted ones in use.
 
     For those, the cause may be a failed listing or a change of settings, so only the page itself can tell.
     """
@@ -15,7 +15,7 @@ def settle_unlisted(discovery: Discovery, copies: Copies) -> dict[str, Lead]:
     contents = {url for row in rows.values() for url in _content_of(row)}
     listed = (row for row in rows.values() if row.url in discovery.leads)
     documents = {row.document for row in listed if row.fetched and row.found == "procedure"}
-    to_ask = {}
+    to_recheck = {}
     for row in rows.values():
         if row.url in discovery.leads or row.url in contents or row.status == "excluded":
             continue
@@ -27,10 +27,10 @@ def settle_unlisted(discovery: Discovery, copies: Copies) -> dict[str, Lead]:
                     copies.journal.remove(content)
             copies.journal.put(missing)
         elif row.found == "procedure" and row.document in documents:
-            copies.journal.remove(row)  # the same page is now stored under another spelling of its URL
+            copies.journal.remove(row)  # The same page is now stored under another spelling of its URL.
         elif any(part.fetched and part.found == "procedure" for part in parts):
-            to_ask[row.url] = Lead(chosen=True, sitemap=row.sitemap)
-    return to_ask
+            to_recheck[row.url] = Lead(chosen=True, sitemap=row.sitemap)
+    return to_recheck
 
 
 def _content_of(row: Row) -> list[str]:
