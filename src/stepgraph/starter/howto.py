@@ -68,7 +68,7 @@ def read_howtos(folder: Path) -> list[HowTo]:
 
 
 class _Body:
-    """The rows under the header, read one by one."""
+    """A parser for the rows under the header, which takes them one by one."""
 
     def __init__(self, howto: HowTo) -> None:
         self.howto = howto
@@ -101,14 +101,14 @@ class _Body:
     def _add_line(self, marked: str, is_step: bool | None, after: list[int]) -> None:
         if (is_step is None) != (self.howto.header.split is None):
             raise ValueError("lines start with * exactly when the header has no `split`")
-        marked = " ".join(marked.split())  # as a page's reader will see it
-        text, mentions, done = "", [], 0
+        marked = " ".join(marked.split())  # A page's reader collapses spaces too, so offsets must match.
+        text, mentions, position = "", [], 0
         for match in _MENTION.finditer(marked):
-            text += marked[done : match.start()]
+            text += marked[position : match.start()]
             thing = match[2] or match[1].lower().replace(" ", "-")
             mentions.append(Mention(len(text), len(text) + len(match[1]), thing))
-            text, done = text + match[1], match.end()
-        text += marked[done:]
+            text, position = text + match[1], match.end()
+        text += marked[position:]
         if "[" in text or "]" in text:
             raise ValueError("a square bracket has no partner")
         self.howto.lines.append(Line(text, self.section, is_step, after, mentions))

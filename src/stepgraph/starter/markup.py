@@ -30,7 +30,7 @@ def sitemap_xml(urls: list[str]) -> str:
 
 
 def _as_html(text: str) -> str:
-    """Readers take tags in JSON-LD for markup."""
+    """Escape text that holds "<" as HTML, because readers take tags in JSON-LD for markup."""
     return f"<p>{escape(text)}</p>" if "<" in text else text
 
 

@@ -1,4 +1,4 @@
-"""Turn how-tos into small web sites, a folder per host, with their labels standing apart."""
+"""Turn how-tos into small web sites, a folder per host, and into stand-off labels."""
 
 import io
 import random
@@ -20,13 +20,16 @@ CLIP_SECONDS = 2
 
 
 def host(howto: HowTo) -> str:
-    return f"{howto.header.site}.example"  # a reserved domain: these pages are on no real site
+    return f"{howto.header.site}.example"  # The domain is reserved, so these pages are on no real site.
 
 
 def shot_lengths(howto: HowTo) -> list[int]:
-    """Seconds for each of a video's pictures. They vary, so that time alone does not give the step."""
-    chance = random.Random(howto.slug)
-    return [chance.randint(2, 5) for line in howto.lines for _ in line.scenes]
+    """Return the seconds for each of a video's pictures.
+
+    They vary, so that time alone does not reveal the step.
+    """
+    rng = random.Random(howto.slug)
+    return [rng.randint(2, 5) for line in howto.lines for _ in line.scenes]
 
 
 def render_sites(howtos: Sequence[HowTo], folder: Path) -> list[Labels]:
@@ -38,8 +41,8 @@ def render_sites(howtos: Sequence[HowTo], folder: Path) -> list[Labels]:
         urls[root].append(str(procedure.url))
         if howto.header.split:
             labels.append(detach(procedure))
-    for root, listed in urls.items():
-        write_text(root / "sitemap.xml", sitemap_xml(listed))
+    for root, site_urls in urls.items():
+        write_text(root / "sitemap.xml", sitemap_xml(site_urls))
         write_text(root / "robots.txt", "User-agent: *\nAllow: /\n")
     return labels
 

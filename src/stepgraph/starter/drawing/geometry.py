@@ -18,7 +18,7 @@ def path(*points: complex) -> Points:
 
 
 def arc(start: float, end: float, count: int = 20) -> Points:
-    """Part of the unit circle. Angles are in degrees, clockwise because y points down."""
+    """Return part of the unit circle. Angles are in degrees, clockwise because y points down."""
     return np.asarray(np.exp(1j * np.radians(np.linspace(start, end, count))), dtype=np.complex128)
 
 
@@ -32,14 +32,14 @@ def oval(rx: float, ry: float | None = None) -> Points:
 
 
 def slab(rx: float, ry: float, corner: float = 0.03) -> Points:
-    """A rectangle with round corners, reaching rx and ry from the origin."""
-    far = complex(rx - corner, ry - corner)
-    centres = (far, -far.conjugate(), -far, far.conjugate())
-    return np.concatenate([at + corner * arc(90 * i, 90 * i + 90, 6) for i, at in enumerate(centres)])
+    """Return a rectangle with round corners, reaching rx and ry from the origin."""
+    corner_centre = complex(rx - corner, ry - corner)
+    centres = (corner_centre, -corner_centre.conjugate(), -corner_centre, corner_centre.conjugate())
+    return np.concatenate([centre + corner * arc(90 * i, 90 * i + 90, 6) for i, centre in enumerate(centres)])
 
 
 def mirrored(*half: complex) -> Points:
-    """A whole outline from the half of it on one side of the x axis."""
+    """Return a whole outline, given the half of it on one side of the x axis."""
     return path(*half, *(point.conjugate() for point in reversed(half)))
 
 
@@ -56,6 +56,6 @@ def blob(rng: Random, wobble: float) -> Points:
 
 
 def scatter(rng: Random, count: int) -> Points:
-    """Spots that cover the unit disc evenly, like a sunflower's seeds, from the rim inwards."""
+    """Return points that cover the unit disc evenly, like a sunflower's seeds, from the rim inwards."""
     spots = (((i + 0.4) / count) ** 0.5 * turn(137.5 * i + rng.uniform(-6, 6)) for i in range(count))
     return path(*spots)[::-1]

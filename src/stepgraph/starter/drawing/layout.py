@@ -1,4 +1,4 @@
-"""Shares out convex regions and fits objects into them, so that none can overlap or spill.
+"""Dividing convex regions and fitting objects into them, so that none can overlap or stick out.
 
 A region is a cloud of the points inside it. One convex shape lies inside another when it reaches no
 further in any direction, which makes fitting a matter of comparing two short arrays.
@@ -18,7 +18,7 @@ UPRIGHT = range(-3, 4)
 
 
 def _along(points: Points) -> NDArray[np.float64]:
-    """How far each point (a row) lies in each direction (a column)."""
+    """Return the projection of each point (a row) on each direction (a column)."""
     return np.asarray(np.outer(points, DIRECTIONS.conj()).real)
 
 
@@ -33,23 +33,26 @@ def share(region: Points, weights: Sequence[float], rng: Random) -> list[Points]
     if len(weights) < 2:
         return [region for _ in weights]
     half = len(weights) // 2
-    along = _along(region)
+    projections = _along(region)
     # The noise decides for a round region, which has no length.
-    along = along[:, np.argmax(along.std(0) * [rng.uniform(1, 1.04) for _ in DIRECTIONS])]
+    projections = projections[:, np.argmax(projections.std(0) * [rng.uniform(1, 1.04) for _ in DIRECTIONS])]
     cut = round(len(region) * sum(weights[:half]) / sum(weights))
-    ordered = region[np.argsort(along.round(6), kind="stable")]
+    ordered = region[np.argsort(projections.round(6), kind="stable")]
     return share(ordered[:cut], weights[:half], rng) + share(ordered[cut:], weights[half:], rng)
 
 
 def fit(outline: Points, region: Points, angles: range, slack: float, rng: Random) -> tuple[complex, complex]:
-    """A `pose` and `at` that put `outline * pose + at` in the region, within `slack` of the largest fit."""
+    """Return a `pose` and `at` that put `outline * pose + at` in the region.
+
+    The scale is within `slack` of the largest that fits.
+    """
     centre = outline.mean()
     reach = _along(outline - centre).max(0)
-    along = _along(region)
-    clearance = along.max(0) - along
-    tried = rng.sample(angles, min(len(angles), 12))
-    scales = np.array([(clearance / np.roll(reach, angle)).min(1) for angle in tried])
+    projections = _along(region)
+    clearance = projections.max(0) - projections
+    sampled_angles = rng.sample(angles, min(len(angles), 12))
+    scales = np.array([(clearance / np.roll(reach, angle)).min(1) for angle in sampled_angles])
     scale = scales.max() * (1 - slack)
     row, spot = rng.choice(np.argwhere(scales >= scale).tolist())
-    pose = complex(scale * DIRECTIONS[tried[row]])
+    pose = complex(scale * DIRECTIONS[sampled_angles[row]])
     return pose, complex(region[spot] - centre * pose)

@@ -19,7 +19,7 @@ from stepgraph.starter.drawing.sketch import Sketch
 
 
 def _dome(s: Sketch, outline: Points, at: complex = 0) -> None:
-    """A rounded body: a dark rim, a lit top and a glint."""
+    """Sketch a rounded body with a dark rim, a lit top and a glint."""
     offset = abs(outline).min() * (-1 - 1j)
     s.part(outline + at, -0.1)
     s.patch(outline * 0.86 + offset * 0.06 + at, 0.03)
@@ -167,7 +167,8 @@ def ring(s: Sketch) -> None:
 def string(s: Sketch) -> None:
     along = np.linspace(0, 1, 130)
     loops = arc(90, 1170, 130) * (0.42 + s.vary(0.06)) + 1.5 * along - 0.75 + 0.2j * np.sin(along * 5)
-    for start in range(0, 120, 16):  # in lengths, so that each loop passes over the one before
+    # The string is drawn in pieces, so that each loop passes over the one before.
+    for start in range(0, 120, 16):
         s.cord(loops[start : start + 18], 0.07)
 
 

@@ -43,7 +43,7 @@ def draw(scene: Scene, setting: str, shot: int) -> Picture:
 
 
 def layers(scene: Scene, setting: str, shot: int) -> Iterator[Layer]:
-    """Each object painted on its own, parents before their contents."""
+    """Yield each object painted on its own layer, parents before their contents."""
     table = slab(WIDTH / 2 - MARGIN, HEIGHT / 2 - MARGIN)
     rng = Random(f"layout/{setting}/{shot}")
     return _arrange(scene, None, table, (1, complex(WIDTH, HEIGHT) / 2), rng)
@@ -75,9 +75,9 @@ def _contents(scene: Scene, parent: Thing | None) -> list[Thing]:
 
 
 def _bulk(scene: Scene, thing: Thing) -> float:
-    """An object's claim on space: the more it holds, the more it needs."""
-    own = 1.5 if thing.shape in VESSELS else 1
-    return own + 0.7 * sum(_bulk(scene, content) for content in _contents(scene, thing))
+    """Return an object's weight when space is divided. The more it holds, the more it needs."""
+    base_weight = 1.5 if thing.shape in VESSELS else 1
+    return base_weight + 0.7 * sum(_bulk(scene, content) for content in _contents(scene, thing))
 
 
 def _cast_shadow(image: Image.Image, layer: Layer) -> None:

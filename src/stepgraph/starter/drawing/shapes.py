@@ -9,7 +9,7 @@ from stepgraph.starter.drawing.sketch import Sketch
 
 
 def _shapes_in(module: ModuleType) -> dict[str, Callable[[Sketch], None]]:
-    """Each public function of a module is a shape: `rolling_pin` draws "rolling-pin"."""
+    """Return a module's public functions by shape name: `rolling_pin` draws "rolling-pin"."""
     return {
         name.rstrip("_").replace("_", "-"): function
         for name, function in getmembers(module, isfunction)

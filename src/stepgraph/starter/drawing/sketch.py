@@ -20,7 +20,7 @@ EDGE_PIXELS = 1.4
 
 
 def pigment(name: str) -> Colour:
-    """A CSS colour, softened so that even black has room for shading."""
+    """Return a CSS colour as RGB, softened so that even black has room for shading."""
     return tuple(round(34 + value * 0.86) for value in ImageColor.getrgb(name))
 
 
@@ -31,7 +31,7 @@ def shade(colour: Colour, amount: float) -> Colour:
 
 
 def edge_of(colour: Colour) -> Colour:
-    """An outline colour that keeps white on white, and black on black, visible."""
+    """Return an outline colour that keeps white on white, and black on black, visible."""
     return shade(colour, 0.3 if max(colour) < 48 else -0.38)
 
 
@@ -58,26 +58,26 @@ class Sketch:
         self.marks.append(Mark(np.append(outline, outline[0]), fill, edge_of(fill)))
 
     def patch(self, outline: Points, tone: float, colour: Colour | None = None) -> None:
-        """A part without an edge, for highlights and shading."""
+        """Add a filled shape without an edge, for highlights and shading."""
         self.marks.append(Mark(outline, shade(colour or self.colour, tone), None))
 
     def line(self, points: Points, tone: float, width: float = 0, colour: Colour | None = None) -> None:
         self.marks.append(Mark(points, None, shade(colour or self.colour, tone), width))
 
     def cord(self, points: Points, width: float, tone: float = 0, colour: Colour | None = None) -> None:
-        """A thick line with an edge."""
+        """Add a thick line with an edge."""
         along = np.gradient(points)
         side = 0.5j * width * along / abs(along)
         self.part(np.concatenate([points + side, (points - side)[::-1]]), tone, colour)
 
     def hoop(self, radius: float, width: float, at: complex = 0, colour: Colour | None = None) -> None:
-        """A cord in a circle, with no seam."""
+        """Add a circular cord with no seam."""
         outer, inner = (arc(0, 360, 72) * (radius + side * width / 2) + at for side in (1, -1))
         self.patch(np.concatenate([outer, inner[::-1]]), 0, colour)
         self.marks += [Mark(rim, None, edge_of(colour or self.colour)) for rim in (outer, inner)]
 
     def hollow(self, outline: Points, tone: float, colour: Colour | None = None) -> None:
-        """A part that holds the object's contents."""
+        """Add a part that holds the object's contents."""
         self.part(outline, tone, colour)
         self.room = outline
 
@@ -91,20 +91,20 @@ class Sketch:
         return np.concatenate([mark.points for mark in self.marks])
 
     def inside(self) -> Points:
-        """Where its contents go: its room, or else far enough within its edge to leave that showing."""
+        """Return the area for its contents: its `room`, or else its shape shrunk to show its edge."""
         if self.room is not None:
             return self.room
         points = self.points()
         return np.asarray(0.78 * points + 0.22 * points.mean())
 
     def paint(self, pose: complex, at: complex) -> tuple[Image.Image, tuple[int, int]]:
-        """An RGBA sprite of the marks at `points * pose + at`, and where its top left corner goes."""
+        """Return an RGBA sprite of the marks at `points * pose + at`, and its top left corner's position."""
         placed = self.points() * pose + at
         left, top = int(placed.real.min()) - 3, int(placed.imag.min()) - 3
         width, height = int(placed.real.max()) + 4 - left, int(placed.imag.max()) + 4 - top
         sprite = Image.new("RGBA", (width * SUPERSAMPLING, height * SUPERSAMPLING))
         pen = ImageDraw.Draw(sprite)
-        hairline = min(EDGE_PIXELS, 0.6 + abs(pose) / 120)  # a full edge would swamp a small object
+        hairline = min(EDGE_PIXELS, 0.6 + abs(pose) / 120)  # A full-width edge would swamp a small object.
         for mark in self.marks:
             pixels = (mark.points * pose + at - complex(left, top)) * SUPERSAMPLING
             xy = pixels.view(np.float64).tolist()

@@ -20,14 +20,14 @@ _COLOURS = {
 
 
 def _noise(rng: Random, columns: int, rows: int) -> NDArray[np.float64]:
-    """Smooth noise from -1 to 1 with this many bumps across and down."""
+    """Return smooth noise from -1 to 1, with this many bumps across and down."""
     coarse = Image.frombytes("L", (columns, rows), rng.randbytes(columns * rows))
     return np.asarray(coarse.resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC), np.float64) / 127.5 - 1
 
 
 @lru_cache(maxsize=4)
 def table_top(setting: str) -> Image.Image:
-    """The image is cached: copy it before drawing on it."""
+    """Return the background for a setting. The image is cached, so copy it before drawing on it."""
     rng = Random(f"table/{setting}")
     material = rng.choice(list(_COLOURS))
     pitch = rng.randrange(24, 36)
