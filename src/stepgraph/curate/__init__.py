@@ -1,1 +1,1 @@
-"""Filter, split, align and deduplicate procedures."""
+"""Turning inputs into a data set: corpora, filtering, splitting, keyframes, alignment and deduplication."""

@@ -1,4 +1,4 @@
-"""Give keyframes and shared images to steps, in order. MM-ReS has people do this (section 3.3)."""
+"""Alignment of keyframes and shared images to steps, in order. MM-ReS does this by hand (section 3.3)."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -10,9 +10,9 @@ from stepgraph.curate.ordering import best_order, probabilities
 from stepgraph.curate.settings import AlignSettings
 from stepgraph.labels.standoff import Labels, labelled_images
 
-# Scores of shape (images, texts): how well each image shows each text.
+# A matcher returns scores of shape (images, texts), which say how well each image shows each text.
 Matcher = Callable[[Sequence[str], Sequence[str]], np.ndarray]
-_LABEL_WEIGHT = 1e6  # more than any matcher gives
+_LABEL_WEIGHT = 1e6  # This exceeds any score that a matcher gives.
 
 
 def share_out(
@@ -22,13 +22,13 @@ def share_out(
     settings: AlignSettings,
     known: Sequence[Sequence[str]] = (),
 ) -> np.ndarray:
-    """For each image, the position of its text. `known` has the images that labels give to each text."""
+    """Return the position of each image's text. `known` has the images that labels assign to each text."""
     if not images or len(texts) == 1:
         return np.zeros(len(images), int)
     scores = match(images, texts).astype(float)
-    for position, own in enumerate(known):
-        scores[[image in own for image in images], position] += _LABEL_WEIGHT
-    # The order with the most images expected to be right does better than the single likeliest order.
+    for position, labelled in enumerate(known):
+        scores[[image in labelled for image in images], position] += _LABEL_WEIGHT
+    # Maximising the expected number of correct images does better than taking the single likeliest order.
     return np.array(best_order(probabilities(scores, settings.coverage_bonus)))
 
 
@@ -43,9 +43,12 @@ def align(
     settings: AlignSettings,
     labels: Labels | None = None,
 ) -> Procedure:
-    """`frames` has each video's keyframes. A step keeps its labelled images, or else those of its own."""
+    """Return a copy with keyframes and shared images assigned to its steps.
+
+    `frames` has each video's keyframes. A step keeps its labelled images, or else the images that it has.
+    """
     known = labelled_images(procedure, labels, candidate_images(procedure, frames)) if labels else {}
-    taken = {image for own in known.values() for image in own}
+    taken = {image for labelled in known.values() for image in labelled}
     images = [step.images or _frames_of(step.videos, frames) for step in procedure.steps]
 
     def shares(pool: list[str], positions: Sequence[int]) -> Iterator[tuple[int, list[str]]]:
@@ -54,23 +57,28 @@ def align(
         for place, j in enumerate(positions):
             yield j, [pool[i] for i in np.flatnonzero(places == place) if pool[i] not in taken]
 
-    every = range(len(images))
-    for origin, members in groupby(every, lambda j: procedure.steps[j].split_from):
+    all_positions = range(len(images))
+    for origin, members in groupby(all_positions, lambda j: procedure.steps[j].split_from):
         if origin is not None:
             sentences = list(members)
-            for j, own in shares(images[sentences[0]], sentences):
-                images[j] = own
+            for j, assigned in shares(images[sentences[0]], sentences):
+                images[j] = assigned
     if not all(images):
-        for j, own in shares(_frames_of(procedure.videos, frames), every):
-            images[j] = images[j] or own
+        for j, assigned in shares(_frames_of(procedure.videos, frames), all_positions):
+            images[j] = images[j] or assigned
 
     licences = {
-        i: own for s in procedure.steps for i, own in zip(s.images, s.image_licences or [], strict=False)
+        i: licence
+        for s in procedure.steps
+        for i, licence in zip(s.images, s.image_licences or [], strict=False)
     }
     steps = []
     for j, step in enumerate(procedure.steps):
-        stated = [licences.get(image) for image in known.get(j, images[j])]
-        update = {"images": known.get(j, images[j]), "image_licences": stated if any(stated) else None}
+        step_licences = [licences.get(image) for image in known.get(j, images[j])]
+        update = {
+            "images": known.get(j, images[j]),
+            "image_licences": step_licences if any(step_licences) else None,
+        }
         steps.append(step.model_copy(update=update))
     return procedure.model_copy(update={"steps": steps})
 

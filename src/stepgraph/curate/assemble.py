@@ -37,7 +37,10 @@ class Assembled(NamedTuple):
 
 
 def hashed_split(id_: str) -> Split:
-    """70/10/20. The methods of one page, which differ only after a `#`, stay together."""
+    """Return a split chosen by the id's hash: 70% train, 10% validation and 20% test.
+
+    The methods of one page, whose ids differ only after a `#`, get the same split.
+    """
     bucket = int(digest(id_.partition("#")[0]), 16) % 10
     return "train" if bucket < 7 else "validation" if bucket < 8 else "test"
 
@@ -45,26 +48,26 @@ def hashed_split(id_: str) -> Split:
 def join_labels(
     pages: Iterable[Procedure], labels: Mapping[str, Labels]
 ) -> tuple[list[Procedure], dict[str, list[int]]]:
-    """The pages with their labels, and for each document the positions of labels that found no place."""
+    """Return the pages with their labels attached, and the positions of each document's stale labels."""
     stale = {id_: list(range(len(item.steps))) for id_, item in labels.items()}
     joined = []
     for page in pages:
         if page.id in labels:
             page, stale[page.id] = attach(page.without_predictions(), labels[page.id])
-            page.fetched = None  # or crawling the same page on a new date would retrain every model
+            page.fetched = None  # Otherwise, crawling the same page on a new date would retrain every model.
         joined.append(page)
     return joined, {id_: positions for id_, positions in stale.items() if positions}
 
 
 def assemble(procedures: Iterable[Procedure], settings: AssembleSettings, embed: Embedder) -> Assembled:
-    """Fix the splits, and leave no document or image in one split with a near-duplicate in another."""
+    """Assign the splits, and drop documents and images that have a near-duplicate in another split."""
     return assemble_in_batches(procedures, settings, lambda images: map(embed, images))
 
 
 def assemble_in_batches(
     procedures: Iterable[Procedure], settings: AssembleSettings, embed: BatchEmbedder
 ) -> Assembled:
-    """`assemble`, with all the images given to `embed` at once."""
+    """Do the same as `assemble`, but pass all the images to `embed` at once."""
     documents = sorted((procedure.without_predictions() for procedure in procedures), key=lambda p: p.id)
     for id_, count in Counter(document.id for document in documents).items():
         if count > 1:
@@ -82,7 +85,7 @@ def assemble_in_batches(
     images = find_duplicates(vectors, owners, settings.duplicate_image_similarity)
     for document, image in (uses[n] for n in images.leaving):
         document.steps = [
-            step.keeping_images([i for i, own in enumerate(step.images) if own != image])
+            step.keeping_images([i for i, other in enumerate(step.images) if other != image])
             for step in document.steps
         ]
     return Assembled(
@@ -93,9 +96,11 @@ def assemble_in_batches(
     )
 
 
-def _rows(found: Found, owners: Sequence[Procedure], images: Sequence[str | None]) -> list[Duplicate]:
+def _rows(duplicates: Found, owners: Sequence[Procedure], images: Sequence[str | None]) -> list[Duplicate]:
     return [
-        Duplicate(number, owners[n].id, images[n], owners[n].corpus, owners[n].split, n not in found.leaving)
-        for number, group in enumerate(found.groups)
+        Duplicate(
+            number, owners[n].id, images[n], owners[n].corpus, owners[n].split, n not in duplicates.leaving
+        )
+        for number, group in enumerate(duplicates.groups)
         for n in group
     ]

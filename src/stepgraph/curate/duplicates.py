@@ -1,4 +1,4 @@
-"""Find documents that say nearly the same thing, and images that show it."""
+"""Detection of near-duplicate documents and images."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -12,10 +12,10 @@ from stepgraph.core.procedure import SPLITS, Procedure
 from stepgraph.core.words import content_words
 from stepgraph.curate.neighbours import Vectors, similar_groups
 
-Embedder = Callable[[str], np.ndarray]  # an image's vector, from its path
+Embedder = Callable[[str], np.ndarray]  # maps an image's path to its vector
 BatchEmbedder = Callable[[Sequence[str]], Iterable[np.ndarray]]
 
-TEXT_SIZE = 2**30  # so many that two word pairs almost never share a column
+TEXT_SIZE = 2**30  # This is large enough that two word pairs almost never share a column.
 
 # No statistic of the corpus goes into a vector, so new documents never change an old pair's similarity.
 _VECTORIZER = HashingVectorizer(
@@ -34,7 +34,7 @@ class Found(NamedTuple):
 
 
 def text_vectors(procedures: Sequence[Procedure]) -> sparse.csr_array:
-    """Unit vectors of each document's counts of word pairs."""
+    """Return a unit vector of word-pair counts for each document."""
     if not procedures:
         return sparse.csr_array((0, TEXT_SIZE), dtype=np.float32)
     texts = (" ".join(step.text for step in procedure.steps) for procedure in procedures)
@@ -42,20 +42,23 @@ def text_vectors(procedures: Sequence[Procedure]) -> sparse.csr_array:
 
 
 def unit_vectors(vectors: Iterable[np.ndarray], count: int) -> np.ndarray:
-    """In half precision, which halves the memory and moves a cosine by less than 0.001."""
+    """Return the vectors scaled to unit length, as the rows of a half-precision matrix.
+
+    Half precision halves the memory and moves a cosine by less than 0.001.
+    """
     rows = np.zeros((count, 0), np.float16)
     for row, vector in enumerate(progress(vectors, "image vectors", count)):
         if not row:
             rows = np.zeros((count, len(vector)), np.float16)
-        # Not `norm`, because BLAS's threads would fight with torch's for the cores.
+        # `np.linalg.norm` is avoided because BLAS's threads would compete with torch's for the cores.
         rows[row] = vector / (np.sqrt(np.square(vector, dtype=float).sum()) or 1)
     return rows
 
 
 def find_duplicates(vectors: Vectors, owners: Sequence[Procedure], min_similarity: float) -> Found:
-    """The groups of near-duplicates, and the members that must leave for each to lie in one split.
+    """Return the groups of near-duplicates, and the members to drop so that each group lies in one split.
 
-    Labelled members are judged among themselves, so a crawl that adds no label cannot change them.
+    Labelled members are compared only with each other, so a crawl that adds no label cannot change them.
     """
     ranks = np.array([SPLITS.index(owner.split or "train") for owner in owners], int)
     labelled = np.array([owner.is_labelled for owner in owners], bool)
@@ -66,6 +69,6 @@ def find_duplicates(vectors: Vectors, owners: Sequence[Procedure], min_similarit
         members = labelled_rows[group]
         leaving.update(members[ranks[members] < ranks[members].max()].tolist())
     for group in groups:
-        homes = {ranks[n] for n in group if labelled[n] and n not in leaving} or {ranks[group].max()}
-        leaving.update(n for n in group if not labelled[n] and homes != {ranks[n]})
+        kept_ranks = {ranks[n] for n in group if labelled[n] and n not in leaving} or {ranks[group].max()}
+        leaving.update(n for n in group if not labelled[n] and kept_ranks != {ranks[n]})
     return Found(groups, leaving)

@@ -12,7 +12,7 @@ from stepgraph.curate.settings import FilterSettings
 from stepgraph.curate.split import split_long_steps, split_methods
 from stepgraph.curate.statistics import group_by
 
-# "Gather Your Tools" heads a list of supplies. "Mix the Ingredients" has a word that neither set holds.
+# "Gather Your Tools" heads a list of supplies. "Mix the Ingredients" does not, as "mix" is in neither set.
 _SUPPLIES = {"ingredient", "supplie", "supply", "material", "tool", "part", "equipment", "component", "need"}
 _SUPPLIES |= {"needed", "utensil", "requirement", "shopping", "bom"}
 _AROUND_SUPPLIES = frozenset(
@@ -36,7 +36,10 @@ def _lists_supplies(step: Step) -> bool:
 
 
 def language_of(steps: list[Step]) -> str:
-    """From the text, because a page's `lang` and an API's `locale` are the site's, not the author's."""
+    """Detect the language from the steps' text.
+
+    A page's `lang` and an API's `locale` give the site's language, not the author's.
+    """
     return str(py3langid.classify(" ".join(step.text for step in steps)[:LANGUAGE_SAMPLE].lower())[0])
 
 
@@ -60,7 +63,10 @@ def drop_reason(procedure: Procedure, settings: FilterSettings, keep_text_only: 
 def filter_procedures(
     pages: Iterable[Procedure], settings: FilterSettings, keep_text_only: Collection[str] = ()
 ) -> tuple[list[Procedure], list[Drop]]:
-    """`keep_text_only` names the corpora whose procedures may have no picture or video at all."""
+    """Return the procedures that pass their site's rules, and the reason that each other one was dropped.
+
+    `keep_text_only` names the corpora whose procedures may have no picture or video at all.
+    """
     kept, drops = [], []
     for procedure in (method for page in pages for method in split_methods(page)):
         rules = settings.rules(procedure.site)
@@ -77,9 +83,9 @@ def filter_procedures(
         else:
             kept.append(procedure.model_copy(update={"language": settings.language}))
 
-    for source, own in group_by(kept, lambda p: p.source).items():
-        if most := settings.rules(own[0].site).max_documents:
-            ranked = sorted(own, key=lambda p: (-len(p.steps), p.id))
-            drops += [Drop(procedure.id, source, "outranked") for procedure in ranked[most:]]
+    for source, procedures in group_by(kept, lambda p: p.source).items():
+        if limit := settings.rules(procedures[0].site).max_documents:
+            ranked = sorted(procedures, key=lambda p: (-len(p.steps), p.id))
+            drops += [Drop(procedure.id, source, "outranked") for procedure in ranked[limit:]]
     dropped = {drop.id for drop in drops}
     return [procedure for procedure in kept if procedure.id not in dropped], sorted(drops)

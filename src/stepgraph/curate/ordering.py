@@ -1,15 +1,15 @@
-"""Give each item of a sequence a place, never going back."""
+"""Monotonic alignment: each item of a sequence gets a place that is no earlier than the previous item's."""
 
 import numpy as np
 
 
 def probabilities(scores: np.ndarray, coverage_bonus: float) -> np.ndarray:
-    """The chance of each (item, place), over all orders that never go back.
+    """Return the probability of each (item, place), summed over all monotonic alignments.
 
-    An order's log-odds are the sum of its scores, and the bonus for each place that it uses.
+    An alignment's log-odds are the sum of its scores, plus the bonus for each place that it uses.
     """
 
-    def arriving(rows: np.ndarray) -> np.ndarray:
+    def forward(rows: np.ndarray) -> np.ndarray:
         totals = np.zeros_like(rows)
         for item in range(1, len(rows)):
             staying = totals[item - 1] + rows[item - 1]
@@ -17,12 +17,12 @@ def probabilities(scores: np.ndarray, coverage_bonus: float) -> np.ndarray:
             totals[item] = np.logaddexp(staying, moving)
         return totals
 
-    totals = arriving(scores) + scores + arriving(scores[::-1, ::-1])[::-1, ::-1]
+    totals = forward(scores) + scores + forward(scores[::-1, ::-1])[::-1, ::-1]
     return np.asarray(np.exp(totals - np.logaddexp.reduce(totals, 1, keepdims=True)))
 
 
 def best_order(scores: np.ndarray) -> list[int]:
-    """Each item's place, with the highest total."""
+    """Return each item's place in the monotonic alignment with the highest total score."""
     totals = scores.copy()
     for item in range(1, len(scores)):
         totals[item] += np.maximum.accumulate(totals[item - 1])

@@ -7,7 +7,10 @@ from stepgraph.core.sentences import sentences
 
 
 def split_long_steps(procedure: Procedure, max_sentences: int) -> Procedure:
-    """Each sentence of a long step keeps all of its media, for `align` to share out."""
+    """Return a copy in which each step of more than `max_sentences` becomes one step per sentence.
+
+    Each sentence keeps all of the step's media, for `align` to distribute.
+    """
     steps = []
     for number, step in enumerate(procedure.steps):
         parts = sentences(step.text)

@@ -23,7 +23,7 @@ def describe(procedures: Sequence[Procedure]) -> dict[str, int]:
 
 
 def sizes(procedures: Sequence[Procedure]) -> dict[str, int]:
-    """The totals behind MM-ReS's Table 2."""
+    """Return the totals behind MM-ReS's Table 2."""
     steps = [step for procedure in procedures for step in procedure.steps]
     working = [step for step in steps if step.is_step is not False]
     return {

@@ -1,1 +1,1 @@
-"""Labelled corpora. A file here adds a public one, with a `Corpus` as its `CORPUS`."""
+"""Readers of labelled corpora. To add a public one, add a module with a `Corpus` named `CORPUS`."""

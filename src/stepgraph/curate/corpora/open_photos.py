@@ -51,7 +51,10 @@ def _project(name: str) -> Procedure:
 
 
 def gnome_steps(instructions: str, image: Callable[[int], str]) -> list[Step]:
-    """One step per paragraph. `[image:N]` counts in the recipe's list of images; a repeat is not shown."""
+    """Return one step per paragraph.
+
+    `[image:N]` is an index into the recipe's list of images. An image is shown only the first time.
+    """
     steps, shown = [], set()
     for paragraph in _paragraphs(instructions.replace("\\n", "\n")):
         if text := _plain(paragraph):
@@ -62,7 +65,7 @@ def gnome_steps(instructions: str, image: Callable[[int], str]) -> list[Step]:
 
 
 def microbit_steps(markdown: str, image: Callable[[str], str]) -> list[Step]:
-    """One step per paragraph that stands directly before a JPEG, outside the list of materials."""
+    """Return one step per paragraph that stands directly before a JPEG, outside the list of materials."""
     markdown = re.sub(r"(?ms)^## Materials.*?(?=^## |\Z)", "", markdown)
     steps = []
     for paragraph, following in pairwise(_paragraphs(markdown)):

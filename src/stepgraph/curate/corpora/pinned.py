@@ -33,26 +33,31 @@ class Pinned:
         return Fetcher(FetchSettings())
 
     def file(self, name: str) -> Path:
-        """A checked copy: from the folder in STEPGRAPH_MIRROR if that is set, or else downloaded once."""
-        place, wanted = f"{self.repository}/{self.commit}/{name}", self.checksums[name]
+        """Return the path of a verified copy of a file.
+
+        It comes from the folder in STEPGRAPH_MIRROR if that is set, and is otherwise downloaded once.
+        """
+        relative_path, expected = f"{self.repository}/{self.commit}/{name}", self.checksums[name]
         if mirror := os.environ.get("STEPGRAPH_MIRROR"):
-            path = Path(mirror, place)
+            path = Path(mirror, relative_path)
             if not path.is_file():
                 raise StepgraphError(f"{path}: missing from the folder in STEPGRAPH_MIRROR")
-            _check(str(path), file_digest(path), wanted)
+            _check(str(path), file_digest(path), expected)
             return path.resolve()
-        path = cache_folder() / "corpora" / place
-        if not path.is_file() or file_digest(path) != wanted:
-            url = f"{self.origin}/{quote(place)}"
+        path = cache_folder() / "corpora" / relative_path
+        if not path.is_file() or file_digest(path) != expected:
+            url = f"{self.origin}/{quote(relative_path)}"
             try:
                 content = self._fetcher.require(url)
             except StepgraphError as error:
                 raise StepgraphError(f"{error}; without internet, set STEPGRAPH_MIRROR") from None
-            _check(url, digest(content), wanted)
+            _check(url, digest(content), expected)
             write_bytes(path, content)
         return path.resolve()
 
 
-def _check(where: str, found: str, wanted: str) -> None:
-    if found != wanted:
-        raise StepgraphError(f"{where}: wrong checksum: its SHA-256 starts {found[:12]}, not {wanted[:12]}")
+def _check(where: str, actual: str, expected: str) -> None:
+    if actual != expected:
+        raise StepgraphError(
+            f"{where}: wrong checksum: its SHA-256 starts {actual[:12]}, not {expected[:12]}"
+        )

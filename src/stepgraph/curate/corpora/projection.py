@@ -1,4 +1,4 @@
-"""From token-level corpora to steps: text as people type it, and edges between steps."""
+"""Conversion of token-level corpora to steps: detokenised text, and edges between steps."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ _NO_SPACE_AFTER = frozenset("([/\u2044")
 
 
 def detokenise(tokens: Sequence[str], glue: str = "") -> tuple[str, list[Span]]:
-    """The text, and each token's place in it. Marks in `glue` take no space on either side."""
+    """Return the joined text, and each token's span in it. Marks in `glue` take no space on either side."""
     text, spans, joins_next, quoting = "", [], True, False
     for token in tokens:
         quoting ^= token == '"'
@@ -26,7 +26,7 @@ def detokenise(tokens: Sequence[str], glue: str = "") -> tuple[str, list[Span]]:
 
 
 def link(steps: list[Step], flows: Iterable[Edge]) -> list[Step]:
-    """Fill in `after`: drop self-loops and backward edges, then reduce."""
+    """Fill in each step's `after` with the reduced graph of the forward edges, and return the steps."""
     edges = reduce({(i, j) for i, j in flows if i < j})
     for step, after in zip(steps, after_lists(edges, len(steps)), strict=True):
         step.after = after

@@ -45,7 +45,8 @@ def read() -> Iterator[Procedure]:
 
 def parse_recipe(conllu: str) -> list[Step]:
     sentences: list[list[Token]] = [[]]
-    for line in conllu.strip().split("\n"):  # not splitlines(): the mojibake holds other line breaks
+    # `splitlines()` would also split at the other line breaks that the mojibake holds.
+    for line in conllu.strip().split("\n"):
         cells = line.split("\t")
         heads = [int(cells[6]), *map(int, re.findall(r"\((\d+),", cells[8]))]
         sentences[-1].append(Token(int(cells[0]), _repair(cells[1]), cells[3], cells[4], heads))

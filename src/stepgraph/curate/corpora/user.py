@@ -9,7 +9,10 @@ from stepgraph.storage.jsonl import read_jsonl
 
 
 def read_user_corpus(name: str, path: Path, downloads: Path) -> list[Procedure]:
-    """Its procedures, with every image checked and local. `name` is the corpus of those that state none."""
+    """Return the corpus's procedures, with every image checked and local.
+
+    `name` becomes the corpus of the procedures that state none.
+    """
     if not (procedures := read_jsonl(path)):
         raise StepgraphError(f"{path}: holds no procedures")
     files = local_images(procedures, path, downloads)

@@ -35,7 +35,7 @@ def parse_article(article: dict[str, Any]) -> Procedure:
 
 
 def _step_of(token_id: str) -> int:
-    return int(token_id.partition("-")[0])  # step-sentence-word
+    return int(token_id.partition("-")[0])  # An id has the form step-sentence-word.
 
 
 CORPUS = Corpus(read, [SOURCE])

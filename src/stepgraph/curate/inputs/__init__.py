@@ -1,1 +1,1 @@
-"""What people have, as procedures: typed text, pages, URLs and videos."""
+"""Reading of a user's inputs as procedures: text files, tables, saved pages, URLs and videos."""

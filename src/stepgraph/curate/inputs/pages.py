@@ -1,4 +1,4 @@
-"""One page, saved or live, under the crawler's rules."""
+"""Reading of one saved or live page, under the crawler's rules."""
 
 import threading
 from collections.abc import Callable
@@ -29,7 +29,7 @@ from stepgraph.readers.sites import SITES, site_of
 from stepgraph.storage.images import open_image
 from stepgraph.storage.media import store
 
-Files = dict[str, str]  # a readable file for each medium that could be had
+Files = dict[str, str]  # a readable local file for each medium that was available
 
 
 class Pages:
@@ -37,15 +37,18 @@ class Pages:
         self.downloads, self.report = downloads, report
         self.settings = read_section("crawl", CrawlSettings, snapshot=date.today())
         self.exclusions = Exclusions.read(EXCLUDED)
-        known = dict.fromkeys(SITES, SiteSettings()) | self.settings.sites
-        self.sources = {name: LiveSite(name, own) for name, own in known.items()}
+        sites = dict.fromkeys(SITES, SiteSettings()) | self.settings.sites
+        self.sources = {name: LiveSite(name, site) for name, site in sites.items()}
 
     @cached_property
     def fetcher(self) -> PoliteFetcher:
         return PoliteFetcher(self.settings, lambda: True, threading.Event())
 
     def live(self, url: str) -> tuple[Procedure, Files]:
-        """A site that stepgraph or params.yaml knows needs permission. Any other has robots.txt."""
+        """Fetch a page, and return its procedure and local copies of its media.
+
+        A site that stepgraph or params.yaml knows needs permission. Any other is governed by its robots.txt.
+        """
         self.fetcher.trust(url)
         self._pace(source := self._source(url))
         if source and not source.settings.permission:
@@ -59,12 +62,16 @@ class Pages:
         return procedure, self._media(procedure, lambda _: None, may_fetch=True)
 
     def saved(self, path: Path) -> tuple[Procedure, Files]:
-        """Its media are looked for beside it. One that is not there is fetched only with permission."""
+        """Read a saved page, and return its procedure and local copies of its media.
+
+        The media are looked for beside the page. A missing one is fetched only with the site's permission.
+        """
         with naming(path), path.open("rb") as file:
             content = file.read(MAX_PAGE_BYTES + 1)
-        place = f"https://saved.invalid/{quote(bytes(Path(path.name)))}"  # a reserved domain
-        reading = read_page(content, str(path), saved_at=place)
-        procedure, address = self._procedure(reading, str(path)), reading.url or place
+        # The domain is reserved, so it is no real site's.
+        placeholder_url = f"https://saved.invalid/{quote(bytes(Path(path.name)))}"
+        reading = read_page(content, str(path), saved_at=placeholder_url)
+        procedure, address = self._procedure(reading, str(path)), reading.url or placeholder_url
         self._pace(source := self._source(address) or self.sources.get(reading.site.name))
         may_fetch = bool(source and source.settings.permission)
         if source and may_fetch:
@@ -75,11 +82,13 @@ class Pages:
                 f"warning: {path}: {missing} of its pictures and videos are not saved beside it, and are not "
                 "fetched without the site's permission in params.yaml"
             )
-        beside = {url: own for url, own in files.items() if not Path(own).is_relative_to(self.downloads)}
+        saved_files = {
+            url: local for url, local in files.items() if not Path(local).is_relative_to(self.downloads)
+        }
         procedure = procedure.with_media(
-            lambda url: beside.get(url) or (None if host_of(url) == "saved.invalid" else url)
+            lambda url: saved_files.get(url) or (None if host_of(url) == "saved.invalid" else url)
         )
-        return procedure, files | {own: own for own in beside.values()}
+        return procedure, files | {local: local for local in saved_files.values()}
 
     def _procedure(self, reading: Reading, name: str) -> Procedure:
         if reading.url and self.exclusions.covers(reading.url):
@@ -87,7 +96,7 @@ class Pages:
         return procedure_of(reading, name)
 
     def _source(self, url: str) -> LiveSite | None:
-        by_address = (own for own in self.sources.values() if host_of(own.home) == host_of(url))
+        by_address = (source for source in self.sources.values() if host_of(source.home) == host_of(url))
         return next(by_address, self.sources.get(site_of(url).name))
 
     def _pace(self, source: LiveSite | None) -> None:

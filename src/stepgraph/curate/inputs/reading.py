@@ -1,4 +1,4 @@
-"""Any input, as procedures whose images are at hand."""
+"""Reading of any input as procedures with local copies of their images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,11 +24,14 @@ from stepgraph.storage.procedures import read_procedures
 @dataclass
 class Reader:
     downloads: Path
-    frames: Path  # where keyframes go, and the images inside a published table
-    report: OnError  # hears of each picture or video that cannot be had
+    frames: Path  # the folder for keyframes, and for the images inside a published table
+    report: OnError  # called for each picture or video that is unavailable
 
     def read(self, source: str | Procedure, videos: Sequence[Path] = ()) -> tuple[list[Procedure], Files]:
-        """`videos` show the one procedure that the source holds."""
+        """Return the source's procedures, and a local file for each of their images.
+
+        If `videos` are given, the source must hold one procedure, which they show.
+        """
         kind = "records" if isinstance(source, Procedure) else kind_of(source)
         if isinstance(source, str) and kind in ("url", "page"):
             pages = Pages(self.downloads, self.report)
@@ -48,19 +51,24 @@ class Reader:
             procedures = [procedures[0].model_copy(update={"videos": list(frames)})]
         for number, procedure in enumerate(procedures):
             if procedure.all_videos and not all(step.images for step in procedure.steps):
-                for video in (own for own in procedure.all_videos if own not in frames):
-                    frames[video] = self._keyframes(video, files, is_users=kind == "records")
+                for video in (video for video in procedure.all_videos if video not in frames):
+                    frames[video] = self._keyframes(video, files, from_user=kind == "records")
                 procedures[number] = with_keyframes(procedure, frames)
-        return procedures, files | {frame: frame for own in frames.values() for frame in own}
+        return procedures, files | {frame: frame for keyframes in frames.values() for frame in keyframes}
 
-    def _keyframes(self, video: str, files: Files, is_users: bool) -> list[str]:
-        """A video that is only mentioned is a help, and its lack is no failure."""
+    def _keyframes(self, video: str, files: Files, from_user: bool) -> list[str]:
+        """Return a video's keyframes, or none if it is unavailable.
+
+        A video that the source only mentions is optional, so a failure is only a warning.
+        """
         try:
-            if is_users and media.is_url(video):
+            if from_user and media.is_url(video):
                 content = Fetcher(FetchSettings()).require(video)
                 return keyframes_of(media.store(content, urlsplit(video).path, self.downloads), self.frames)
             return (
-                keyframes_of(Path(files.get(video, video)), self.frames) if is_users or video in files else []
+                keyframes_of(Path(files.get(video, video)), self.frames)
+                if from_user or video in files
+                else []
             )
         except StepgraphError as error:
             say(f"warning: {error}")

@@ -16,21 +16,23 @@ from stepgraph.encoders.siglip.matching import match_images
 
 
 def keyframes_of(video: Path, folder: Path) -> list[str]:
-    found = extract_keyframes(video, folder, read_section("keyframes", KeyframeSettings))
-    if not found.kept:
-        raise VideoError(f"{video}: every frame is {' or '.join(found.dropped).replace('_', ' ')}")
-    return [str(frame.path) for frame in found.kept]
+    keyframes = extract_keyframes(video, folder, read_section("keyframes", KeyframeSettings))
+    if not keyframes.kept:
+        raise VideoError(f"{video}: every frame is {' or '.join(keyframes.dropped).replace('_', ' ')}")
+    return [str(frame.path) for frame in keyframes.kept]
 
 
 def with_keyframes(procedure: Procedure, frames: Mapping[str, list[str]]) -> Procedure:
-    """Only the steps that have no image get any."""
+    """Return a copy in which the steps that have no image get keyframes."""
     match = partial(match_images, settings=read_section("features", FeatureSettings))
-    whole = [step.model_copy(update={"split_from": None}) for step in procedure.steps]
+    unsplit = [step.model_copy(update={"split_from": None}) for step in procedure.steps]
     aligned = align(
-        procedure.model_copy(update={"steps": whole}), frames, match, read_section("align", AlignSettings)
+        procedure.model_copy(update={"steps": unsplit}), frames, match, read_section("align", AlignSettings)
     )
     steps = [
-        step if step.images else step.model_copy(update={"images": own.images, "image_licences": None})
-        for step, own in zip(procedure.steps, aligned.steps, strict=True)
+        step
+        if step.images
+        else step.model_copy(update={"images": aligned_step.images, "image_licences": None})
+        for step, aligned_step in zip(procedure.steps, aligned.steps, strict=True)
     ]
     return procedure.model_copy(update={"steps": steps})

@@ -1,1 +1,1 @@
-"""The frames that stand for a video."""
+"""Keyframe extraction: sampling a video, measuring its frames' quality, and the keyframe table."""

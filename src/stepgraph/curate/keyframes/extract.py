@@ -36,7 +36,10 @@ class Keyframes(NamedTuple):
 
 
 def similar_runs(vectors: Iterable[np.ndarray], max_similarity: float) -> list[list[int]]:
-    """Runs of positions. Comparing with a run's mean, and not the frame before, catches a slow change too."""
+    """Return the positions in each run of consecutive similar vectors.
+
+    Each vector is compared with the run's mean, not with the one before it, to catch slow changes too.
+    """
     runs: list[list[int]] = []
     total = np.zeros(1)
     for position, vector in enumerate(vectors):
@@ -57,25 +60,30 @@ def _unit(vector: np.ndarray) -> np.ndarray:
 def extract_keyframes(video: Path, folder: Path, settings: KeyframeSettings) -> Keyframes:
     """Save the sharpest frame of each run of similar ones."""
     bfloat16 = precision(FeatureSettings(precision=settings.precision)) == "bfloat16"
-    recipe = f"{file_digest(video)} {settings} {resnet_name(None)} {bfloat16} {device()} {ffmpeg_version()}"
-    found = _CACHE.get(recipe, lambda: _choose(video, settings, bfloat16))
-    notes = json.loads(found["notes"].tobytes())
+    cache_key = (
+        f"{file_digest(video)} {settings} {resnet_name(None)} {bfloat16} {device()} {ffmpeg_version()}"
+    )
+    arrays = _CACHE.get(cache_key, lambda: _choose(video, settings, bfloat16))
+    notes = json.loads(arrays["notes"].tobytes())
     warn_of_damage(video, notes["damage"])
     kept = [
-        Keyframe(time, store(found[str(number)].tobytes(), "frame.jpg", folder))
+        Keyframe(time, store(arrays[str(number)].tobytes(), "frame.jpg", folder))
         for number, time in enumerate(notes["times"])
     ]
     return Keyframes(kept, Counter(notes["dropped"]))
 
 
 class _Watcher:
-    """Judges frames as they are decoded. A still picture gives equal files, which are judged once."""
+    """A consumer that measures and embeds frames as they are decoded.
+
+    A still picture gives identical files, which are processed only once.
+    """
 
     def __init__(self, label: str, settings: KeyframeSettings, bfloat16: bool) -> None:
         self.label, self.settings, self.bfloat16 = label, settings, bfloat16
         self.first: dict[Path, Path] = {}  # the earliest file with the same bytes
         self.quality: dict[Path, Quality] = {}
-        self.vectors: dict[Path, np.ndarray] = {}  # of those with no fault
+        self.vectors: dict[Path, np.ndarray] = {}  # only for frames with no fault
 
     def __call__(self, paths: Iterator[Path]) -> None:
         from stepgraph.compute.running import in_threads
@@ -83,7 +91,9 @@ class _Watcher:
         good: list[Path] = []
 
         def faultless() -> Iterator[Image.Image]:
-            for path, image, quality in in_threads(_look_at, self._distinct(progress(paths, self.label))):
+            for path, image, quality in in_threads(
+                _open_and_measure, self._distinct(progress(paths, self.label))
+            ):
                 self.quality[path] = quality
                 if not quality.fault(self.settings):
                     good.append(path)
@@ -100,22 +110,22 @@ class _Watcher:
                 yield path
 
 
-def _look_at(path: Path) -> tuple[Path, Image.Image, Quality]:
+def _open_and_measure(path: Path) -> tuple[Path, Image.Image, Quality]:
     image = open_image(path)
     return path, image, measure(image)
 
 
 def _choose(video: Path, settings: KeyframeSettings, bfloat16: bool) -> Arrays:
-    """As the cache holds it: the bytes of each kept frame, and of the `notes` in JSON."""
-    seen = _Watcher(video.name, settings, bfloat16)
+    """Choose the keyframes, and return the arrays to cache: each kept frame's bytes, and JSON `notes`."""
+    watcher = _Watcher(video.name, settings, bfloat16)
     with tempfile.TemporaryDirectory() as scratch:
-        samples, damage = watch_samples(video, Path(scratch), settings, seen)
-        frames = [Keyframe(time, seen.first[path]) for time, path in samples]
-        dropped = Counter(fault for frame in frames if (fault := seen.quality[frame.path].fault(settings)))
-        good = [frame for frame in frames if frame.path in seen.vectors]
-        runs = similar_runs((seen.vectors[frame.path] for frame in good), settings.max_similarity)
+        samples, damage = watch_samples(video, Path(scratch), settings, watcher)
+        frames = [Keyframe(time, watcher.first[path]) for time, path in samples]
+        dropped = Counter(fault for frame in frames if (fault := watcher.quality[frame.path].fault(settings)))
+        good = [frame for frame in frames if frame.path in watcher.vectors]
+        runs = similar_runs((watcher.vectors[frame.path] for frame in good), settings.max_similarity)
         best = [
-            max((good[n] for n in run), key=lambda frame: seen.quality[frame.path].detail) for run in runs
+            max((good[n] for n in run), key=lambda frame: watcher.quality[frame.path].detail) for run in runs
         ]
         parts = {str(number): frame.path.read_bytes() for number, frame in enumerate(best)}
     dropped += Counter(similar=len(good) - len(best))

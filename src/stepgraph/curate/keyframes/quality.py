@@ -1,4 +1,4 @@
-"""Which frames are worth keeping."""
+"""Measures of a frame's resolution, brightness and blur, which decide whether it is kept."""
 
 from typing import NamedTuple
 
@@ -7,13 +7,13 @@ from PIL import Image
 
 from stepgraph.curate.keyframes.settings import KeyframeSettings
 
-SIDE = 320  # frames are judged at one size, so that one threshold serves every video
+SIDE = 320  # Frames are measured at one size, so that one threshold serves every video.
 SPAN = 8  # pixels
 
 
 class Quality(NamedTuple):
     short_side: int
-    brightness: float  # of the brightest hundredth, from 0 to 1
+    brightness: float  # the 99th percentile, from 0 to 1
     blur: float  # from 0 to 1
     detail: float
 
@@ -29,13 +29,13 @@ def measure(image: Image.Image) -> Quality:
     grey = image.convert("F")
     grey.thumbnail((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=None)
     pixels = np.asarray(grey) / 255
-    across = [_along_rows(rows) for rows in (pixels, pixels.T)]
-    blurs, details = zip(*across, strict=True)
+    by_direction = [_along_rows(rows) for rows in (pixels, pixels.T)]
+    blurs, details = zip(*by_direction, strict=True)
     return Quality(min(image.size), float(np.quantile(pixels, 0.99)), max(blurs), sum(details))
 
 
 def _along_rows(pixels: np.ndarray) -> tuple[float, float]:
-    """Blur and detail in one direction, because motion smears only one.
+    """Return the blur and the detail along the rows. Motion smears only one direction, so each is measured.
 
     A sharp edge does all its changing between two neighbours, and a blurred one spreads it over SPAN pixels.
     The ratio does not depend on contrast, so a plain or dim scene is not taken for a blurred one.

@@ -24,11 +24,11 @@ class Keyframe(NamedTuple):
 
 class Samples(NamedTuple):
     frames: list[Keyframe]
-    damage: str | None  # ffmpeg's first complaint
+    damage: str | None  # ffmpeg's first error message
 
 
 def sample_frames(video: Path, folder: Path, settings: KeyframeSettings) -> list[Keyframe]:
-    """The frame on screen at 0, one interval, two intervals and so on, each once, with its own timestamp."""
+    """Return the frames on screen at time 0 and after each interval, each once and with its own timestamp."""
     frames, damage = watch_samples(video, folder, settings, lambda _: None)
     warn_of_damage(video, damage)
     return frames
@@ -42,38 +42,46 @@ def warn_of_damage(video: Path, damage: str | None) -> None:
 def watch_samples(
     video: Path, folder: Path, settings: KeyframeSettings, watch: Callable[[Iterator[Path]], object]
 ) -> Samples:
-    """`sample_frames`, while `watch` works on the files as ffmpeg writes them."""
+    """Sample frames as `sample_frames` does, while `watch` processes the files as ffmpeg writes them."""
     too_long = VideoError(f"{video}: is over {settings.max_seconds:g} seconds long")
     if (seconds := probe(video) or 0) > settings.max_seconds:
         raise too_long
     step = round(1000 * settings.interval)
-    most = int(1000 * settings.max_seconds // step) + 1  # a file may misstate its length
-    # Frames that no other is built from are nearly half of the decoding. Where frames are dense, a sample
-    # that falls on one takes a frame just before it.
+    max_frames = int(1000 * settings.max_seconds // step) + 1  # A file may misstate its length.
+    # Non-reference frames take nearly half of the decoding time, so they are skipped where frames are dense.
+    # A sample that falls on one then takes a frame just before it.
     skips = not settings.decode_all and seconds > LONG_SECONDS and longest_gap(video) <= step / 1000 / DENSE
     frames = _sampled(
         video_stream(video, skip_frame="noref" if skips else "default"), step, settings.max_side
     )
-    # One thread, as more would cut a JPEG into slices, and its bytes would depend on the machine.
-    options = {"pix_fmt": "yuvj420p", "q:v": 3, "frames:v": most + 1, "flags": "+bitexact", "threads": 1}
+    # More than one thread would cut a JPEG into slices, and its bytes would depend on the machine.
+    options = {
+        "pix_fmt": "yuvj420p",
+        "q:v": 3,
+        "frames:v": max_frames + 1,
+        "flags": "+bitexact",
+        "threads": 1,
+    }
     with ThreadPoolExecutor(1) as background:
         output = frames.output("%08d.jpg", atomic_writing=1, **options)
         running = background.submit(call_ffmpeg, output, video, folder)
         try:
             watch(_as_written(folder, running))
         finally:
-            done = running.result()
+            result = running.result()
 
     paths = sorted(folder.glob("*.jpg"))
-    if len(paths) > most:
+    if len(paths) > max_frames:
         raise too_long
-    if not paths:  # when most of a file cannot be decoded, ffmpeg fails, although what it wrote is good
-        raise failure(done, video) if done.returncode else VideoError(f"{video}: has no frames")
-    times = sorted(int(time) for time in re.findall(r"pts:(-?\d+)", done.stdout))
+    # The exit status alone is no guide: when most of a file cannot be decoded, ffmpeg fails but writes good
+    # frames.
+    if not paths:
+        raise failure(result, video) if result.returncode else VideoError(f"{video}: has no frames")
+    times = sorted(int(time) for time in re.findall(r"pts:(-?\d+)", result.stdout))
     if not times:
-        raise failure(done, video)
+        raise failure(result, video)
     by_time = {times[max(bisect_right(times, n * step) - 1, 0)]: path for n, path in enumerate(paths)}
-    damage = first_error(done.stderr) or (f"exit status {done.returncode}" if done.returncode else None)
+    damage = first_error(result.stderr) or (f"exit status {result.returncode}" if result.returncode else None)
     return Samples([Keyframe(max(time, 0) / 1000, path) for time, path in by_time.items()], damage)
 
 
@@ -87,7 +95,10 @@ def _as_written(folder: Path, running: Future[Any]) -> Iterator[Path]:
 
 
 def _sampled(stream: Any, step: int, side: int) -> Any:
-    """A frame every `step` milliseconds. Every decoded frame's timestamp goes to standard output."""
+    """Return a stream with one frame every `step` milliseconds.
+
+    Every decoded frame's timestamp goes to standard output.
+    """
     return (
         stream.filter("settb", "1/1000")
         # `metadata` lists every frame's timestamp, but only for frames that have some metadata.
