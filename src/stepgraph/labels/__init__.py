@@ -1,1 +1,1 @@
-"""Labels that stand apart from the text that they describe, and what several labellers' add up to."""
+"""Stand-off labels: their format and store, votes and agreement among labellers, and labelling tools."""

@@ -1,4 +1,4 @@
-"""How far labellers agree, on the documents that two of them have labelled."""
+"""Inter-annotator agreement, on the documents that two or more people have labelled."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,12 +23,12 @@ class Agreement(NamedTuple):
 
 
 def kappa(table: Table) -> float | None:
-    """Cohen's."""
+    """Return Cohen's kappa, or None where it is not defined."""
     total = table.total()
     first, second = table[True, True] + table[True, False], table[True, True] + table[False, True]
-    by_chance = first * second + (total - first) * (total - second)
-    agreed = (table[True, True] + table[False, False]) * total
-    return None if by_chance == total**2 else (agreed - by_chance) / (total**2 - by_chance)
+    expected = first * second + (total - first) * (total - second)
+    observed = (table[True, True] + table[False, False]) * total
+    return None if expected == total**2 else (observed - expected) / (total**2 - expected)
 
 
 def _f1(table: Table) -> float | None:
@@ -46,7 +46,7 @@ def _both(a: Labels, b: Labels, layer: Layer) -> Iterator[tuple[int, StepLabel, 
 
 
 def _alignment(a: Labels, b: Labels) -> Answers:
-    """Over all pairs of a step and an image on offer (MM-ReS section 3.3)."""
+    """Yield both answers for each pair of a step and an offered image (MM-ReS section 3.3)."""
     chosen = (image for step in a.steps + b.steps for image in step.images or [])
     images = {*(a.offered or []), *(b.offered or []), *chosen}
     for _, s, t in _both(a, b, "images"):
@@ -58,24 +58,24 @@ def _steps(a: Labels, b: Labels) -> Answers:
 
 
 def _dependencies(a: Labels, b: Labels) -> Answers:
-    """Over all pairs of steps (section 3.4), in the reduced graphs."""
-    ours, theirs = (reduce(edges_of(step.after for step in own.steps)) for own in (a, b))
-    return (((i, j) in ours, (i, j) in theirs) for j, _, _ in _both(a, b, "after") for i in range(j))
+    """Return both answers for each pair of steps in the reduced graphs (MM-ReS section 3.4)."""
+    first, second = (reduce(edges_of(step.after for step in labels.steps)) for labels in (a, b))
+    return (((i, j) in first, (i, j) in second) for j, _, _ in _both(a, b, "after") for i in range(j))
 
 
 def _spans(a: Labels, b: Labels) -> Answers:
     for _, s, t in _both(a, b, "entities"):
-        ours, theirs = ({(e.start, e.end) for e in own.entities or []} for own in (s, t))
-        yield from ((span in ours, span in theirs) for span in ours | theirs)
+        first, second = ({(e.start, e.end) for e in step.entities or []} for step in (s, t))
+        yield from ((span in first, span in second) for span in first | second)
 
 
 def _boxes(a: Labels, b: Labels) -> Answers:
-    """Over the spans that both have."""
+    """Yield whether the boxes agree, for each span that both labellers marked."""
     for _, s, t in _both(a, b, "boxes"):
-        theirs = {(e.start, e.end): e for e in t.entities or [] if e.boxes is not None}
+        by_span = {(e.start, e.end): e for e in t.entities or [] if e.boxes is not None}
         for e in s.entities or []:
-            if e.boxes is not None and (e.start, e.end) in theirs:
-                yield True, same_boxes(e, theirs[e.start, e.end])
+            if e.boxes is not None and (e.start, e.end) in by_span:
+                yield True, same_boxes(e, by_span[e.start, e.end])
 
 
 MEASURES: dict[str, tuple[Layer, Callable[[Labels, Labels], Answers], Callable[[Table], float | None]]] = {
@@ -88,12 +88,12 @@ MEASURES: dict[str, tuple[Layer, Callable[[Labels, Labels], Answers], Callable[[
 
 
 def agreement(submissions: Mapping[str, Sequence[Labels]]) -> Iterator[Agreement]:
-    """For each pair of labellers, and pooled as "all" if there are several pairs."""
+    """Yield each measure for each pair of labellers, and pooled as "all" if there are several pairs."""
     for measure, (layer, answers, summarise) in MEASURES.items():
         tables: dict[str, Table] = defaultdict(Counter)
         documents: dict[str, set[str]] = defaultdict(set)
-        for id_, own in submissions.items():
-            for a, b in combinations(ballots(own, layer), 2):
+        for id_, document_labels in submissions.items():
+            for a, b in combinations(ballots(document_labels, layer), 2):
                 table = Counter(answers(a, b))
                 for name in (f"{a.labeller} and {b.labeller}", "all"):
                     tables[name] += table

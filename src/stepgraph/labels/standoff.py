@@ -16,7 +16,7 @@ HASH_LENGTH = 16
 
 Layer = Literal["images", "is_step", "after", "entities", "boxes"]
 LAYERS: tuple[Layer, ...] = get_args(Layer)
-Key = tuple[str, int]  # the hash of a step's text, and its occurrence
+Key = tuple[str, int]  # the hash of a step's text, and which occurrence of that text it is
 
 
 class EntityLabel(BaseModel):
@@ -28,7 +28,7 @@ class EntityLabel(BaseModel):
 
 class StepLabel(BaseModel):
     text_hash: str
-    occurrence: int = 0  # texts repeat
+    occurrence: int = 0  # tells apart steps with the same text
     images: list[str] | None = None  # the hashes of the images that show the step
     is_step: bool | None = None
     after: list[Index] | None = None  # positions among the document's labels
@@ -45,16 +45,16 @@ class StepLabel(BaseModel):
 
 
 class Source(BaseModel):
-    """Where a submission was made, so that it is known again under any name."""
+    """Where a submission was made, so that it is recognised under any labeller's name."""
 
     key: str  # a hash that stands for a BRAT file, or for a task of Label Studio
-    user: int | None = None  # Label Studio's
+    user: int | None = None  # Label Studio's user id
     server: str | None = None
     changed: AwareDatetime | None = None  # the task's last change, when it was read
 
 
 class Labels(BaseModel):
-    format_version: Literal[1, 2] = 1  # 2 has `source` and `replaces`
+    format_version: Literal[1, 2] = 1  # Version 2 adds `source` and `replaces`.
     id: str
     split: Split | None = None
     labelled_by: Literal["human", "model"] | None = None
@@ -78,7 +78,7 @@ class Labels(BaseModel):
 
     @property
     def content(self) -> dict[str, object]:
-        """What was submitted and by whom, without the store's own fields."""
+        """Return what was submitted and by whom, without the store's bookkeeping fields."""
         return self.model_dump(exclude={"format_version", "source", "replaces"})
 
 
@@ -88,16 +88,16 @@ class Joined(NamedTuple):
 
 
 def _keys(steps: list[Step]) -> list[Key]:
-    seen: Counter[str] = Counter()
+    occurrences: Counter[str] = Counter()
     keys = []
     for step in steps:
-        keys.append((digest(step.text)[:HASH_LENGTH], seen[step.text]))
-        seen[step.text] += 1
+        keys.append((digest(step.text)[:HASH_LENGTH], occurrences[step.text]))
+        occurrences[step.text] += 1
     return keys
 
 
 def _places(procedure: Procedure, labels: Labels) -> list[int | None]:
-    """The position of each label's step."""
+    """Return the position of each label's step, or None where the procedure has no such step."""
     index = {key: position for position, key in enumerate(_keys(procedure.steps))}
     return [index.get(label.key) for label in labels.steps]
 
@@ -117,10 +117,10 @@ def blank_labels(procedure: Procedure) -> Labels:
 def labelled_images(
     procedure: Procedure, labels: Labels, candidates: list[str], hash_of: HashOf = image_hash
 ) -> dict[int, list[str]]:
-    """For each step whose images are labelled and are all among the candidates, those images."""
+    """Return the labelled images by step position, for the steps whose images are all among `candidates`."""
     by_hash = {hash_of(image): image for image in candidates}
     return {
-        place: [by_hash[own] for own in label.images]
+        place: [by_hash[hash_] for hash_ in label.images]
         for label, place in zip(labels.steps, _places(procedure, labels), strict=True)
         if place is not None and label.images is not None and by_hash.keys() >= set(label.images)
     }
@@ -129,14 +129,18 @@ def labelled_images(
 def realign(
     procedure: Procedure, labels: Labels, candidates: list[str], hash_of: HashOf = image_hash
 ) -> Procedure:
-    """A copy whose steps have their labelled images. Boxes stay with the images that stay."""
+    """Return a copy whose steps have their labelled images. Boxes are kept on the images that remain."""
     steps = list(procedure.steps)
-    licences = {i: own for s in steps for i, own in zip(s.images, s.image_licences or [], strict=False)}
+    licences = {
+        i: licence for s in steps for i, licence in zip(s.images, s.image_licences or [], strict=False)
+    }
     for place, images in labelled_images(procedure, labels, candidates, hash_of).items():
-        step = steps[place].keeping_images([i for i, own in enumerate(steps[place].images) if own in images])
+        step = steps[place].keeping_images(
+            [i for i, image in enumerate(steps[place].images) if image in images]
+        )
         step.images += [image for image in images if image not in step.images]
-        stated = [licences.get(image) for image in step.images]
-        step.image_licences, steps[place] = stated if any(stated) else None, step
+        step_licences = [licences.get(image) for image in step.images]
+        step.image_licences, steps[place] = step_licences if any(step_licences) else None, step
     return procedure.model_copy(update={"steps": steps})
 
 
@@ -145,14 +149,15 @@ def detach(procedure: Procedure, hash_of: HashOf = image_hash) -> Labels:
     labels.split, labels.labelled_by = procedure.split, procedure.labelled_by
     for step, label in zip(procedure.steps, labels.steps, strict=True):
         label.is_step, label.after = step.is_step, step.after
-        label.images = (
-            hashes := list(map(hash_of, step.images))
-        ) or None  # a bare step may yet get keyframes
+        hashes = list(map(hash_of, step.images))
+        label.images = hashes or None  # A step with no images may yet get keyframes.
         if step.entities is not None:
             label.entities = []
             for e in step.entities:
-                shown = hashes[e.image or 0] if hashes and e.boxes is not None else None
-                label.entities.append(EntityLabel(start=e.start, end=e.end, boxes=e.boxes, image_hash=shown))
+                boxed_image = hashes[e.image or 0] if hashes and e.boxes is not None else None
+                label.entities.append(
+                    EntityLabel(start=e.start, end=e.end, boxes=e.boxes, image_hash=boxed_image)
+                )
     return labels
 
 
@@ -181,24 +186,24 @@ def attach(procedure: Procedure, labels: Labels, hash_of: HashOf = image_hash) -
             else:
                 stale.add(number)
         if label.entities is not None:
-            held = {(own["start"], own["end"]): own for own in step["entities"] or []}
-            step["entities"] = [_entity(e, hashes, held.get((e.start, e.end))) for e in label.entities]
+            existing = {(entity["start"], entity["end"]): entity for entity in step["entities"] or []}
+            step["entities"] = [_entity(e, hashes, existing.get((e.start, e.end))) for e in label.entities]
     document = procedure.model_dump() | _credit(procedure, labels) | {"steps": steps}
     document["split"] = labels.split or procedure.split
     return Joined(validate(Procedure, document, f"labels of {procedure.id}"), sorted(stale))
 
 
-def _entity(label: EntityLabel, hashes: list[str], held: dict[str, object] | None) -> dict[str, object]:
+def _entity(label: EntityLabel, hashes: list[str], existing: dict[str, object] | None) -> dict[str, object]:
     span: dict[str, object] = {"start": label.start, "end": label.end}
     if label.image_hash in hashes:
         return span | {"boxes": label.boxes, "image": hashes.index(label.image_hash) or None}
     if label.boxes is not None and not (label.image_hash or hashes):
         return span | {"boxes": label.boxes}
-    return held or span
+    return existing or span
 
 
 def _credit(procedure: Procedure, labels: Labels) -> dict[str, object]:
-    """The layers that a procedure already has keep their origin."""
+    """Return the fields that say who made the labels. Layers that the labels lack keep their origin."""
     credit = labels.model_dump(include={"labelled_by", "labeller", "confidence"})
     if not procedure.is_labelled:
         return credit

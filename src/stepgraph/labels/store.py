@@ -23,10 +23,10 @@ def store_of(dataset: str) -> Path:
 
 
 def by_document(submissions: Iterable[Labels]) -> Submissions:
-    found: Submissions = defaultdict(list)
+    grouped: Submissions = defaultdict(list)
     for labels in submissions:
-        found[labels.id].append(labels)
-    return found
+        grouped[labels.id].append(labels)
+    return grouped
 
 
 class Store:
@@ -38,9 +38,9 @@ class Store:
             self._take(validate(Labels, value, where))
 
     def in_order(self) -> list[Labels]:
-        """The lines that have not been replaced, of all documents."""
-        standing = {id(labels) for own in self.lines.values() for labels in own}
-        return [labels for labels in self._history if id(labels) in standing]
+        """Return the lines of all documents that have not been replaced, in the order of their import."""
+        current = {id(labels) for lines in self.lines.values() for labels in lines}
+        return [labels for labels in self._history if id(labels) in current]
 
     def add(self, labels: Labels, replaced: Sequence[Labels] = ()) -> None:
         if labels.source or replaced:
@@ -52,7 +52,7 @@ class Store:
     def _take(self, labels: Labels) -> None:
         if labels.replaces:
             self.lines[labels.id] = [
-                own for own in self.lines[labels.id] if _hash(own) not in labels.replaces
+                line for line in self.lines[labels.id] if _hash(line) not in labels.replaces
             ]
         self.lines[labels.id].append(labels)
         self._history.append(labels)
@@ -67,43 +67,52 @@ def _hash(labels: Labels) -> str:
 
 
 def read_store(path: Path) -> Submissions:
-    """The submissions that count."""
+    """Return the submissions that count: those not replaced, withdrawn or stored again under a name."""
     return by_document(
         labels
-        for own in Store(path).lines.values()
-        for labels in own
-        if labels.steps and not any(_is_renamed(labels, other) for other in own)
+        for lines in Store(path).lines.values()
+        for labels in lines
+        if labels.steps and not any(_is_renamed(labels, other) for other in lines)
     )
 
 
 def _is_renamed(a: Labels, b: Labels) -> bool:
-    """Whether `b` is `a` again, with a name. Version 1 stored an import with and without one as two."""
+    """Return whether `b` repeats `a` with a labeller's name added.
+
+    Version 1 stored the same import twice if it was run with and without a name.
+    """
     if a.source or b.source or not b.labeller or (a.submitted, a.steps) != (b.submitted, b.steps):
         return False
     return not a.labeller or (bool(a.submitted) and b.labeller.endswith(f"/{a.labeller}"))
 
 
 def ballots(submissions: Sequence[Labels], layer: Layer) -> list[Labels]:
-    """Each labeller's last word on one layer of a document, by name.
+    """Return each labeller's latest submission of one layer of a document, sorted by name.
 
-    Only those who saw the same steps as the last of them count: the others labelled an older page.
+    Only those with the same steps as the latest of all count, since the others labelled an older page.
     """
     latest: dict[str, Labels] = {}
     last = None
-    for labels in (own for own in submissions if layer in own.layers):
+    for labels in (submission for submission in submissions if layer in submission.layers):
         name = labels.labeller or ""
         latest[name], last = _later(latest.get(name), labels), _later(last, labels)
     keys = last and [step.key for step in last.steps]
-    return [own for _, own in sorted(latest.items()) if [step.key for step in own.steps] == keys]
+    return [
+        submission
+        for _, submission in sorted(latest.items())
+        if [step.key for step in submission.steps] == keys
+    ]
 
 
-def _later(held: Labels | None, new: Labels) -> Labels:
-    return held if held and held.submitted and new.submitted and new.submitted < held.submitted else new
+def _later(stored: Labels | None, new: Labels) -> Labels:
+    return (
+        stored if stored and stored.submitted and new.submitted and new.submitted < stored.submitted else new
+    )
 
 
 @contextmanager
 def editing_store(path: Path) -> Iterator[Store]:
-    """What is added to it is written at the end. Other imports wait until then."""
+    """Yield the store under a lock, and write the added lines on exit. Other imports wait until then."""
     with FileLock(cache_folder() / "locks" / digest(str(path.resolve()))[:24]):
         yield (store := Store(path))
         if store.added:
@@ -112,7 +121,7 @@ def editing_store(path: Path) -> Iterator[Store]:
 
 
 def add_to_store(path: Path, submissions: Iterable[Labels]) -> int:
-    """Returns how many were new."""
+    """Add the submissions that the store does not hold yet, and return how many those were."""
     with editing_store(path) as store:
         for labels in submissions:
             if not is_held(labels, store.lines[labels.id]):
@@ -120,9 +129,13 @@ def add_to_store(path: Path, submissions: Iterable[Labels]) -> int:
     return len(store.added)
 
 
-def is_held(labels: Labels, held: Sequence[Labels]) -> bool:
-    """Files have no date, so going back to an earlier answer there is news."""
+def is_held(labels: Labels, stored: Sequence[Labels]) -> bool:
+    """Return whether a submission adds nothing to the stored lines.
+
+    Files have no date, so they are compared only with the latest line of their kind: going back to an earlier
+    answer counts as new.
+    """
     if labels.submitted:
-        return labels.content in (own.content for own in held)
-    same_kind = [own for own in held if (own.labeller, own.layers) == (labels.labeller, labels.layers)]
-    return not labels.layers or [own.content for own in same_kind[-1:]] == [labels.content]
+        return labels.content in (line.content for line in stored)
+    same_kind = [line for line in stored if (line.labeller, line.layers) == (labels.labeller, labels.layers)]
+    return not labels.layers or [line.content for line in same_kind[-1:]] == [labels.content]

@@ -37,11 +37,11 @@ class Vote(NamedTuple):
 
 
 def agreed_labels(submissions: Mapping[str, Sequence[Labels]]) -> dict[str, Labels]:
-    return {id_: vote(own).labels for id_, own in submissions.items()}
+    return {id_: vote(document_labels).labels for id_, document_labels in submissions.items()}
 
 
 def same_boxes(a: EntityLabel, b: EntityLabel) -> bool:
-    """Neither has a box, or one's first box is among the other's."""
+    """Return whether neither has a box, or one's first box matches a box of the other on the same image."""
     if not a.boxes or not b.boxes:
         return not a.boxes and not b.boxes
     overlap = matches(a.boxes[0], b.boxes).any() or matches(b.boxes[0], a.boxes).any()
@@ -49,31 +49,38 @@ def same_boxes(a: EntityLabel, b: EntityLabel) -> bool:
 
 
 def vote(submissions: Sequence[Labels]) -> Vote:
-    """Of one document."""
-    count = _Count(submissions)
-    voters = [own for layer in count.ballots.values() for own in layer]
-    stated = {field: {getattr(own, field) for own in voters} for field in ("labeller", "confidence")}
-    credit = {field: values.pop() for field, values in stated.items() if len(values) == 1}
-    kinds = {own.labelled_by for own in voters}
+    """Merge the submissions for one document by vote, and return the labels and the disputes."""
+    tally = _Tally(submissions)
+    voters = [ballot for layer in tally.ballots.values() for ballot in layer]
+    values_by_field = {
+        field: {getattr(ballot, field) for ballot in voters} for field in ("labeller", "confidence")
+    }
+    credit = {field: values.pop() for field, values in values_by_field.items() if len(values) == 1}
+    kinds = {ballot.labelled_by for ballot in voters}
     labels = Labels(
         id=submissions[0].id,
         labelled_by="model" if "model" in kinds else "human" if kinds == {"human"} else None,
-        steps=list(count.steps.values()),
+        steps=list(tally.steps.values()),
         **credit,
     )
-    return Vote(labels, [dispute for dispute, _ in count.disputes])
+    return Vote(labels, [dispute for dispute, _ in tally.disputes])
 
 
 def disputes_about(submissions: Sequence[Labels]) -> list[tuple[Dispute, Subject]]:
-    return _Count(submissions).disputes
+    return _Tally(submissions).disputes
 
 
-class _Count:
+class _Tally:
     def __init__(self, submissions: Sequence[Labels]) -> None:
         layers: list[Layer] = ["after", "is_step", "images", "entities", "boxes"]
         self.ballots = {layer: ballots(submissions, layer) for layer in layers}
-        # The graph's steps come first, so that its positions hold.
-        keys = (step.key for own in self.ballots.values() for labels in own[:1] for step in labels.steps)
+        # The graph's steps come first, so that the positions in `after` stay valid.
+        keys = (
+            step.key
+            for layer_ballots in self.ballots.values()
+            for labels in layer_ballots[:1]
+            for step in labels.steps
+        )
         self.steps: dict[Key, StepLabel] = {k: StepLabel(text_hash=k[0], occurrence=k[1]) for k in keys}
         self.disputes: list[tuple[Dispute, Subject]] = []
         self.images_and_steps()
@@ -81,12 +88,12 @@ class _Count:
         self.entities()
 
     def each_step(self, layer: Layer) -> Iterator[tuple[int, StepLabel, Voters]]:
-        """Its position, the label being made, and those who have labelled it."""
-        for j, own in enumerate(zip(*(labels.steps for labels in self.ballots[layer]), strict=True)):
+        """Yield each step's position, its merged label, and the voters who labelled this layer of it."""
+        for j, step_labels in enumerate(zip(*(labels.steps for labels in self.ballots[layer]), strict=True)):
             if voters := [
-                pair for pair in zip(self.ballots[layer], own, strict=True) if pair[1].holds(layer)
+                pair for pair in zip(self.ballots[layer], step_labels, strict=True) if pair[1].holds(layer)
             ]:
-                yield j, self.steps[own[0].key], voters
+                yield j, self.steps[step_labels[0].key], voters
 
     def decide(
         self,
@@ -97,47 +104,50 @@ class _Count:
         same: Callable[[T, T], bool] = eq,
         shown: Callable[[T], Any] = lambda answer: answer,
     ) -> T:
-        """The answer with the most confidence behind it. A tie goes to the surer labeller, then by name."""
+        """Return the answer with the most total confidence, and record a dispute if any answer differs.
+
+        A tie goes to the more confident labeller, and then to the first by name.
+        """
 
         def weight(labels: Labels) -> float:
             return 1 if labels.confidence is None else labels.confidence
 
         def support(answer: T) -> float:
-            return round(sum(weight(labels) for labels, own in answers if same(answer, own)), 6)
+            return round(sum(weight(labels) for labels, other in answers if same(answer, other)), 6)
 
         kept = max(answers, key=lambda pair: (support(pair[1]), weight(pair[0])))[1]
-        if others := [own for _, own in answers if not same(kept, own)]:
-            given = {labels.labeller or "": shown(own) for labels, own in answers}
+        if others := [answer for _, answer in answers if not same(kept, answer)]:
+            by_labeller = {labels.labeller or "": shown(answer) for labels, answer in answers}
             tied = max(map(support, others)) == support(kept)
-            dispute = Dispute(answers[0][0].id, step, question, given, shown(kept), tied)
+            dispute = Dispute(answers[0][0].id, step, question, by_labeller, shown(kept), tied)
             self.disputes.append((dispute, subject))
         return kept
 
     def images_and_steps(self) -> None:
         for j, step, voters in self.each_step("is_step"):
             step.is_step = self.decide(
-                j, "is a step", Subject(step.key), [(labels, own.is_step) for labels, own in voters]
+                j, "is a step", Subject(step.key), [(labels, label.is_step) for labels, label in voters]
             )
         for j, step, voters in self.each_step("images"):
-            chosen = [(labels, own.images or []) for labels, own in voters]
+            chosen = [(labels, label.images or []) for labels, label in voters]
             step.images = [
                 image
-                for image in dict.fromkeys(image for _, own in chosen for image in own)
+                for image in dict.fromkeys(image for _, images in chosen for image in images)
                 if self.decide(
                     j,
                     f"is shown in {image}",
                     Subject(step.key, image=image),
-                    [(labels, image in own) for labels, own in chosen],
+                    [(labels, image in images) for labels, images in chosen],
                 )
             ]
 
     def dependencies(self) -> None:
-        """On what each step needs at all, so that drawing an implied edge makes no difference."""
+        """Vote on the transitive closures, so that drawing an implied edge makes no difference."""
         needs = {
             labels.labeller: closure((i, j) for i, j in edges_of(s.after for s in labels.steps) if i < j)
             for labels in self.ballots["after"]
         }
-        drawn, disputes = {edge for own in needs.values() for edge in reduce(own)}, self.disputes
+        drawn, disputes = {edge for edges in needs.values() for edge in reduce(edges)}, self.disputes
         kept: set[Edge] = set()
         for j, step, voters in self.each_step("after") if len(needs) > 1 else ():
             for i in range(j):
@@ -153,29 +163,29 @@ class _Count:
 
     def entities(self) -> None:
         for j, step, voters in self.each_step("entities"):
-            marked = [(labels, [(e.start, e.end) for e in own.entities or []]) for labels, own in voters]
+            marked = [(labels, [(e.start, e.end) for e in label.entities or []]) for labels, label in voters]
             step.entities = [
                 EntityLabel(start=span[0], end=span[1])
-                for span in sorted({span for _, own in marked for span in own})
+                for span in sorted({span for _, spans in marked for span in spans})
                 if self.decide(
                     j,
                     "has span {}-{}".format(*span),
                     Subject(step.key, span=span),
-                    [(who, span in own) for who, own in marked],
+                    [(labels, span in spans) for labels, spans in marked],
                 )
             ]
         for j, step, voters in self.each_step("boxes"):
             for n, entity in enumerate(step.entities or []):
                 answers = [
                     (labels, e)
-                    for labels, own in voters
-                    for e in own.entities or []
+                    for labels, label in voters
+                    for e in label.entities or []
                     if (e.start, e.end) == (entity.start, entity.end) and e.boxes is not None
                 ]
                 if answers and step.entities:
                     question = f"boxes of span {entity.start}-{entity.end}"
-                    shown = answers[0][1].image_hash
-                    subject = Subject(step.key, span=(entity.start, entity.end), image=shown)
+                    image = answers[0][1].image_hash
+                    subject = Subject(step.key, span=(entity.start, entity.end), image=image)
                     step.entities[n] = self.decide(
                         j, question, subject, answers, same_boxes, lambda e: e.boxes
                     )

@@ -19,7 +19,7 @@ from stepgraph.labels.tools.submissions import from_utf16, on_one_line
 MAX_BYTES = 5_000_000
 RECORD = ".exported.json"
 CONFIGURATION = "[entities]\nEntity\n[relations]\n[events]\n[attributes]\n"
-# BRAT decodes `%` in a name, lists none that starts with `hidden_`, and takes these endings for its own.
+# BRAT decodes `%` in a name, lists no name that starts with `hidden_`, and reserves these suffixes.
 _PLAIN = re.compile(r"(?!hidden_)\w[\w.-]{0,150}(?<!\.ann)(?<!\.a[12])(?<!\.co)(?<!\.rel)", re.ASCII)
 _HASHED = re.compile(r"[A-Za-z0-9-]*~[0-9a-f]{12}")
 _SPAN = re.compile(r"(T\S*)\s+\S+\s+(\d{1,9})\s+(\d{1,9})(?:[\t ](.*))?")
@@ -42,7 +42,10 @@ class _Span(NamedTuple):
 
 
 def name_of(id_: str) -> str:
-    """Any id as a name that BRAT can open, and never as a path. The record beside it has the id."""
+    """Return a file name for an id, which BRAT can open and which is never a path.
+
+    The record beside the file holds the id itself.
+    """
     if _PLAIN.fullmatch(id_):
         return id_
     return f"{re.sub('[^A-Za-z0-9]+', '-', id_)[-100:].strip('-')}~{digest(id_)[:12]}"
@@ -66,16 +69,16 @@ def read_folder(folder: Path, report: OnError) -> Iterator[Document]:
         raise StepgraphError(f"{folder}: no such folder")
     files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
     texts = {path.with_suffix(""): path for path in files if path.suffix.lower() == ".txt"}
-    notes = {path.with_suffix(""): path for path in files if path.suffix.lower() == ".ann"}
-    if not notes:
+    ann_files = {path.with_suffix(""): path for path in files if path.suffix.lower() == ".ann"}
+    if not ann_files:
         raise StepgraphError(f"{folder}: holds no .ann files, with their .txt files beside them")
-    for stem in sorted(notes.keys() - texts.keys()):
-        report(StepgraphError(f"{notes[stem]}: has no .txt file beside it"))
+    for stem in sorted(ann_files.keys() - texts.keys()):
+        report(StepgraphError(f"{ann_files[stem]}: has no .txt file beside it"))
     for stem, path in texts.items():
         try:
             record = _record_beside(path)
             id_ = record.id if record else unquote(stem.relative_to(folder).as_posix())
-            yield _read_document(id_, path, notes.get(stem), report)._replace(record=record)
+            yield _read_document(id_, path, ann_files.get(stem), report)._replace(record=record)
         except StepgraphError as error:
             report(error)
 
@@ -88,52 +91,61 @@ def _record_beside(text: Path) -> Record | None:
     return None
 
 
-def _read_document(id_: str, path: Path, notes: Path | None, report: OnError) -> Document:
-    for file in filter(None, [path, notes]):
+def _read_document(id_: str, path: Path, ann_file: Path | None, report: OnError) -> Document:
+    for file in filter(None, [path, ann_file]):
         with naming(file):
             if file.stat().st_size > MAX_BYTES:
                 raise StepgraphError(f"{file}: is over {MAX_BYTES:,} bytes")
     with naming(path):
-        raw = path.read_bytes().decode()  # BRAT counts a carriage return, and a byte order mark
-    spans = list(_spans(notes, id_, report)) if notes else []
-    text, place = max(_countings(raw), key=lambda own: sum(_fits(span, *own) for span in spans))
+        raw = path.read_bytes().decode()  # BRAT's offsets count carriage returns and a byte order mark.
+    spans = list(_spans(ann_file, id_, report)) if ann_file else []
+    text, to_index = max(
+        _offset_schemes(raw), key=lambda candidate: sum(_fits(span, *candidate) for span in spans)
+    )
     lines = [line for line in re.finditer("[^\r\n\ufeff][^\r\n]*", text) if line[0].strip()]
-    steps: list[dict[str, object]] = [{"text": line[0], "entities": [] if notes else None} for line in lines]
+    steps: list[dict[str, object]] = [
+        {"text": line[0], "entities": [] if ann_file else None} for line in lines
+    ]
     document = Document(validate(Procedure, {"id": id_, "steps": steps}, str(path)), path, {}, None, set())
-    starts, held = [line.start() for line in lines], dict[tuple[int, int], Entity]()
-    for span in sorted(spans, key=lambda own: (own.start, own.end)):
-        start, end = place(span.start), place(span.end)
+    starts, entities = [line.start() for line in lines], dict[tuple[int, int], Entity]()
+    for span in sorted(spans, key=lambda span: (span.start, span.end)):
+        start, end = to_index(span.start), to_index(span.end)
         j = max(bisect_right(starts, start) - 1, 0)
-        if not (_fits(span, text, place) and starts[j] <= start < end <= lines[j].end()):
+        if not (_fits(span, text, to_index) and starts[j] <= start < end <= lines[j].end()):
             cause = f"{span.name} ({span.text[:40]!r}) does not fit the step's text, and is left out"
-            report(StepgraphError(f"{notes}:{span.line}: {id_}, steps[{j}]: {cause}"))
+            report(StepgraphError(f"{ann_file}:{span.line}: {id_}, steps[{j}]: {cause}"))
             continue
         step = document.procedure.steps[j]
-        if (start, end) not in held:
-            held[start, end] = Entity(start=start - starts[j], end=end - starts[j], text=text[start:end])
-            step.entities = [*(step.entities or []), held[start, end]]
-        document.spans[span.name] = j, held[start, end]
+        if (start, end) not in entities:
+            entities[start, end] = Entity(start=start - starts[j], end=end - starts[j], text=text[start:end])
+            step.entities = [*(step.entities or []), entities[start, end]]
+        document.spans[span.name] = j, entities[start, end]
     return document
 
 
-def _spans(notes: Path, id_: str, report: OnError) -> Iterator[_Span]:
-    for number, line in enumerate(read_text(notes).split("\n"), 1):
-        if found := _SPAN.fullmatch(line.lstrip()):
-            yield _Span(number, found[1], int(found[2]), int(found[3]), found[4] or "")
-        elif line.strip() and not re.match(r"\s*([REAMN#]\d|\*)", line):  # relations, notes and the like
-            report(StepgraphError(f"{notes}:{number}: {id_}: not one unbroken span, so it is left out"))
+def _spans(ann_file: Path, id_: str, report: OnError) -> Iterator[_Span]:
+    for number, line in enumerate(read_text(ann_file).split("\n"), 1):
+        if match := _SPAN.fullmatch(line.lstrip()):
+            yield _Span(number, match[1], int(match[2]), int(match[3]), match[4] or "")
+        # Relations, notes and the like are ignored.
+        elif line.strip() and not re.match(r"\s*([REAMN#]\d|\*)", line):
+            report(StepgraphError(f"{ann_file}:{number}: {id_}: not one unbroken span, so it is left out"))
 
 
-def _countings(raw: str) -> list[tuple[str, Callable[[int], int]]]:
-    """An editor or git may change a text's line ends after it was labelled. The spans' own text tells."""
+def _offset_schemes(raw: str) -> list[tuple[str, Callable[[int], int]]]:
+    """Return each form of the text that the offsets may count in, with a function from offset to index.
+
+    An editor or git may change a text's line ends after it was labelled. The spans' text shows which form is
+    right.
+    """
     unix = re.sub("\r\n?", "\n", raw)
     marked = [raw, unix, unix.replace("\n", "\r\n")]
     texts = list(dict.fromkeys(marked + [text.removeprefix("\ufeff") for text in marked]))
     return [*((text, int) for text in texts), *((text, partial(from_utf16, text)) for text in texts)]
 
 
-def _fits(span: _Span, text: str, place: Callable[[int], int]) -> bool:
-    covered = text[place(span.start) : place(span.end)]
+def _fits(span: _Span, text: str, to_index: Callable[[int], int]) -> bool:
+    covered = text[to_index(span.start) : to_index(span.end)]
     return bool(covered) and (
         not span.text or span.text in (covered, covered.rstrip()) or span.text.strip() == covered
     )

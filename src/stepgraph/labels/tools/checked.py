@@ -1,4 +1,4 @@
-"""Which of a document's BRAT and VOC files are someone's work. The rest stays what it was when exported."""
+"""Detection of which BRAT and VOC files someone worked on. The rest keep the origin that they had."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,7 +13,7 @@ from stepgraph.labels.tools.submissions import Submission
 
 
 def submissions_of(documents: Iterable[Document], folder: Path, checked: bool) -> Iterator[Submission]:
-    """With `checked`, the user says that someone has looked at every file."""
+    """Yield a submission for each document. `checked` says that someone has looked at every file."""
     texts = photos = 0
     for document in documents:
         yield (submission := _submission(document, checked))
@@ -32,13 +32,13 @@ def submissions_of(documents: Iterable[Document], folder: Path, checked: bool) -
 def _submission(document: Document, checked: bool) -> Submission:
     procedure, record = document.procedure, document.record
     originals = {photo.written: photo.original for photo in record.photos.values()} if record else {}
-    hashes = {image: originals.get(own := image_hash(image), own) for image in procedure.all_images}
+    hashes = {image: originals.get(hash_ := image_hash(image), hash_) for image in procedure.all_images}
     labels = detach(procedure, hashes.__getitem__)
     for step in labels.steps:
-        step.images = None  # a file's name puts a photo on its step, and no labeller judged that
+        step.images = None  # The file's name puts a photo on its step, so no labeller judged that.
     labels.source = Source(key=digest(str(document.path.resolve()))[:HASH_LENGTH])
     if record and "model" in record.origins.values():
-        labels.labelled_by = "human"  # unless some of the model's labels turn out to be untouched
+        labels.labelled_by = "human"  # This changes below if some of the model's labels are untouched.
     if checked or not record:
         return Submission(procedure.without_labels(), labels, hashes)
     _keep_work(labels, document, record)
@@ -47,24 +47,27 @@ def _submission(document: Document, checked: bool) -> Submission:
 
 
 def _keep_work(labels: Labels, document: Document, record: Record) -> None:
-    """A photo that was worked on vouches for its step's spans, as its boxes mean nothing without them."""
+    """Remove from `labels` the predictions that nobody worked on, and set who made the rest.
+
+    Work on a photo also confirms its step's spans, since its boxes mean nothing without them.
+    """
     exported = set(record.spans.values())
-    has_notes = document.procedure.is_labelled  # the .ann file may have been taken away
-    edited = has_notes and exported != {(j, e.start, e.end) for j, e in document.spans.values()}
-    untouched = set[Origin | None]()  # the origins of the labels that came back as they went
+    has_ann_file = document.procedure.is_labelled  # The .ann file may have been removed.
+    edited = has_ann_file and exported != {(j, e.start, e.end) for j, e in document.spans.values()}
+    untouched = set[Origin | None]()  # the origins of the labels that came back unchanged
     for j, (step, label) in enumerate(zip(document.procedure.steps, labels.steps, strict=True)):
-        seen = {image for image in step.images if image in document.checked_photos}
-        if not (edited or seen):
+        checked_images = {image for image in step.images if image in document.checked_photos}
+        if not (edited or checked_images):
             if record.origins.get("entities") == "predicted" or j in record.unlabelled:
                 label.entities = None
                 continue
             untouched.add(record.origins.get("entities"))
-        for entity, own in zip(step.entities or [], label.entities or [], strict=True):
-            if own.boxes is None or step.images[entity.image or 0] in seen:
+        for entity, entity_label in zip(step.entities or [], label.entities or [], strict=True):
+            if entity_label.boxes is None or step.images[entity.image or 0] in checked_images:
                 continue
-            is_new = (j, own.start, own.end) not in exported
-            if record.origins.get("boxes") == "predicted" or (is_new and not own.boxes):
-                own.boxes = own.image_hash = None
+            is_new = (j, entity_label.start, entity_label.end) not in exported
+            if record.origins.get("boxes") == "predicted" or (is_new and not entity_label.boxes):
+                entity_label.boxes = entity_label.image_hash = None
             else:
                 untouched.add(record.origins.get("boxes"))
     if "model" in untouched:
@@ -74,14 +77,20 @@ def _keep_work(labels: Labels, document: Document, record: Record) -> None:
 
 
 def _predictions(procedure: Procedure, labels: Labels, record: Record) -> Procedure:
-    """The document with those predicted layers that nobody has labelled any part of."""
-    left = {own for own, origin in record.origins.items() if origin == "predicted"} - set(labels.layers)
-    if "boxes" not in left or not procedure.all_images:
-        left -= {"boxes"}
-        procedure = procedure.without_labels(keep_spans=bool(left))
+    """Return the document with only those predicted layers of which nobody has labelled any part."""
+    predicted = {layer for layer, origin in record.origins.items() if origin == "predicted"} - set(
+        labels.layers
+    )
+    if "boxes" not in predicted or not procedure.all_images:
+        predicted -= {"boxes"}
+        procedure = procedure.without_labels(keep_spans=bool(predicted))
     for j, (step, label) in enumerate(zip(procedure.steps, labels.steps, strict=True)):
-        if label.entities is None and ("entities" not in left or j in record.unlabelled):
+        if label.entities is None and ("entities" not in predicted or j in record.unlabelled):
             step.entities = None
     # Labels, if there are any, take the place of these spans and give their own origin.
-    origins = Origins(entities="predicted", boxes="predicted" if "boxes" in left else None) if left else None
+    origins = (
+        Origins(entities="predicted", boxes="predicted" if "boxes" in predicted else None)
+        if predicted
+        else None
+    )
     return procedure.model_copy(update={"origins": origins})

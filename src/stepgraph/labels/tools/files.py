@@ -1,4 +1,4 @@
-"""Labels to and from the files of each tool."""
+"""Reading and writing of each labelling tool's files."""
 
 import json
 from collections import Counter
@@ -18,25 +18,28 @@ Tool = Literal["label-studio", "brat", "voc"]
 
 
 def read_files(
-    path: Path, tool: Tool, report: OnError, checked: bool = False, found: list[Task] | None = None
+    path: Path, tool: Tool, report: OnError, checked: bool = False, complete_tasks: list[Task] | None = None
 ) -> Iterator[Submission]:
-    """Label Studio's tasks are added to `found`."""
+    """Return the submissions in a tool's files, and add Label Studio's tasks to `complete_tasks`."""
     if tool == "label-studio":
-        return results.read_exports(path, report, found)
+        return results.read_exports(path, report, complete_tasks)
     return submissions_of((voc if tool == "voc" else brat).read_folder(path, report), path, checked)
 
 
 def write_files(
     procedures: Sequence[Procedure], folder: Path, tool: Tool, files: Mapping[str, str]
 ) -> Counter[str]:
-    """`files` has a local copy of each image. Returns what the format cannot hold, with how much of each."""
+    """Write procedures as a tool's files, and return a count of each thing that the format cannot hold.
+
+    `files` has a local copy of each image.
+    """
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise StepgraphError(f"{folder}: is there already, and may hold someone's work; name a new folder")
     if tool == "label-studio":
-        made = [own for p in procedures for own in tasks.tasks_of(p, [], folder, files).items()]
-        for project in dict(made):
-            own = [task for name, task in made if name == project]
-            write_text(folder / f"{project}.json", json.dumps(own, ensure_ascii=False, indent=1))
+        all_tasks = [item for p in procedures for item in tasks.tasks_of(p, [], folder, files).items()]
+        for project in dict(all_tasks):
+            project_tasks = [task for name, task in all_tasks if name == project]
+            write_text(folder / f"{project}.json", json.dumps(project_tasks, ensure_ascii=False, indent=1))
             write_text(folder / f"{project}.xml", interfaces.interface(project))
             write_text(folder / f"{project}.html", interfaces.instructions(project))
     else:

@@ -1,4 +1,4 @@
-"""What was exported of a document, so that an import can tell work from what came back untouched.
+"""A record of a document's export, which lets an import tell edited labels from untouched ones.
 
 It holds offsets and hashes, and none of the document's text.
 """
@@ -49,8 +49,11 @@ def record_of(procedure: Procedure) -> Record:
 
 
 def boxes_hash(objects: Iterable[tuple[str, Sequence[float]]]) -> str:
-    """Of names and corners. It survives LabelImg's saving them again, which moves a corner at 0 to 1."""
-    listed = sorted((name, [float(max(own, 1)) for own in corners]) for name, corners in objects)
+    """Return a hash of the boxes' names and corners.
+
+    It is unchanged when LabelImg saves the boxes again, which moves a corner at 0 to 1.
+    """
+    listed = sorted((name, [float(max(value, 1)) for value in corners]) for name, corners in objects)
     return digest(repr(listed))[:HASH_LENGTH]
 
 

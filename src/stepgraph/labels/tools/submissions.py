@@ -1,4 +1,4 @@
-"""What the readers of every tool's files give, and the procedures that it adds up to."""
+"""The submissions that every tool's reader returns, and their merging into procedures."""
 
 import re
 from bisect import bisect_left
@@ -12,7 +12,8 @@ from stepgraph.core.procedure import Box, Procedure
 from stepgraph.labels.standoff import Labels, Layer, Source, attach, realign
 from stepgraph.labels.votes import vote
 
-SLACK = 0.005  # of an image's side. A box drawn up to the edge may pass it by a pixel
+# A box drawn up to the edge may pass it by a pixel, so this share of an image's side is tolerated.
+SLACK = 0.005
 
 
 class Submission(NamedTuple):
@@ -22,9 +23,9 @@ class Submission(NamedTuple):
 
 
 class Task(NamedTuple):
-    """A task of Label Studio that came with all of its annotations."""
+    """A Label Studio task that was read with all of its annotations."""
 
-    id: str  # the document's
+    id: str  # the document's id
     source: Source  # with no user
     created: datetime
     layers: list[Layer]  # those that it asks for
@@ -32,38 +33,38 @@ class Task(NamedTuple):
 
 
 def box_inside(x1: float, y1: float, x2: float, y2: float) -> Box | None:
-    """None for a box that is empty or outside its image."""
-    if not all(-SLACK <= own <= 1 + SLACK for own in (x1, y1, x2, y2)):
+    """Return the box clipped to its image, or None if it is empty or outside the image."""
+    if not all(-SLACK <= value <= 1 + SLACK for value in (x1, y1, x2, y2)):
         return None
-    x1, y1, x2, y2 = (round(min(max(own, 0), 1), 6) for own in (x1, y1, x2, y2))
+    x1, y1, x2, y2 = (round(min(max(value, 0), 1), 6) for value in (x1, y1, x2, y2))
     return (x1, y1, x2, y2) if x1 < x2 and y1 < y2 else None
 
 
 def on_one_line(text: str) -> str:
-    """Of the same length, so that offsets hold."""
+    """Replace line breaks with spaces. The length stays the same, so offsets remain valid."""
     return text.replace("\r", " ").replace("\n", " ")
 
 
 def from_utf16(text: str, offset: int) -> int:
-    """An offset in UTF-16 units, as browsers count, in characters."""
+    """Convert an offset in UTF-16 units, as browsers count, to one in characters."""
     return offset - bisect_left(_wide_characters(text), offset)
 
 
 @lru_cache(maxsize=8)
 def _wide_characters(text: str) -> list[int]:
-    """Where each character that takes two units starts, in units."""
-    return [found.start() + n for n, found in enumerate(re.finditer("[\U00010000-\U0010ffff]", text))]
+    """Return the UTF-16 offset of each character that takes two units."""
+    return [match.start() + n for n, match in enumerate(re.finditer("[\U00010000-\U0010ffff]", text))]
 
 
 def agreed_procedures(submissions: Iterable[Submission], report: OnError) -> Iterator[Procedure]:
-    """One for each document, with what its labellers voted for."""
+    """Yield one procedure for each document, with the labels that its labellers voted for."""
     by_id: dict[str, list[Submission]] = {}
     for submission in submissions:
         by_id.setdefault(submission.document.id, []).append(submission)
-    for own in by_id.values():
-        labels = vote([submission.labels for submission in own]).labels
-        hashes = {image: value for submission in own for image, value in submission.hashes.items()}
-        document = realign(own[-1].document, labels, list(hashes), hashes.__getitem__)
+    for group in by_id.values():
+        labels = vote([submission.labels for submission in group]).labels
+        hashes = {image: value for submission in group for image, value in submission.hashes.items()}
+        document = realign(group[-1].document, labels, list(hashes), hashes.__getitem__)
         try:
             document, stale = attach(document, labels, hashes.__getitem__)
         except StepgraphError as error:

@@ -73,33 +73,33 @@ def _pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
 
 
 def read_folder(folder: Path, report: OnError) -> Iterator[brat.Document]:
-    documents = {own.path.stem: own for own in brat.read_folder(folder, report)}
+    documents = {document.path.stem: document for document in brat.read_folder(folder, report)}
     files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
-    notes = {path.stem: path for path in files if path.suffix.lower() == ".xml"}
+    xml_files = {path.stem: path for path in files if path.suffix.lower() == ".xml"}
     photos: dict[tuple[str, int], list[tuple[int, Path]]] = defaultdict(list)
-    for path in (own for own in files if own.suffix.lower() in _IMAGE_SUFFIXES):
-        readings = (pattern.fullmatch(path.stem) for pattern in _PHOTO_NAMES)
-        found = next((own for own in readings if own and own[1] in documents), None)
-        if found and 0 < int(found[2]) <= len(documents[found[1]].procedure.steps):
-            photos[found[1], int(found[2]) - 1].append((int(found[3] or 1), path))
+    for path in (file for file in files if file.suffix.lower() in _IMAGE_SUFFIXES):
+        matches = (pattern.fullmatch(path.stem) for pattern in _PHOTO_NAMES)
+        parsed = next((match for match in matches if match and match[1] in documents), None)
+        if parsed and 0 < int(parsed[2]) <= len(documents[parsed[1]].procedure.steps):
+            photos[parsed[1], int(parsed[2]) - 1].append((int(parsed[3] or 1), path))
         else:
-            notes.pop(path.stem, None)
+            xml_files.pop(path.stem, None)
             report(
                 StepgraphError(f"{path}: name it NAME-STEP, after a .txt file and one of its steps, from 1")
             )
-    for (name, j), own in photos.items():
+    for (name, j), step_photos in photos.items():
         step, unsure = documents[name].procedure.steps[j], list[Entity]()
-        for k, path in sorted(own):
+        for k, path in sorted(step_photos):
             step.images.append(str(path.resolve()))
-            if xml := notes.pop(path.stem, None):
+            if xml := xml_files.pop(path.stem, None):
                 try:
                     unsure += _add_boxes(documents[name], j, k, xml, report)
                 except StepgraphError as error:
                     report(StepgraphError(f"{documents[name].procedure.id}, steps[{j}]: {error}"))
                     unsure += step.entities or []
-        for entity in (own for own in unsure if not own.boxes):
-            entity.boxes = None  # its box was lost, which is not the same as having none
-    for path in notes.values():
+        for entity in (entity for entity in unsure if not entity.boxes):
+            entity.boxes = None  # Its box was lost, which is not the same as having none.
+    for path in xml_files.values():
         report(StepgraphError(f"{path}: has no image of the same name"))
     return iter(documents.values())
 
@@ -118,7 +118,10 @@ def _read_xml(xml: Path) -> etree._Element:
 
 
 def _add_boxes(document: brat.Document, j: int, k: int, xml: Path, report: OnError) -> list[Entity]:
-    """Of the step's last image, which is numbered `k`. Returns the entities that may have lost a box."""
+    """Add a VOC file's boxes to step `j`'s last image, whose photo number is `k`.
+
+    Return the entities that may have lost a box.
+    """
     step, root, unsure = document.procedure.steps[j], _read_xml(xml), list[Entity]()
     size, image = (_number(root, "size/width"), _number(root, "size/height")), len(step.images) - 1
     width, height, orientation = _frame(step.images[image], size)
@@ -136,7 +139,7 @@ def _add_boxes(document: brat.Document, j: int, k: int, xml: Path, report: OnErr
         box = box_inside(x1 / width, y1 / height, x2 / width, y2 / height)
         if not (named := _named(document, j, name)):
             if untouched:
-                continue  # its span was deleted in BRAT, and nobody drew it
+                continue  # Its span was deleted in BRAT, and nobody drew this box.
             cause = "is for no entity of this step; name it by a span's text, or by its id in the .ann file"
             unsure += step.entities or []
         elif not box:
@@ -155,22 +158,26 @@ def _add_boxes(document: brat.Document, j: int, k: int, xml: Path, report: OnErr
 
 
 def _named(document: brat.Document, j: int, name: str) -> list[Entity]:
-    """BRAT gives a deleted span's id to the next new span, so an id counts only where the words agree."""
+    """Return the entities of step `j` that a box's name refers to.
+
+    BRAT gives a deleted span's id to the next new span, so an id counts only where the words agree.
+    """
     step, (id_, _, words) = document.procedure.steps[j], name.partition(" ")
     entities = step.entities or []
 
-    def saying(text: str) -> list[Entity]:
+    def with_text(text: str) -> list[Entity]:
         return [entity for entity in entities if fold(one_line(entity.text)) == fold(text)]
 
-    was, start, end = (document.record.spans if document.record else {}).get(id_, (None, 0, 0))
-    if was == j and words == one_line(step.text[start:end]):  # It is for whatever marks that place now.
-        there = [entity for entity in entities if entity.start < end and start < entity.end]
-        exact = [entity for entity in there if (entity.start, entity.end) == (start, end)]
-        return exact or (there if len(there) == 1 else [])
-    now, entity = document.spans.get(id_, (None, None))
-    if entity and now == j and (not words or entity in saying(words)):
+    exported_step, start, end = (document.record.spans if document.record else {}).get(id_, (None, 0, 0))
+    # The box belongs to whichever entity now marks the exported span.
+    if exported_step == j and words == one_line(step.text[start:end]):
+        overlapping = [entity for entity in entities if entity.start < end and start < entity.end]
+        exact = [entity for entity in overlapping if (entity.start, entity.end) == (start, end)]
+        return exact or (overlapping if len(overlapping) == 1 else [])
+    current_step, entity = document.spans.get(id_, (None, None))
+    if entity and current_step == j and (not words or entity in with_text(words)):
         return [entity]
-    return saying(name) or (saying(words) if re.fullmatch(r"T\d+", id_) else [])
+    return with_text(name) or (with_text(words) if re.fullmatch(r"T\d+", id_) else [])
 
 
 def _number(parent: etree._Element, path: str) -> float:
@@ -181,9 +188,9 @@ def _number(parent: etree._Element, path: str) -> float:
 
 
 def _frame(image: str, stated: tuple[float, float]) -> tuple[float, float, int]:
-    """The size that boxes were drawn in, and the EXIF orientation that is still to be applied to them.
+    """Return the size that the boxes were drawn in, and the EXIF orientation still to be applied to them.
 
-    Some tools show a photo as it is stored, on its side. Their sizes give them away.
+    Some tools show a photo as it is stored, on its side. The size that they state reveals this.
     """
     width, height = open_image(image).size
     if not (stated[0] > 0 and stated[1] > 0):
@@ -201,7 +208,7 @@ def _frame(image: str, stated: tuple[float, float]) -> tuple[float, float, int]:
 
 def _upright(box: Box, orientation: int) -> Box:
     x1, y1, x2, y2 = box
-    left, top, right, bottom = (round(1 - own, 6) for own in (x2, y2, x1, y1))
+    left, top, right, bottom = (round(1 - value, 6) for value in (x2, y2, x1, y1))
     turned = {
         5: (y1, x1, y2, x2),
         6: (top, x1, bottom, x2),

@@ -15,7 +15,7 @@ from stepgraph.labels.tools.studio.sheet import Project
 from stepgraph.labels.tools.studio.tasks import MODEL, PHOTOS, Json, tasks_of
 
 SECONDS = 600
-PAGE = 100  # the most projects that it lists at once
+PAGE = 100  # the most projects that Label Studio lists at once
 
 
 def _settings(project: Project) -> Json:
@@ -33,7 +33,7 @@ class Studio:
         self.session = requests.Session()
         self.session.trust_env = False  # the token must not go to a proxy
         self.session.headers["Authorization"] = f"Token {self.login.token}"
-        self.listed = {own["title"]: own for own in self._all_projects()}
+        self.listed = {project["title"]: project for project in self._all_projects()}
         titles = {project: self._title(project) for project in get_args(Project)}
         self.projects: dict[Project, int] = {
             project: self.listed[title]["id"] for project, title in titles.items() if title in self.listed
@@ -47,12 +47,12 @@ class Studio:
                 return
 
     def datasets(self) -> list[str]:
-        """Those that it has projects for."""
+        """Return the names of the data sets that the server has projects for."""
         titles = (title.rpartition(": ") for title in self.listed)
         return sorted({name for name, _, project in titles if name and project in get_args(Project)})
 
     def _title(self, project: Project) -> str:
-        return f"{self.dataset[:36]}: {project}"  # at most 50 characters
+        return f"{self.dataset[:36]}: {project}"  # A title has at most 50 characters.
 
     def ask(self, method: str, path: str, body: object = None, **query: Any) -> Any:
         address = f"{self.login.url}/api/{path}"
@@ -67,55 +67,61 @@ class Studio:
             ) from None
 
     def tasks(self, project: Project) -> list[Json]:
-        """As its JSON export has them."""
+        """Return a project's tasks, as its JSON export has them."""
         path = f"projects/{self.projects[project]}/export"
         return list(self.ask("GET", path, exportType="JSON", download_all_tasks="true"))
 
     def documents(self) -> set[str]:
-        """Those that have been loaded whole."""
+        """Return the ids of the documents that have been loaded completely."""
         loaded = self.tasks("dependencies") if "dependencies" in self.projects else []
         return {task["data"].get("document") for task in loaded}
 
     def load(self, documents: Sequence[tuple[Procedure, list[str], int]]) -> Iterator[tuple[Project, int]]:
-        """Each with its images on offer and its number of labellers. Yields each project's new tasks."""
-        made = [(tasks_of(p, offered, self.root), labellers) for p, offered, labellers in documents]
+        """Load documents as tasks, and yield each project with its number of new tasks.
+
+        Each document comes with its images to choose among and its number of labellers.
+        """
+        prepared = [(tasks_of(p, offered, self.root), labellers) for p, offered, labellers in documents]
         # Dependencies come last, so that a load that is cut short is done again.
         for project in sorted(
-            {name for own, _ in made for name in own}, key=lambda p: (p == "dependencies", p)
+            {name for by_project, _ in prepared for name in by_project},
+            key=lambda p: (p == "dependencies", p),
         ):
             id_ = self.projects.get(project) or self._create(project)
-            about = self.listed[self._title(project)]
-            if not about.get("expert_instruction"):  # It was made before projects had instructions.
+            details = self.listed[self._title(project)]
+            # The project was made before projects had instructions.
+            if not details.get("expert_instruction"):
                 self.ask("PATCH", f"projects/{id_}/", _settings(project))
-            held = {task["data"].get("document") for task in self.tasks(project)}
+            existing = {task["data"].get("document") for task in self.tasks(project)}
             new = [
-                (own[project], n)
-                for own, n in made
-                if project in own and own[project]["data"]["document"] not in held
+                (by_project[project], n)
+                for by_project, n in prepared
+                if project in by_project and by_project[project]["data"]["document"] not in existing
             ]
             if new:
-                self._add(id_, new, about.get("maximum_annotations", 1))
+                self._add(id_, new, details.get("maximum_annotations", 1))
             yield project, len(new)
 
     def _add(self, project: int, tasks: Sequence[tuple[Json, int]], maximum: int) -> None:
-        """A new task wants the project's `maximum` of labellers, until it is given a number of its own."""
+        """Import tasks, each with the number of labellers that it needs.
+
+        A new task needs the project's `maximum` of labellers until it is given its own number.
+        """
         named = [task | {"data": task["data"] | {"server": self.login.server}} for task, _ in tasks]
         reply = self.ask("POST", f"projects/{project}/import", named, return_task_ids="true")
         for task, (_, labellers) in zip(reply["task_ids"], tasks, strict=True):
             if labellers != maximum:
                 self.ask("PATCH", f"tasks/{task}/", {"overlap": labellers})
-        # This comes last: unless some task wants several labellers already, it makes every task want them.
+        # This comes last because it applies to every task, unless some task already needs several labellers.
         if (most := max(labellers for _, labellers in tasks)) > maximum:
             self.ask("PATCH", f"projects/{project}/", {"maximum_annotations": most})
 
     def _create(self, project: Project) -> int:
-        about = {"title": self._title(project), "model_version": MODEL, **_settings(project)}
-        self.listed[self._title(project)] = made = self.ask("POST", "projects/", about)
-        self.projects[project] = made["id"]
-        if project in (
-            "images",
-            "boxes",
-        ):  # it serves a file only to a project that has its folder as a store
+        details = {"title": self._title(project), "model_version": MODEL, **_settings(project)}
+        self.listed[self._title(project)] = created = self.ask("POST", "projects/", details)
+        self.projects[project] = created["id"]
+        # Label Studio serves a file only to a project that has the file's folder as a storage.
+        if project in ("images", "boxes"):
             store = {"project": self.projects[project], "path": str(self.root / PHOTOS), "title": PHOTOS}
             self.ask("POST", "storages/localfiles/", store)
         return self.projects[project]

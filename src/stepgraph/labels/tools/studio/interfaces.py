@@ -17,7 +17,7 @@ def interface(project: Project) -> str:
 
 
 def instructions(project: Project) -> str:
-    """As HTML."""
+    """Return a project's instructions as HTML."""
     folder = files(__package__) / "instructions"
     return "".join(
         (folder / f"{name}.html").read_text("utf-8") for name in [*_SECTIONS[project], "submitting"]

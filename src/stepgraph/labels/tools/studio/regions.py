@@ -1,4 +1,4 @@
-"""One annotation's regions and relations, as labels. What is wrong is reported and left out."""
+"""Conversion of one annotation's regions and relations to labels. Faulty ones are reported and left out."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -58,20 +58,20 @@ def _photo(region: Region, sheet: Sheet) -> str | None:
 
 
 def _relations(regions: Sequence[Region]) -> Iterator[tuple[str, str]]:
-    for own in (region for region in regions if region.type == "relation"):
-        yield from [(own.from_id, own.to_id)] * (own.direction != "left")
-        yield from [(own.to_id, own.from_id)] * (own.direction != "right")
+    for relation in (region for region in regions if region.type == "relation"):
+        yield from [(relation.from_id, relation.to_id)] * (relation.direction != "left")
+        yield from [(relation.to_id, relation.from_id)] * (relation.direction != "right")
 
 
 def _images(regions: Sequence[Region], sheet: Sheet, labels: Labels, complain: Complain) -> None:
     answered = {_photo(region, sheet) for region in regions if region.value.choices}
-    # Version 1 had no way to tick "No step", so there only a task with nothing at all in it is undone.
-    undone = [n for n, photo in enumerate(sheet.photos, 1) if photo not in answered]
-    if undone and (sheet.format_version > 1 or not (regions or sheet.unlabelled)):
-        return complain(None, f"an annotation has nothing ticked for photo {undone[0]}")
+    # Version 1 had no way to tick "No step", so there only a wholly empty task counts as unfinished.
+    unanswered = [n for n, photo in enumerate(sheet.photos, 1) if photo not in answered]
+    if unanswered and (sheet.format_version > 1 or not (regions or sheet.unlabelled)):
+        return complain(None, f"an annotation has nothing ticked for photo {unanswered[0]}")
     shown = set()
     for region in regions:
-        for choice in (own for own in region.value.choices if own != NO_STEP):
+        for choice in (choice for choice in region.value.choices if choice != NO_STEP):
             number, photo = re.match(r"\d{1,3}", choice), _photo(region, sheet)
             if photo and number and 0 < int(number[0]) <= len(labels.steps):
                 shown.add((int(number[0]) - 1, photo))
@@ -83,10 +83,13 @@ def _images(regions: Sequence[Region], sheet: Sheet, labels: Labels, complain: C
 
 
 def _span(value: Value, sheet: Sheet) -> tuple[int, int] | None:
-    """In characters. A span's own text tells whether it was counted in those, or in UTF-16 units."""
+    """Return a span's offsets in characters, or None if it does not fit the text.
+
+    The span's text shows whether it was counted in characters or in UTF-16 units.
+    """
     for start, end in [
         (value.start, value.end),
-        (from_utf16(sheet.text, own) for own in (value.start, value.end)),
+        (from_utf16(sheet.text, offset) for offset in (value.start, value.end)),
     ]:
         covered = sheet.text[start:end]
         if 0 <= start < end <= len(sheet.text) and value.text in (
@@ -94,7 +97,7 @@ def _span(value: Value, sheet: Sheet) -> tuple[int, int] | None:
             covered,
             covered.replace("\n", "\\n"),
         ):
-            # A drag often takes a space with it.
+            # A selection made by dragging often includes a space, which is trimmed.
             return (
                 (start + len(covered) - len(covered.lstrip()), start + len(covered.rstrip()))
                 if covered.strip()
@@ -105,7 +108,7 @@ def _span(value: Value, sheet: Sheet) -> tuple[int, int] | None:
 
 def _dependencies(regions: Sequence[Region], sheet: Sheet, labels: Labels, complain: Complain) -> None:
     marks, not_steps = {}, set()
-    for region in (own for own in regions if own.type == "labels"):
+    for region in (region for region in regions if region.type == "labels"):
         if span := _span(region.value, sheet):
             marks[region.id] = sheet.step_at(span[0])
             not_steps |= {marks[region.id]} if NOT_A_STEP in region.value.labels else set()
@@ -128,7 +131,7 @@ def _dependencies(regions: Sequence[Region], sheet: Sheet, labels: Labels, compl
 
 
 def _link_past(graph: nx.DiGraph, line: int) -> None:
-    """A line that is not a step has no edges. What needed it needs what it needed."""
+    """Remove a line that is not a step from the graph, and link its predecessors to its successors."""
     pairs = list(product(sorted(graph.pred[line], reverse=True), sorted(graph.succ[line])))
     graph.remove_node(line)
     for i, j in pairs:
@@ -139,11 +142,14 @@ def _link_past(graph: nx.DiGraph, line: int) -> None:
 def _entities(regions: Sequence[Region], sheet: Sheet, labels: Labels, complain: Complain) -> None:
     # Version 1 sent a document that is labelled as having no entities as an empty annotation.
     sent_empty = sheet.format_version == 1 and sheet.unlabelled
-    if not (sent_empty or any(own.type == "labels" or NO_ENTITIES in own.value.choices for own in regions)):
+    if not (
+        sent_empty
+        or any(region.type == "labels" or NO_ENTITIES in region.value.choices for region in regions)
+    ):
         return complain(None, f"an annotation has no entity marked, and no tick at `{NO_ENTITIES}`")
     spans: dict[tuple[int, int, int], EntityLabel] = {}
     by_id, lost = {}, set()
-    for region in (own for own in regions if own.type == "labels"):
+    for region in (region for region in regions if region.type == "labels"):
         start, end = _span(region.value, sheet) or (region.value.start, -1)
         step, offset = sheet.document.steps[j := sheet.step_at(start)], sheet.start_of(j)
         if not offset <= start < end <= offset + len(step.text):
@@ -169,14 +175,14 @@ def _boxes(
     complain: Complain,
 ) -> None:
     links, unsure = nx.Graph(_relations(regions)), list[EntityLabel]()
-    for region in (own for own in regions if own.type == "rectanglelabels"):
+    for region in (region for region in regions if region.type == "rectanglelabels"):
         v, photo, linked = region.value, _photo(region, sheet), list(links.adj.get(region.id, []))
-        box = box_inside(*(own / 100 for own in (v.x, v.y, v.x + v.width, v.y + v.height)))
-        if not any(own in entities or own in lost for own in linked):
-            steps = [j for j, own in enumerate(sheet.document.steps) if photo in own.images]
+        box = box_inside(*(percent / 100 for percent in (v.x, v.y, v.x + v.width, v.y + v.height)))
+        if not any(id_ in entities or id_ in lost for id_ in linked):
+            steps = [j for j, step in enumerate(sheet.document.steps) if photo in step.images]
             complain(steps[0] if steps else None, "a box has no relation to an entity")
             unsure += [entity for j, entity in entities.values() if j in steps]
-        for j, entity in (entities[own] for own in linked if own in entities):
+        for j, entity in (entities[id_] for id_ in linked if id_ in entities):
             if not (box and photo) or v.rotation % 360:
                 complain(j, "a box is empty, turned or outside its image")
                 unsure.append(entity)
@@ -184,5 +190,6 @@ def _boxes(
                 complain(j, "a box is on a second photo, and an entity's boxes are all on one")
             else:
                 entity.boxes, entity.image_hash = [*(entity.boxes or []), box], sheet.hashes[photo]
-    for entity in (own for own in unsure if not own.boxes):
-        entity.boxes = entity.image_hash = None  # A lost box may be its own, so "no box" is not known.
+    for entity in (entity for entity in unsure if not entity.boxes):
+        # A lost box may have been this entity's, so it is not known to have none.
+        entity.boxes = entity.image_hash = None

@@ -42,13 +42,15 @@ class _Task(BaseModel):
     updated_at: AwareDatetime | None = None
 
 
-def read_exports(path: Path, report: OnError, found: list[Task] | None = None) -> Iterator[Submission]:
-    """A file, or a folder of them."""
+def read_exports(
+    path: Path, report: OnError, complete_tasks: list[Task] | None = None
+) -> Iterator[Submission]:
+    """Yield the submissions in an export file, or in a folder of them."""
     if not (paths := sorted(path.glob("*.json")) if path.is_dir() else [path]):
         raise StepgraphError(f"{path}: holds no .json files")
     for file in paths:
         try:
-            yield from read_tasks(_load(file), str(file), report, found)
+            yield from read_tasks(_load(file), str(file), report, complete_tasks)
         except StepgraphError as error:
             report(error)
 
@@ -71,24 +73,30 @@ def read_tasks(
     tasks: Iterable[Any],
     name: str,
     report: OnError,
-    found: list[Task] | None = None,
+    complete_tasks: list[Task] | None = None,
     server: str | None = None,
 ) -> Iterator[Submission]:
-    """Each user's last annotation of each task. The tasks that came whole are added to `found`."""
-    for number, given in enumerate(tasks, 1):
-        where = f"{name}: task {given.get('id', number)}"
+    """Yield each user's last annotation of each task.
+
+    Tasks that came with all of their annotations are added to `complete_tasks`.
+    """
+    for number, raw_task in enumerate(tasks, 1):
+        where = f"{name}: task {raw_task.get('id', number)}"
         try:
-            task = validate(_Task, given, where)
+            task = validate(_Task, raw_task, where)
             sheet = _sheet(task, where)
         except StepgraphError as error:
             report(error)
             continue
         document = sheet.document.with_media(_in_project)
-        hashes = {_in_project(image): own for image, own in sheet.hashes.items()}
+        hashes = {_in_project(image): hash_ for image, hash_ in sheet.hashes.items()}
         source, users = _source(task, sheet, server), set[int]()
-        submitted = [own for own in task.annotations if not own.was_cancelled]
-        by_date = sorted(submitted, key=lambda own: own.updated_at.timestamp() if own.updated_at else 0)
-        for user, annotation in {own.user: own for own in by_date}.items():
+        submitted = [annotation for annotation in task.annotations if not annotation.was_cancelled]
+        by_date = sorted(
+            submitted,
+            key=lambda annotation: annotation.updated_at.timestamp() if annotation.updated_at else 0,
+        )
+        for user, annotation in {annotation.user: annotation for annotation in by_date}.items():
             labels = read_regions(annotation.result, sheet, where, report)
             if not labels.layers:
                 continue
@@ -101,17 +109,20 @@ def read_tasks(
                 users.add(user)
             yield Submission(document, labels, hashes)
         # An export that someone has cut down by hand does not show that an annotation was deleted.
-        is_whole = len(submitted) >= (task.total_annotations or 0)
-        if found is not None and source and task.created_at and is_whole:
-            found.append(Task(document.id, source, task.created_at, ASKED[sheet.project], users))
+        is_complete = len(submitted) >= (task.total_annotations or 0)
+        if complete_tasks is not None and source and task.created_at and is_complete:
+            complete_tasks.append(Task(document.id, source, task.created_at, ASKED[sheet.project], users))
 
 
 def _source(task: _Task, sheet: Sheet, server: str | None) -> Source | None:
-    """Two servers number their tasks alike, but do not make them in the same microsecond."""
+    """Return the source that identifies a task, or None if the task has no creation time.
+
+    Two servers number their tasks alike, but do not create them in the same microsecond.
+    """
     if not task.created_at:
         return None
     key = digest(f"{sheet.document.id} {sheet.project} {task.created_at.timestamp():.6f}")[:HASH_LENGTH]
-    dates = [task.created_at, task.updated_at, *(own.updated_at for own in task.annotations)]
+    dates = [task.created_at, task.updated_at, *(annotation.updated_at for annotation in task.annotations)]
     named = server or task.data.get("server")
     return Source(key=key, server=str(named) if named else None, changed=max(filter(None, dates)))
 

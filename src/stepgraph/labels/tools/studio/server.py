@@ -33,7 +33,7 @@ class Login(BaseModel):
 
     @property
     def server(self) -> str:
-        """A name that stays when the folder moves, and tells nothing of the token."""
+        """Return a name for the server that survives moving its folder and reveals nothing of the token."""
         return digest(f"server {self.token}")[:8]
 
 
@@ -44,8 +44,8 @@ def read_login(home: Path) -> Login:
 
 
 def serve(home: Path, port: int) -> None:
-    """Until it is stopped."""
-    if _is_open(port):  # Label Studio would quietly take another
+    """Run Label Studio until it is stopped."""
+    if _is_open(port):  # Label Studio would silently take another port.
         raise StepgraphError(f"port {port}: in use; choose another with --port")
     with naming(home):
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -81,7 +81,10 @@ def _is_open(port: int) -> bool:
 
 
 def _program(home: Path) -> str:
-    """Its pins do not agree with ours, so it has an environment of its own."""
+    """Return the path of the `label-studio` program, installing it if needed.
+
+    Its pinned dependencies conflict with ours, so it has its own virtual environment.
+    """
     if not (program := home / "venv/bin/label-studio").exists():
         say(f"Installing {REQUIREMENT} in {home}. It takes a few minutes, once.")
         pip = [str(home / "venv/bin/python"), "-m", "pip", "install", "--quiet", "--no-compile", REQUIREMENT]

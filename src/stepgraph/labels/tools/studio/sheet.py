@@ -1,4 +1,4 @@
-"""What a task shows. It travels inside the task, so that an export can be read without the data set."""
+"""What a task shows. It is stored in the task, so that an export can be read without the data set."""
 
 from bisect import bisect_right
 from functools import cached_property
@@ -24,7 +24,7 @@ ASKED: dict[Project, list[Layer]] = {
 
 
 class Sheet(BaseModel):
-    format_version: Literal[1, 2] = 2  # from 2, the labeller ticks "No step" and "No entities"
+    format_version: Literal[1, 2] = 2  # From version 2, the labeller ticks "No step" and "No entities".
     project: Project
     document: Procedure  # with no labels
     photos: list[str]  # in the order shown
@@ -43,7 +43,7 @@ class Sheet(BaseModel):
     def lines(self) -> list[str]:
         lines = []
         for j, step in enumerate(self.document.steps):
-            shown = [str(self.photos.index(own) + 1) for own in step.images if self.project == "boxes"]
+            shown = [str(self.photos.index(image) + 1) for image in step.images if self.project == "boxes"]
             lines.append(f"{j + 1}. {on_one_line(step.text)}" + f"  [photo {', '.join(shown)}]" * bool(shown))
         return lines
 
@@ -56,7 +56,7 @@ class Sheet(BaseModel):
         return list(accumulate((len(line) + 1 for line in self.lines[:-1]), initial=0))
 
     def start_of(self, step: int) -> int:
-        """Of its own words, after its number."""
+        """Return the offset at which a step's text starts, after its number."""
         return self.line_starts[step] + len(f"{step + 1}. ")
 
     def step_at(self, offset: int) -> int:

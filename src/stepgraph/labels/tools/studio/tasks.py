@@ -19,32 +19,36 @@ PHOTOS, PHOTO_SIDE = "photos", 1600
 def tasks_of(
     procedure: Procedure, offered: Sequence[str], root: Path, downloads: Mapping[str, str] | None = None
 ) -> dict[Project, Json]:
-    """`offered` has the images to choose among. Copies of them go under `root`, which the server serves."""
+    """Return a procedure's task for each project.
+
+    `offered` has the images to choose among. Copies of them go under `root`, which the server serves.
+    """
     offered = list(dict.fromkeys([*offered, *procedure.all_images]))
     local = {image: (downloads or {}).get(image, image) for image in offered}
     hashes = {image: image_hash(local[image]) for image in offered}
     for image, name in hashes.items():
         if not (copy := root / PHOTOS / f"{name}.jpg").exists():
-            # Upright and without EXIF, so that the browser's boxes are in the same frame as ours.
+            # The copy is upright and has no EXIF, so that the browser's boxes are in the same frame as ours.
             (upright := open_image(local[image])).thumbnail((PHOTO_SIDE, PHOTO_SIDE))
             with replacing(copy) as scratch:
-                upright.info.clear()  # or Pillow would write the photo's comment again
+                upright.info.clear()  # Otherwise Pillow would write the photo's comment again.
                 upright.save(scratch, quality=90)
     shown: dict[Project, list[str]] = {"images": offered} if offered else {}
     shown["dependencies"] = []
     shown["boxes" if procedure.all_images else "entities"] = list(dict.fromkeys(procedure.all_images))
-    blank = procedure.without_labels().with_media(_from_here)
-    named = {_from_here(image): name for image, name in hashes.items()}
+    blank = procedure.without_labels().with_media(_relative_to_cwd)
+    named = {_relative_to_cwd(image): name for image, name in hashes.items()}
     return {
         project: _task(
-            procedure, Sheet(project=project, document=blank, photos=list(map(_from_here, own)), hashes=named)
+            procedure,
+            Sheet(project=project, document=blank, photos=list(map(_relative_to_cwd, photos)), hashes=named),
         )
-        for project, own in shown.items()
+        for project, photos in shown.items()
     }
 
 
-def _from_here(place: str) -> str:
-    """So that an export can be imported in another clone."""
+def _relative_to_cwd(place: str) -> str:
+    """Return a path relative to the working directory, so that an export can be imported in another clone."""
     return place.removeprefix(f"{Path.cwd()}/")
 
 
@@ -56,16 +60,17 @@ def _task(procedure: Procedure, sheet: Sheet) -> Json:
         "entities": [step.entities is not None for step in gold.steps],
         "boxes": [step.has_box_labels for step in gold.steps],
     }
-    has = {
-        "images": False,  # a record does not say that anyone judged which step a photo shows
+    has_labels = {
+        "images": False,  # A record does not say that anyone judged which step a photo shows.
         "dependencies": any(layers["after"] + layers["is_step"]),
     }.get(sheet.project, any(layers["entities"]))
-    if has:
+    if has_labels:
         sheet.labelled_by = gold.labelled_by
         sheet.unlabelled = {
-            layer: [j for j, held in enumerate(own) if not held] for layer, own in layers.items()
+            layer: [j for j, is_labelled in enumerate(flags) if not is_labelled]
+            for layer, flags in layers.items()
         }
-        linked = {own for j, step in enumerate(gold.steps) for i in step.after or [] for own in (i, j)}
+        linked = {end for j, step in enumerate(gold.steps) for i in step.after or [] for end in (i, j)}
         sheet.linked = sorted(j for j in linked if gold.steps[j].is_step is False)
         stars = gold.confidence and [
             _region("confidence", sheet, "rating", rating=round(STARS * gold.confidence))
@@ -81,12 +86,17 @@ def _task(procedure: Procedure, sheet: Sheet) -> Json:
     else:
         data["text"] = sheet.text
     if sheet.photos:
-        data["photos"] = [f"/data/local-files/?d={PHOTOS}/{sheet.hashes[own]}.jpg" for own in sheet.photos]
+        data["photos"] = [
+            f"/data/local-files/?d={PHOTOS}/{sheet.hashes[photo]}.jpg" for photo in sheet.photos
+        ]
     return {"data": data | {"stepgraph": sheet.model_dump_json(exclude_none=True)}, **task}
 
 
 def _choice(line: str) -> str:
-    """Label Studio takes `$5` in a choice's value for a variable. The labeller sees the choice's `html`."""
+    """Return a line as a choice's value, with its dollar signs replaced.
+
+    Label Studio takes `$5` in a choice's value for a variable. The labeller sees the choice's `html`.
+    """
     return line.replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
 
 
@@ -126,7 +136,7 @@ def _entities(procedure: Procedure, sheet: Sheet) -> Iterator[Json]:
             yield _span(name, "entity", sheet, start + entity.start, start + entity.end, "Entity")
             for k, (x1, y1, x2, y2) in enumerate(entity.boxes or []):
                 place = {"x": x1, "y": y1, "width": x2 - x1, "height": y2 - y1}
-                value = {key: 100 * own for key, own in place.items()} | {"rectanglelabels": ["Box"]}
+                value = {key: 100 * share for key, share in place.items()} | {"rectanglelabels": ["Box"]}
                 photo = sheet.photos.index(sheet.document.steps[j].images[entity.image or 0])
                 box = _region("box", sheet, "rectanglelabels", rotation=0, **value)
                 yield box | {"id": f"{name}-{k}", "item_index": photo}

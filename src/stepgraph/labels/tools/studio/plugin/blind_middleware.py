@@ -1,4 +1,4 @@
-"""A second opinion is worth nothing if it copies the first.
+"""Middleware that hides other labellers' answers, so that a second opinion is independent of the first.
 
 Label Studio's queue hides other people's annotations, but its table of tasks opens on them, and the free
 edition has no setting for that. This runs in Label Studio's Python, so it imports nothing of ours.
@@ -10,7 +10,7 @@ from typing import Any
 
 
 class HideOtherAnswers:
-    """Until a task has all the labellers that it wants, each sees only their own annotation of it."""
+    """Middleware that shows labellers only their own annotation until a task has all that it needs."""
 
     def __init__(self, get_response: Callable[[Any], Any]) -> None:
         self.get_response = get_response
@@ -30,8 +30,10 @@ def hide_other_answers(task: dict[str, Any], user: int) -> None:
     if task.get("overlap", 1) < 2 or task.get("is_labeled"):
         return
     if "annotations" in task:
-        task["annotations"] = [own for own in task["annotations"] if _author(own) == user]
-    if "annotations_results" in task:  # a column of the table
+        task["annotations"] = [
+            annotation for annotation in task["annotations"] if _author(annotation) == user
+        ]
+    if "annotations_results" in task:  # This is a column of the table of tasks.
         task["annotations_results"] = ""
 
 

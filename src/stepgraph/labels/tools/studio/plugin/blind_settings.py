@@ -1,6 +1,6 @@
-"""Label Studio's own Django settings, with one middleware added. Only its Python imports this."""
+"""Label Studio's Django settings, with one middleware added. Only Label Studio's Python imports this."""
 
-# Its last settings read these from Django while they are being imported, so these must be here first.
+# Label Studio's final settings read these from Django during their import, so these must come first.
 from core.settings.base import *  # type: ignore[import-not-found]  # noqa: F403
 from core.settings.base import MIDDLEWARE
 
