@@ -1,1 +1,1 @@
-"""A project: its data sets, its stored runs, and the commands that look after it."""
+"""A project's upkeep: data set files, stored runs, the refresh gate, labelling, take-downs and set-up."""

@@ -11,12 +11,15 @@ from stepgraph.core.procedure import Split
 from stepgraph.core.validation import Settings, validate
 from stepgraph.encoders.settings import BackEnds
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # it goes into paths and commands
-METHODS = "_methods"  # what follows a task's name in the key of its methods
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # A name goes into paths and commands.
+METHODS = "_methods"  # the suffix after a task's name in the key of its methods
 
 
 class Dataset(Settings):
-    """Every stage reads this, so it knows no task, method or corpus. The `check` stage checks their names."""
+    """A data set's definition.
+
+    Every stage reads it, so it depends on no task, method or corpus. The `check` stage checks their names.
+    """
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Annotated[dict[Name, Method], Field(min_length=1)]]
@@ -33,16 +36,16 @@ class Dataset(Settings):
 
     @property
     def methods(self) -> dict[str, dict[str, Method]]:
-        """The methods by task, and then by name."""
+        """Return the methods by task, and then by name."""
         return {key.removesuffix(METHODS): methods for key, methods in self.__pydantic_extra__.items()}
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields and not str(key).endswith(METHODS):
                 raise ValueError(f"{key}: unknown key")
-        return given
+        return data
 
 
 def dataset_file(name: str) -> Path:

@@ -22,7 +22,7 @@ from stepgraph.readers.ffmpeg import ffmpeg_version, find_ffmpeg, run_ffmpeg
 
 LOW_GIGABYTES, NO_GIGABYTES = 20, 1
 REMOTE_SECONDS = 45
-# No command of DVC's asks a remote anything unless there are outs to ask about.
+# No DVC command contacts a remote unless there are outs to ask about, so this uses DVC's API.
 _PROBE = """
 import sys, dvc.repo
 remote = dvc.repo.Repo().cloud.get_remote()
@@ -79,7 +79,7 @@ def _faiss(_: Path) -> Finding:
         import faiss
 
         gpus = faiss.get_num_gpus()
-    except (ImportError, AttributeError) as error:  # faiss-cpu and faiss-gpu overwrite each other's files
+    except (ImportError, AttributeError) as error:  # faiss-cpu and faiss-gpu overwrite each other's files.
         return Finding(
             "broken", f"cannot be imported ({error})", "Run `make gpu`, or delete .venv and `make setup`."
         )
@@ -108,19 +108,19 @@ def _disk(project: Path) -> Finding:
         "TMPDIR": Path(tempfile.gettempdir()),
     }
     free = {name: shutil.disk_usage(_nearest(place)).free / 1e9 for name, place in places.items()}
-    found = ", ".join(f"{gigabytes:.0f} GB free for {name}" for name, gigabytes in free.items())
+    summary = ", ".join(f"{gigabytes:.0f} GB free for {name}" for name, gigabytes in free.items())
     if locked := [name for name, place in places.items() if not os.access(_nearest(place), os.W_OK)]:
         return Finding("broken", f"cannot write to {locked[0]}", "Change its permissions, or move it.")
     if min(free.values()) >= LOW_GIGABYTES:
-        return Finding("ok", found)
+        return Finding("ok", summary)
     remedy = (
         "Move it to a larger disk, or delete STEPGRAPH_CACHE's files. docs/cluster.md estimates the need."
     )
-    return Finding("broken" if min(free.values()) < NO_GIGABYTES else "warning", found, remedy)
+    return Finding("broken" if min(free.values()) < NO_GIGABYTES else "warning", summary, remedy)
 
 
 def _nearest(path: Path) -> Path:
-    return next(own for own in (path.absolute(), *path.absolute().parents) if own.exists())
+    return next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.exists())
 
 
 def _remote(project: Path) -> Finding:
@@ -143,11 +143,11 @@ def _remote(project: Path) -> Finding:
         writable = folder.is_dir() and os.access(folder, os.W_OK)
         return Finding("ok", url) if writable else Finding("broken", f"cannot write to {url}", remedy)
     try:
-        asked = python("-c", _PROBE)
+        probe = python("-c", _PROBE)
     except subprocess.TimeoutExpired:
         return Finding("broken", f"{url} does not answer", remedy)
-    if asked.returncode:
-        cause = asked.stderr.strip().rpartition("\n")[2]
+    if probe.returncode:
+        cause = probe.stderr.strip().rpartition("\n")[2]
         return Finding(
             "broken", f"{url}: {cause}", remedy + " S3 needs `make cluster`." * url.startswith("s3")
         )

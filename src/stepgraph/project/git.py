@@ -8,9 +8,12 @@ from stepgraph.core.errors import StepgraphError
 
 
 def git(folder: Path, *arguments: str, feed: str = "", **environment: str) -> str:
-    """Its output, without the last line's end. No hook runs: DVC's would check data out as we work."""
+    """Run git, and return its output without the final newline.
+
+    Hooks are disabled, because DVC's would check data out in the middle of our work.
+    """
     try:
-        done = subprocess.run(
+        result = subprocess.run(
             ["git", "-C", folder, "-c", f"core.hooksPath={os.devnull}", *arguments],
             input=feed,
             capture_output=True,
@@ -20,13 +23,13 @@ def git(folder: Path, *arguments: str, feed: str = "", **environment: str) -> st
         )
     except FileNotFoundError:
         raise StepgraphError("git: not on the PATH; install it with your package manager") from None
-    if done.returncode:
-        raise StepgraphError(f"{folder}: git {arguments[0]}: {' '.join(done.stderr.split())}")
-    return done.stdout.removesuffix("\n")
+    if result.returncode:
+        raise StepgraphError(f"{folder}: git {arguments[0]}: {' '.join(result.stderr.split())}")
+    return result.stdout.removesuffix("\n")
 
 
 def commit_of(folder: Path, name: str) -> str | None:
-    """The commit that a branch, tag or other name stands for."""
+    """Return the commit that a branch, tag or other name stands for, or None if there is none."""
     try:
         return git(folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
     except StepgraphError:

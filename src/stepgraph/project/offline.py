@@ -14,25 +14,31 @@ from stepgraph.encoders import pretrained
 
 
 def fetch_all(out: Path) -> dict[str, Path]:
-    """Returns the environment variables that point a run at the copies. A damaged copy is replaced."""
+    """Copy all weights and public corpora into `out`, and return the environment variables that use them.
+
+    A damaged copy is replaced.
+    """
     weights, mirror = out.resolve() / "weights", out.resolve() / "mirror"
     for model in pretrained.ALL:
         say(model.name)
-        with _unless_own("STEPGRAPH_WEIGHTS", weights):
+        with _unset_if_target("STEPGRAPH_WEIGHTS", weights):
             folder = model.folder()
         for name in model.files:
             _copy(folder / name, weights / model.name / name)
     for source in (source for corpus in CORPORA.values() for source in corpus.sources):
         say(source.repository)
-        with _unless_own("STEPGRAPH_MIRROR", mirror):
+        with _unset_if_target("STEPGRAPH_MIRROR", mirror):
             for name in progress(source.checksums, source.repository):
                 _copy(source.file(name), mirror / source.repository / source.commit / name)
     return {"STEPGRAPH_WEIGHTS": weights, "STEPGRAPH_MIRROR": mirror}
 
 
 @contextmanager
-def _unless_own(variable: str, folder: Path) -> Iterator[None]:
-    """A user who has followed our advice has the variable set to the very folder that is being filled."""
+def _unset_if_target(variable: str, folder: Path) -> Iterator[None]:
+    """Unset an environment variable for the block, if it names the folder that is being filled.
+
+    That is the case for a user who has applied the settings that an earlier fetch printed.
+    """
     if (value := os.environ.get(variable)) and Path(value).resolve() == folder:
         del os.environ[variable]
     try:

@@ -35,8 +35,8 @@ def is_shared(url: str) -> bool:
 
 
 def storage_url(config: str) -> str | None:
-    """The address that the text of a DVC config gives the remote `storage`."""
-    return found[1] if (found := _URL.search(config)) else None
+    """Return the address of the remote `storage` in the text of a DVC config."""
+    return match[1] if (match := _URL.search(config)) else None
 
 
 def new_url(project: Path) -> str:
@@ -50,9 +50,9 @@ def write_config(project: Path) -> None:
 
 
 def name_remote(project: Path, url: str | None = None) -> str | None:
-    """Move an unnamed or shared remote to `url`, or to a new folder. Returns the address, if it moved."""
+    """Move an unnamed or shared remote to `url`, or to a new folder. Return the address if it moved."""
     config = read_text(project / CONFIG)
-    if not (found := _URL.search(config)) or found[1] not in (UNNAMED, SHARED):
+    if not (match := _URL.search(config)) or match[1] not in (UNNAMED, SHARED):
         return None
     url = url or _named_by_a_refresh(project) or new_url(project)
     folder, unnamed = Path(url).expanduser(), project / CONFIG.parent / UNNAMED
@@ -63,22 +63,26 @@ def name_remote(project: Path, url: str | None = None) -> str | None:
         for name in _locked_objects(project, shared):
             _link(shared / name, folder / name)
     has_edits = bool(git(project, "diff", "--name-only", "--", str(CONFIG)))
-    write_text(project / CONFIG, config[: found.start(1)] + url + config[found.end(1) :])
+    write_text(project / CONFIG, config[: match.start(1)] + url + config[match.end(1) :])
     shutil.rmtree(unnamed, ignore_errors=True)
-    # Staged, it goes into the user's next commit, and does not block a merge of the refresh branch.
+    # Once staged, the config goes into the user's next commit and does not block a merge of the refresh
+    # branch.
     if not has_edits:  # The user's own edits may hold credentials.
         git(project, "add", "--", str(CONFIG))
     return url
 
 
 def local_remotes() -> list[Path]:
-    """Every default remote on this machine."""
+    """Return the folder of every default remote on this machine."""
     folders = [Path(SHARED).expanduser(), *sorted(Path(REMOTES).expanduser().glob("*"))]
     return [folder for folder in folders if folder.is_dir()]
 
 
 def _named_by_a_refresh(project: Path) -> str | None:
-    """A refresh commits the remote's address, so a clone has it even if its user has not."""
+    """Return the remote's address from a refresh branch, if one has it.
+
+    A refresh commits the address, so a clone has it even if its user never committed it.
+    """
     branches = ("--branches=refresh", "--remotes=*/refresh/*")
     for commit in git(project, "rev-list", "--no-walk", *branches).split():
         with suppress(StepgraphError):
@@ -88,17 +92,17 @@ def _named_by_a_refresh(project: Path) -> str | None:
 
 
 def _locked_objects(project: Path, remote: Path) -> Iterator[Path]:
-    """Those of a remote's files that the project's locks name, now or in any commit."""
+    """Yield the files of a remote that the project's locks name, now or in any commit."""
     locks = git(project, "log", "--all", "-m", "--patch", "--format=", "--", "*dvc.lock", "*.dvc")
     locks += "".join(map(read_text, [*project.glob("dvc.lock"), *project.glob("datasets/*/dvc.lock")]))
-    waiting, seen = re.findall(r"md5: ([0-9a-f]{32}(?:\.dir)?)", locks), set()
-    while waiting:
-        name = Path("files/md5", (md5 := waiting.pop())[:2], md5[2:])
-        if md5 not in seen and (remote / name).is_file():
-            seen.add(md5)
+    pending, visited = re.findall(r"md5: ([0-9a-f]{32}(?:\.dir)?)", locks), set()
+    while pending:
+        name = Path("files/md5", (md5 := pending.pop())[:2], md5[2:])
+        if md5 not in visited and (remote / name).is_file():
+            visited.add(md5)
             if md5.endswith(".dir"):
                 try:
-                    waiting += [entry["md5"] for entry in json.loads((remote / name).read_bytes())]
+                    pending += [entry["md5"] for entry in json.loads((remote / name).read_bytes())]
                 except ValueError:
                     continue  # A damaged listing is of no use, and the next push writes a good one.
             yield name

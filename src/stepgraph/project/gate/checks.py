@@ -10,7 +10,7 @@ from stepgraph.project.gate.settings import RefreshSettings
 from stepgraph.project.runs.stored import StoredRun
 from stepgraph.tasks.registry import TASKS
 
-BY_CHANCE = 0.01  # how rarely a sound site's few new pages may look like a change of layout
+BY_CHANCE = 0.01  # the accepted probability that a sound site's few new pages look like a change of layout
 ROUNDING = 1e-9
 
 
@@ -35,7 +35,7 @@ def checks(last: StoredRun, run: StoredRun, settings: RefreshSettings) -> list[C
 
 
 def _scores(last: StoredRun, run: StoredRun, max_fall: float) -> Iterator[Check]:
-    """Of the method that each run predicts with, on the validation documents that both hold."""
+    """Check the F1 of the method that each run predicts with, on the validation documents that both hold."""
     for task in TASKS:
         method = run.chosen(task.name) or ""
         old = last.counts(task.name, "validation").get(last.chosen(task.name) or method, {})
@@ -48,7 +48,10 @@ def _scores(last: StoredRun, run: StoredRun, max_fall: float) -> Iterator[Check]
 
 
 def _totals(last: StoredRun, run: StoredRun, kept_share: float) -> Iterator[Check]:
-    """Before the filter as well as after, where a limit on documents could hide a fall."""
+    """Check each source's number of procedures, before and after the filter.
+
+    After the filter alone, a limit on documents could hide a fall.
+    """
     for stage, key, what in [
         ("parse", "procedures", "procedures read"),
         ("filter", "kept", "procedures kept"),
@@ -60,28 +63,34 @@ def _totals(last: StoredRun, run: StoredRun, kept_share: float) -> Iterator[Chec
 
 
 def _new_pages(last: StoredRun, run: StoredRun, kept_share: float) -> Iterator[Check]:
-    """Unchanged pages are not fetched again, so a new layout shows at first only in the few that are."""
+    """Check the share of each source's new or changed pages that hold a procedure.
+
+    Unchanged pages are not fetched again, so a new layout shows at first only in the few that are.
+    """
     earlier = last.metrics("crawl")
     for source, counts in run.metrics("crawl").items():
         old, new = earlier.get(source, {}).get("read"), counts.get("read_now")
         if old and new:
-            before, found, pages = (
+            before, with_procedure, pages = (
                 old.get("procedure", 0) / sum(old.values()),
                 new.get("procedure", 0),
                 sum(new.values()),
             )
-            passed = not before or bdtr(found, pages, max(before * kept_share, 0)) > BY_CHANCE
+            passed = not before or bdtr(with_procedure, pages, max(before * kept_share, 0)) > BY_CHANCE
             name = f"{source}: per cent of pages with a procedure, among the {pages} new or changed"
-            yield Check(name, 100 * before, 100 * found / pages, bool(passed))
+            yield Check(name, 100 * before, 100 * with_procedure / pages, bool(passed))
 
 
 def _discovery(last: StoredRun, run: StoredRun) -> Iterator[Check]:
-    """A site whose sitemaps have moved keeps its old pages, and never gets a new one."""
+    """Check that each source still has a sitemap or a listing that answers.
+
+    A site whose sitemaps have moved keeps its old pages, and never gets a new one.
+    """
     crawl = run.metrics("crawl")
     for source, counts in last.metrics("crawl").items():
         before, now = (
-            sum(own.get(kind, {}).get("ok", 0) for kind in ("sitemap", "listing"))
-            for own in (counts, crawl.get(source, {}))
+            sum(source_counts.get(kind, {}).get("ok", 0) for kind in ("sitemap", "listing"))
+            for source_counts in (counts, crawl.get(source, {}))
         )
         if before:
             yield Check(f"{source}: sitemaps and listings that answer", before, now, now > 0)

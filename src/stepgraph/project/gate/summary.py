@@ -11,7 +11,10 @@ COUNTED = ("crawl", "parse", "filter", "keyframes", "assemble", "predict")
 
 
 def summary(last: StoredRun, run: StoredRun, checks: Sequence[Check]) -> str:
-    """As Markdown. Test scores are left out, so that nobody steers by them week after week."""
+    """Return a Markdown summary of the gate's checks, and of the changes in counts and scores.
+
+    Test scores are left out, so that nobody tunes to them week after week.
+    """
     gate = [
         (
             check.name,
@@ -21,7 +24,7 @@ def summary(last: StoredRun, run: StoredRun, checks: Sequence[Check]) -> str:
         )
         for check in checks
     ]
-    counts = changes(*({stage: own.metrics(stage) for stage in COUNTED} for own in (last, run)))
+    counts = changes(*({stage: stored.metrics(stage) for stage in COUNTED} for stored in (last, run)))
     sections: list[tuple[str, list[str], Sequence[Sequence[object]], str]] = [
         ("The gate:", ["check", "before", "now", "result"], gate, "there is no earlier run to compare with."),
         ("Documents, yield, drops and predictions:", ["count", "before", "now"], counts, "none changed."),
@@ -34,11 +37,11 @@ def summary(last: StoredRun, run: StoredRun, checks: Sequence[Check]) -> str:
 
 
 def _scores(run: StoredRun) -> dict[str, float]:
-    """On all of its validation documents."""
+    """Return a run's F1 scores on all of its validation documents."""
     leaves = flattened({task.name: run.metrics(task.name) for task in TASKS})
-    wanted = tuple(f".{measure}_f1" for task in TASKS for measure in task.measures)
+    suffixes = tuple(f".{measure}_f1" for task in TASKS for measure in task.measures)
     return {
         name: value
         for name, value in leaves
-        if name.split(".")[2:3] == ["validation"] and name.endswith(wanted)
+        if name.split(".")[2:3] == ["validation"] and name.endswith(suffixes)
     }

@@ -1,1 +1,1 @@
-"""The labelling loop of a data set: choosing documents, and importing their labels."""
+"""A data set's labelling loop: choosing documents, importing their labels, and listing disputes."""

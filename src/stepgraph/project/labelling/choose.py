@@ -19,14 +19,17 @@ class Choice(NamedTuple):
 
 
 def uncertainty(predicted: Procedure) -> float:
-    """The share of its edges and boxes that the models expect to be wrong."""
+    """Return the share of a document's edges and boxes that the models expect to be wrong."""
     scores = [score for step in predicted.steps for score in step.after_scores or []]
     scores += [e.box_scores[0] for step in predicted.steps for e in step.entities or [] if e.box_scores]
     return 1 - fmean(scores) if scores else 0
 
 
 def choose(pool: Sequence[Procedure], count: int, twice: float, by: Strategy, seed: int = 0) -> list[Choice]:
-    """Held-out documents keep their share of the pool. No prediction chooses them, or goes with them."""
+    """Choose `count` documents to label, of which the share `twice` get two labellers.
+
+    Held-out documents keep their share of the pool. They are chosen at random, and carry no predictions.
+    """
 
     def shuffled(procedures: Iterable[Procedure], purpose: str) -> list[Procedure]:
         return sorted(procedures, key=lambda p: digest(f"{purpose} {seed} {p.id}"))
@@ -36,8 +39,8 @@ def choose(pool: Sequence[Procedure], count: int, twice: float, by: Strategy, se
     ranked = shuffled((p for p in pool if p.split not in HELD_OUT), "label")
     if by == "uncertainty":
         ranked.sort(key=uncertainty, reverse=True)
-    by_site = (group_by(own, _topic).values() for own in group_by(ranked, lambda p: p.source).values())
-    train = _in_turn(map(_in_turn, by_site))[: count - len(held_out)]
+    by_site = (group_by(group, _topic).values() for group in group_by(ranked, lambda p: p.source).values())
+    train = _round_robin(map(_round_robin, by_site))[: count - len(held_out)]
 
     chosen = train + held_out
     doubled = {p.id for p in shuffled(chosen, "twice")[: round(twice * len(chosen))]}
@@ -51,6 +54,6 @@ def _topic(procedure: Procedure) -> str:
     return procedure.topics[-1].casefold() if procedure.topics else ""
 
 
-def _in_turn(groups: Iterable[list[Procedure]]) -> list[Procedure]:
-    """Each group's first, then each one's second, and so on."""
-    return [own for own in chain.from_iterable(zip_longest(*groups)) if own]
+def _round_robin(groups: Iterable[list[Procedure]]) -> list[Procedure]:
+    """Return each group's first item, then each group's second, and so on."""
+    return [procedure for procedure in chain.from_iterable(zip_longest(*groups)) if procedure]

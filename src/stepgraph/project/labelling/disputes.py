@@ -14,17 +14,23 @@ from stepgraph.project.labelling.pool import documents, existing_store, offered_
 
 def worded_disputes(dataset: str) -> Iterator[dict[str, Any]]:
     stored = read_store(existing_store(dataset))
-    disputes = {id_: found for id_, own in stored.items() if (found := disputes_about(own))}
+    disputes = {
+        id_: document_disputes
+        for id_, submissions in stored.items()
+        if (document_disputes := disputes_about(submissions))
+    }
     known = {p.id: p for p in documents(dataset, disputes)}
     if missing := len(disputes.keys() - known.keys()):
         say(f"warning: no text for {missing} of the documents; `make run DATASET={dataset}` brings the data")
-    images = _images(dataset, [p for p in known.values() if any(own.image for _, own in disputes[p.id])])
-    for id_, found in disputes.items():
+    images = _images(
+        dataset, [p for p in known.values() if any(subject.image for _, subject in disputes[p.id])]
+    )
+    for id_, document_disputes in disputes.items():
         texts = {}
         if document := known.get(id_):
             pairs = zip(blank_labels(document).steps, document.steps, strict=True)
             texts = {label.key: step.text for label, step in pairs}
-        for dispute, subject in found:
+        for dispute, subject in document_disputes:
             words: dict[str, str | None] = {"text": (text := texts.get(subject.step))}
             if subject.earlier:
                 words["earlier"] = texts.get(subject.earlier)
@@ -36,6 +42,8 @@ def worded_disputes(dataset: str) -> Iterator[dict[str, Any]]:
 
 
 def _images(dataset: str, procedures: list[Procedure]) -> dict[str, str]:
-    """The file of each hash."""
+    """Return the file of each offered image, by its hash."""
     offered = offered_images(dataset, procedures) if procedures else {}
-    return {image_hash(image): image for own in offered.values() for image in own if Path(image).is_file()}
+    return {
+        image_hash(image): image for images in offered.values() for image in images if Path(image).is_file()
+    }

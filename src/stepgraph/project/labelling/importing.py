@@ -34,16 +34,16 @@ def import_labels(
         submissions = _from_server(path, into, report, tasks)
     else:
         submissions = list(read_files(path, tool, report, credit.checked, tasks))
-    work = [own.labels for own in submissions if own.labels.layers]
+    work = [submission.labels for submission in submissions if submission.labels.layers]
     if into and store:
-        unknown = strangers(into, (own.id for own in work))
+        unknown = strangers(into, (labels.id for labels in work))
         for id_ in unknown:
             report(StepgraphError(f"{id_}: not in `{into}`; to add new documents, give them as its CORPUS"))
-        with editing_store(store) as held:
-            _give_credit(work, held.in_order(), credit)
+        with editing_store(store) as label_store:
+            _give_credit(work, label_store.in_order(), credit)
             left_out = set(unknown)
             new, deleted = reconcile(
-                held, [own for own in work if own.id not in left_out], tasks, credit.labeller
+                label_store, [labels for labels in work if labels.id not in left_out], tasks, credit.labeller
             )
         if work:
             say(f"{store}: {new} of {len(work)} submissions are new")
@@ -70,7 +70,7 @@ def _from_server(home: Path, dataset: str | None, report: OnError, tasks: list[T
         raise StepgraphError(f"{home}: say whose projects to read, with --into DATASET")
     studio = Studio(home, dataset)
     if not studio.projects:
-        others = ", ".join(f"`{own}`" for own in studio.datasets())
+        others = ", ".join(f"`{name}`" for name in studio.datasets())
         hint = f"it has projects for {others}" if others else "`stepgraph labels load` makes them"
         raise StepgraphError(f"{home}: has no projects for `{dataset}`; {hint}")
     return [

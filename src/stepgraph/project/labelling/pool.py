@@ -18,7 +18,7 @@ def existing_store(dataset: str) -> Path:
 
 
 def unlabelled(dataset: str) -> list[Procedure]:
-    """With the models' predictions, less those whose labels have been imported since."""
+    """Return the unlabelled documents with their predictions, less those whose labels were imported since."""
     imported = read_store(existing_store(dataset))
     if not (table := Path("data", dataset, "predict", "procedures.parquet")).is_file():
         raise StepgraphError(f"{table}: no predictions yet; run `make run DATASET={dataset}`")
@@ -26,16 +26,16 @@ def unlabelled(dataset: str) -> list[Procedure]:
 
 
 def offered_images(dataset: str, procedures: Iterable[Procedure]) -> dict[str, list[str]]:
-    """Each document's images and keyframes, whether or not they were given to a step."""
+    """Return each document's images and keyframes, whether or not they were assigned to a step."""
     data, by_id = Path("data", dataset), {p.id: p.all_images for p in procedures}
     keyframes = read_keyframes(data / "keyframes" / "keyframes.parquet")
-    frames = {video: [str(frame.path) for frame in own] for video, own in keyframes.items()}
+    frames = {video: [str(frame.path) for frame in video_frames] for video, video_frames in keyframes.items()}
     pages = read_table(data / "filter" / "procedures.parquet", by_id.__contains__)
     return by_id | {page.id: candidate_images(page, frames) for page in pages}
 
 
 def documents(dataset: str, ids: Iterable[str]) -> list[Procedure]:
-    """Those that the data set's last run had."""
+    """Return the documents with these ids that the data set's last run had."""
     wanted = set(ids)
     return [p for table in _assembled(dataset) for p in read_table(table, wanted.__contains__)]
 
@@ -45,6 +45,6 @@ def _assembled(dataset: str) -> list[Path]:
 
 
 def strangers(dataset: str, ids: Iterable[str]) -> list[str]:
-    """The ids that the data set's last run did not have."""
+    """Return the ids that the data set's last run did not have, or none if it has not been run."""
     wanted = set(ids)
     return sorted(wanted - {p.id for p in documents(dataset, wanted)}) if _assembled(dataset) else []

@@ -6,7 +6,10 @@ from stepgraph.core.files import cache_folder, naming
 
 
 def clean_cache() -> None:
-    """An entry's name does not tell its page, so all of them go. That costs only the time to compute them."""
+    """Delete all cached arrays and training checkpoints.
+
+    An entry's name does not tell its page, so all of them go. That costs only the time to compute them.
+    """
     with naming(folder := cache_folder()):
         for path in folder.glob("*/??/[!.]*.safetensors"):
             path.unlink(missing_ok=True)

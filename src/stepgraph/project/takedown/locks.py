@@ -39,7 +39,8 @@ def no_refresh(project: Path) -> Iterator[None]:
 def _stage_runs(rwlock: Path) -> bool:
     try:
         writers = json.loads(rwlock.read_text()).get("write", {})
-    except (FileNotFoundError, ValueError):  # DVC writes it only under the lock, so a broken one is stale
+    # DVC writes the file only under the lock, so a broken one is stale.
+    except (FileNotFoundError, ValueError):
         return False
     return any(psutil.pid_exists(writer["pid"]) for writer in writers.values())
 

@@ -18,7 +18,7 @@ from stepgraph.project.takedown.traces import Table, Traces
 
 @contextmanager
 def reporting(path: Path, report: OnError) -> Iterator[None]:
-    """One file that cannot be cleaned must not keep the page in all the others."""
+    """Report an error about `path` and go on, so that one bad file does not keep the page in the rest."""
     try:
         with naming(path):
             yield
@@ -29,7 +29,7 @@ def reporting(path: Path, report: OnError) -> Iterator[None]:
 
 
 class Outs:
-    """Use it only while no stage runs."""
+    """The pipeline's outputs for one data set. Use it only while no stage runs."""
 
     def __init__(self, data: Path, report: OnError) -> None:
         self.data, self.report, self.failed = data, report, set[Path]()
@@ -39,21 +39,22 @@ class Outs:
         self.tables = sorted(tables, key=lambda path: path.parent.name != "keyframes")
 
     def _each(self, paths: list[Path], action: Callable[[Path], object]) -> bool:
-        """Whether the action found anything. A path that fails is reported once."""
-        found = False
+        """Run `action` on each path, and return whether it found anything. A failure is reported once."""
+        any_found = False
         for path in (path for path in paths if path not in self.failed):
             self.failed.add(path)
             with reporting(path, self.report):
-                found |= bool(action(path))
+                any_found |= bool(action(path))
                 self.failed.remove(path)
-        return found
+        return any_found
 
     def learn_crawls(self, traces: Traces) -> None:
         def learn(folder: Path) -> None:
             if (folder / JOURNAL).exists():
                 _unlink_from_cache(folder / TABLE)
                 with open_journal(folder):
-                    pass  # a stopped crawl's rows become its table, from which it resumes just as well
+                    # This turns a stopped crawl's rows into its table, from which it resumes just as well.
+                    pass
             if (folder / TABLE).exists():
                 traces.learn(Table(folder / TABLE))
 
@@ -63,22 +64,25 @@ class Outs:
         self._each(self.tables, lambda path: traces.learn(Table(path)))
 
     def clean(self, traces: Traces) -> bool:
-        """Whether it held anything. The crawls go last, so that a stopped take-down can find the rest."""
+        """Delete the excluded pages, and return whether there were any.
+
+        The crawls go last, so that an interrupted take-down can still find the rest.
+        """
         if any(self._holds(path, traces) for path in self.tables if path.parent.name == "assemble"):
-            # It shows some of those documents. The next run makes it again.
+            # The report shows some of those documents. The next run makes it again.
             self._each(list(self.data.glob("report/")), shutil.rmtree)
-        found = [
+        deleted = [
             self._each(self.stages, lambda folder: _delete_media(folder, traces)),
             self._each(self.tables, lambda path: _drop_rows(path, traces)),
             self._each(self.sources, lambda folder: _clean_crawl(folder, traces)),
         ]
-        return any(found)
+        return any(deleted)
 
     def _holds(self, path: Path, traces: Traces) -> bool:
         return self._each([path], lambda _: traces.in_table(Table(path)))
 
     def saved_folders(self) -> list[str]:
-        """The names of the folders of saved pages in which an excluded page lies."""
+        """Return the names of the folders of saved pages that hold an excluded page."""
         tables = sorted(self.data.glob(f"crawl/folders/*/{TABLE}"))
         return [
             table.parent.name
@@ -96,17 +100,23 @@ def _clean_crawl(folder: Path, traces: Traces) -> int:
 
 
 def _delete_media(folder: Path, traces: Traces) -> bool:
-    """Also what a killed stage left half written, which cannot be searched."""
+    """Delete the excluded media in a folder, and return whether there were any.
+
+    Files that a killed stage left half written are deleted too, since they cannot be searched.
+    """
     for path in list(folder.rglob(".*.partial*")):
         path.unlink()
-    found = [path for path in folder.rglob("*") if traces.has_medium(path)]
-    for path in found:
+    excluded = [path for path in folder.rglob("*") if traces.has_medium(path)]
+    for path in excluded:
         path.unlink()
-    return bool(found)
+    return bool(excluded)
 
 
 def _drop_rows(path: Path, traces: Traces) -> bool:
-    """The other rows stay in use until the next run, which sees that the table has changed."""
+    """Rewrite a table without the excluded rows, and return whether it had any.
+
+    The other rows stay in use until the next run, which sees that the table has changed.
+    """
     if not traces.in_table(Table(path)):
         return False
     _unlink_from_cache(path)
@@ -122,7 +132,10 @@ def _drop_rows(path: Path, traces: Traces) -> bool:
 
 
 def _unlink_from_cache(path: Path) -> None:
-    """With DVC's `cache.type: symlink`, writing to an out would damage the object that it points to."""
+    """Replace a symbolic link with a copy of its target.
+
+    With DVC's `cache.type: symlink`, writing to an out would damage the object that it points to.
+    """
     if path.is_symlink():
         copy = shutil.copyfile(path, path.with_name(f".{path.stem}.partial{path.suffix}"))
         copy.replace(path)

@@ -10,11 +10,14 @@ from stepgraph.project.takedown.studio import clean_studio
 from stepgraph.project.takedown.traces import Traces
 
 
-def studio_home(given: Path | None) -> Path:
-    """A mistyped folder must not pass for a Label Studio that holds nothing."""
-    if given and not (given / "login.json").is_file():
-        raise StepgraphError(f"{given}: no Label Studio here")
-    return given or Path(".label-studio")
+def studio_home(home: Path | None) -> Path:
+    """Return Label Studio's folder.
+
+    A folder that the user names is checked, so that a typo does not pass for an empty Label Studio.
+    """
+    if home and not (home / "login.json").is_file():
+        raise StepgraphError(f"{home}: no Label Studio here")
+    return home or Path(".label-studio")
 
 
 @dataclass
@@ -28,7 +31,10 @@ class Cleaned:
 
 
 def clean_project(project: Path, home: Path, traces: Traces, report: OnError) -> Cleaned:
-    """`home` is Label Studio's folder. It waits for any run or refresh, and for another take-down."""
+    """Delete the excluded pages from a project, and from Label Studio's folder `home`.
+
+    It first waits for any run, refresh or other take-down to end.
+    """
     with no_run(project), no_refresh(project):
         return clean_idle_project(project, home, traces, report)
 
@@ -44,7 +50,7 @@ def clean_idle_project(project: Path, home: Path, traces: Traces, report: OnErro
     for outs in checkout + worktrees:
         outs.learn_tables(traces)
 
-    # These come before the tables, which alone say what the page's photos were.
+    # Label Studio is cleaned before the tables, which alone say what the page's photos were.
     if clean_studio(home, traces, report):
         cleaned.others.append(home)
     cleaned.datasets = [outs.data.name for outs in checkout if outs.clean(traces)]

@@ -19,7 +19,7 @@ from stepgraph.project.takedown.outs import reporting
 from stepgraph.project.takedown.traces import Traces, hash_of
 
 DATABASE = "data/label_studio.sqlite3"
-# It keeps a copy of every export that it gives, of every snapshot, and of every file that it imports.
+# Label Studio keeps a copy of every export, every snapshot and every imported file.
 SNAPSHOTS = "data/media/export"
 COPIES = ("data/export", SNAPSHOTS, "data/media/upload")
 READABLE = (".json", ".csv", ".tsv")
@@ -27,7 +27,7 @@ BUSY_SECONDS = 60
 
 
 def clean_studio(home: Path, traces: Traces, report: OnError) -> int:
-    """Returns the number of tasks and files that held a page."""
+    """Delete the excluded pages from Label Studio, and return how many tasks and files held one."""
     return _Cleaning(home, traces).run(report)
 
 
@@ -42,59 +42,63 @@ class _Cleaning:
         for path in copies:
             with reporting(path, report):
                 changed += [path] if self._clean_copy(path) else []
-        # A snapshot's other formats do not say whose each line is. Label Studio can convert it again.
+        # A snapshot's other formats do not say which task a line is from. Label Studio can convert it again.
         snapshots = {path.parent for path in changed if path.is_relative_to(self.home / SNAPSHOTS)}
         converted = [path for path in copies if path.parent in snapshots and path.suffix not in READABLE]
         for path in converted:
             with reporting(path, report):
                 path.unlink()
-        found = len(changed)
+        count = len(changed)
         if (database := self.home / DATABASE).exists():
             with reporting(database, report):
-                found += self._clean_database(database, converted)
-        if found and (log := self.home / "server.log").exists():
+                count += self._clean_database(database, converted)
+        if count and (log := self.home / "server.log").exists():
             with reporting(log, report):
                 log.write_bytes(b"")  # An error may have quoted a task. The server has the file open.
         for path in sorted(self.home.glob("files/*/*")):
             if self.traces.has_medium(path) or hash_of(path) in self.photos - self.photos_in_use:
                 with reporting(path, report):
                     path.unlink()
-                    found += 1
-        return found
+                    count += 1
+        return count
 
-    def _is_taken(self, data: Any) -> bool:
-        """Whether a task with this data shows an excluded page. If so, its photos are noted."""
+    def _is_excluded(self, data: Any) -> bool:
+        """Return whether a task with this data shows an excluded page. If it does, note its photos."""
         if not (isinstance(data, dict) and "stepgraph" in data and isinstance(data.get("document"), str)):
             return False
-        if taken := self.traces.has_document(data["document"]):
+        if excluded := self.traces.has_document(data["document"]):
             self.photos |= _photos(data)
-        return taken
+        return excluded
 
     def _clean_database(self, path: Path, converted: list[Path]) -> int:
         try:
             with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as database:
                 with database:
                     database.execute("BEGIN IMMEDIATE")
-                    taken = []
+                    excluded = []
                     for id_, text in database.execute("SELECT id, data FROM task"):
-                        if self._is_taken(data := json.loads(text)):
-                            taken.append(id_)
+                        if self._is_excluded(data := json.loads(text)):
+                            excluded.append(id_)
                         else:
                             self.photos_in_use |= _photos(data)
-                    _delete(database, "task", "id", taken)
-                    files = [str(own.relative_to(self.home / "data/media")) for own in converted]
+                    _delete(database, "task", "id", excluded)
+                    files = [str(file.relative_to(self.home / "data/media")) for file in converted]
                     _delete(database, "data_export_convertedformat", "file", files)
                     _recount_labels(database)
-                # Even if no task was found: one that was deleted in the browser is still in the free pages.
+                # This runs even if no task was found, since one deleted in the browser is still in the free
+                # pages.
                 database.execute("VACUUM")
                 if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                     raise StepgraphError(f"{path}: in use; stop Label Studio, and run this again")
         except sqlite3.Error as error:
             raise StepgraphError(f"{path}: {error}") from None
-        return len(taken)
+        return len(excluded)
 
     def _clean_copy(self, path: Path) -> bool:
-        """The other pages' tasks stay, since the file may be the only copy of their annotations."""
+        """Remove the excluded tasks from an export or an upload, and return whether it had any.
+
+        The other pages' tasks stay, since the file may be the only copy of their annotations.
+        """
         if path.suffix not in READABLE or "stepgraph" not in (text := read_text(path)):
             return False
         try:
@@ -108,15 +112,18 @@ class _Cleaning:
     def _without_tasks(self, text: str) -> str | None:
         tasks = content if isinstance(content := json.loads(text), list) else [content]
         # JSON-MIN has a task's data at its top level.
-        kept = [t for t in tasks if not (isinstance(t, dict) and self._is_taken(t.get("data", t)))]
+        kept = [t for t in tasks if not (isinstance(t, dict) and self._is_excluded(t.get("data", t)))]
         return json.dumps(kept, ensure_ascii=False) if len(kept) < len(tasks) else None
 
     def _without_rows(self, text: str) -> str | None:
-        """Its TSV files are named .csv too."""
+        """Return CSV or TSV text without the excluded tasks' rows, or None if it has none.
+
+        The delimiter comes from the header, because Label Studio names its TSV files .csv too.
+        """
         delimiter = "\t" if "\t" in text.partition("\n")[0] else ","
         csv.field_size_limit(max(len(text), csv.field_size_limit()))
         header, *rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-        kept = [row for row in rows if not self._is_taken(dict(zip(header, row, strict=False)))]
+        kept = [row for row in rows if not self._is_excluded(dict(zip(header, row, strict=False)))]
         csv.writer(cleaned := io.StringIO(), delimiter=delimiter).writerows([header, *kept])
         return cleaned.getvalue() if len(kept) < len(rows) else None
 
@@ -127,10 +134,13 @@ def _photos(data: Any) -> set[str]:
 
 
 def _delete(database: sqlite3.Connection, table: str, column: str, values: list[Any]) -> None:
-    """With the rows that depend on them. Django cascades in Python, so SQLite would not do it."""
+    """Delete the rows whose `column` is in `values`, and the rows that depend on them.
+
+    Django cascades in Python, so SQLite would not do it.
+    """
     if not values:
         return
-    chosen, given = "IN (SELECT value FROM json_each(?))", [json.dumps(values)]
+    in_values, parameters = "IN (SELECT value FROM json_each(?))", [json.dumps(values)]
     references = database.execute(
         """SELECT tables.name, keys."from", keys."to", columns."notnull"
            FROM sqlite_master tables, pragma_foreign_key_list(tables.name) keys,
@@ -140,19 +150,22 @@ def _delete(database: sqlite3.Connection, table: str, column: str, values: list[
     ).fetchall()
     for other, reference, key, is_required in references:
         keys = [
-            own
-            for (own,) in database.execute(f'SELECT "{key}" FROM "{table}" WHERE "{column}" {chosen}', given)
+            value
+            for (value,) in database.execute(
+                f'SELECT "{key}" FROM "{table}" WHERE "{column}" {in_values}', parameters
+            )
         ]
         if is_required or table == "task":
             _delete(database, other, reference, keys)
-        else:  # such as another task's annotation, which was copied from one of these
-            update = f'UPDATE "{other}" SET "{reference}" = NULL WHERE "{reference}" {chosen}'
+        # An optional reference is cleared, as in another task's annotation that was copied from one of these.
+        else:
+            update = f'UPDATE "{other}" SET "{reference}" = NULL WHERE "{reference}" {in_values}'
             database.execute(update, [json.dumps(keys)])
-    database.execute(f'DELETE FROM "{table}" WHERE "{column}" {chosen}', given)
+    database.execute(f'DELETE FROM "{table}" WHERE "{column}" {in_values}', parameters)
 
 
 def _recount_labels(database: sqlite3.Connection) -> None:
-    """A project's summary counts the choices that were made, and our choices are the steps' texts."""
+    """Rebuild each project's counts of the choices made, since our choices are the steps' texts."""
     for column, table in [
         ("created_labels", "task_completion"),
         ("created_labels_drafts", "tasks_annotationdraft"),

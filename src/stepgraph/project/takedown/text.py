@@ -8,7 +8,7 @@ PURGE = ".venv/bin/python -m pipelines.purge"
 
 
 def describe(cleaned: Cleaned, had_errors: bool) -> str:
-    """Where the page was deleted, what still holds it, and the commands that are left to run."""
+    """Return a message on where the page was deleted, what still holds it, and which commands to run next."""
     places = [f"data/{name}" for name in cleaned.datasets]
     places += [f"{REFRESHES / name}" for name in cleaned.worktrees] + list(map(str, cleaned.others))
     lines = [f"Deleted it from {', '.join(places)}." if places else "Found nothing to delete."]

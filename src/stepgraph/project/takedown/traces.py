@@ -1,4 +1,4 @@
-"""How to know an excluded page in the tables and files that were made from it."""
+"""Recognition of an excluded page in the tables and files that were made from it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -13,7 +13,7 @@ from stepgraph.crawl.store import MEDIA, Row
 from stepgraph.labels.standoff import HASH_LENGTH
 
 Record = dict[str, Any]
-# For each format, the columns that tell whose a row is. The others, such as the pages' bytes, are not read.
+# These columns of each format say which page a row belongs to. Others, such as a page's bytes, are not read.
 COLUMNS = {
     "crawl": ["url", "kind", "status", "fetched", "file", "address", "site", "document", "links"],
     "keyframes": ["video", "path"],
@@ -23,7 +23,7 @@ COLUMNS = {
 
 
 class Table:
-    """Any Parquet file. One that stepgraph did not write has no rows."""
+    """A reader of any Parquet file. A file that stepgraph did not write yields no rows."""
 
     def __init__(self, source: Path | IO[bytes]) -> None:
         self.file = pq.ParquetFile(source)
@@ -38,7 +38,10 @@ class Table:
 
 
 def hash_of(place: str | PurePath) -> str:
-    """Images and videos are named by their digest. Labels and Label Studio's photos keep this much of it."""
+    """Return the hash in a medium's file name.
+
+    Images and videos are named by their digest. Labels and Label Studio's photos keep only this prefix.
+    """
     return PurePath(place).name[:HASH_LENGTH]
 
 
@@ -48,19 +51,25 @@ class Traces:
     def __init__(self, exclusions: Exclusions) -> None:
         self.exclusions = exclusions
         self.documents, self.media = set[str](), set[str]()
-        # The ids and hashes that other pages have as well, which must therefore stay.
+        # Other pages have these ids and hashes as well, so they must stay.
         self._shared = set[str]()
         # Most rows are the same in every version of a crawl, and judging an address is slow.
         self._covers: Callable[..., bool] = cache(exclusions.covers_row)
 
     def learn(self, table: Table, is_current: bool = True) -> None:
-        """Give it the crawls first, since they say which videos the keyframes must be taken from."""
+        """Note the excluded pages' ids and media that a table reveals.
+
+        Pass the crawls first, since they say which videos' keyframes must be deleted.
+        """
         if table.format == "crawl":
             self._learn_crawl([Row(**record) for record in table], is_current)
         elif table.format == "keyframes":
             frames = [(hash_of(record["path"]), self.has_medium(record["video"])) for record in table]
-            taken, kept = ({frame for frame, own in frames if own == gone} for gone in (True, False))
-            self.media |= taken - kept
+            deleted, kept = (
+                {frame for frame, is_excluded in frames if is_excluded == excluded}
+                for excluded in (True, False)
+            )
+            self.media |= deleted - kept
             self._shared |= kept if is_current else set()
 
     def _learn_crawl(self, rows: list[Row], is_current: bool) -> None:
@@ -89,8 +98,8 @@ class Traces:
 
     def in_record(self, format_: str, record: Record) -> bool:
         if format_ == "crawl":
-            is_taken = self._is_excluded(Row(**record)) or self.has_document(record["document"] or "")
-            return bool(record["fetched"]) and is_taken
+            is_excluded = self._is_excluded(Row(**record)) or self.has_document(record["document"] or "")
+            return bool(record["fetched"]) and is_excluded
         if format_ == "keyframes":
             return self.has_medium(record["video"])
         media = [record["image_sha256"]] if format_ == "features" else _media_of(record)
