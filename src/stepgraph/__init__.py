@@ -11,13 +11,13 @@ if TYPE_CHECKING:
 
 __all__ = ["Entity", "Models", "Predictions", "Procedure", "Step", "StepgraphError", "read_steps"]
 
-if not TYPE_CHECKING:  # or a type checker would accept any name
+if not TYPE_CHECKING:  # Otherwise a type checker would accept any name.
 
     def __getattr__(name: str) -> object:
-        """On first use, so that a module of ours imports no more than it needs."""
+        """Import a public name on first use, so that importing a submodule loads no more than it needs."""
         if name not in __all__:
             raise AttributeError(f"module 'stepgraph' has no attribute {name!r}")
         modules = map(
-            import_module, (f"stepgraph.{own}" for own in ("errors", "procedure", "inputs.text", "api"))
+            import_module, (f"stepgraph.{module}" for module in ("errors", "procedure", "inputs.text", "api"))
         )
         return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -26,7 +26,7 @@ class Predictions:
 
     procedures: list[Procedure]
     files: dict[str, str] = field(default_factory=dict, repr=False)  # a local copy of each image
-    models: "Models | None" = field(default=None, repr=False)  # its downloads last as long as it does
+    models: "Models | None" = field(default=None, repr=False)  # keeps the downloads alive
 
     def __iter__(self) -> Iterator[Procedure]:
         return iter(self.procedures)
@@ -38,11 +38,14 @@ class Predictions:
         return self.procedures[index]
 
     def render(self, format: Format | str) -> str:
-        """As `jsonl`, `mermaid`, `graphml` or `html`."""
+        """Return the procedures as `jsonl`, `mermaid`, `graphml` or `html`."""
         return render(self.procedures, format_of(None, format), self.files)
 
     def save(self, path: Place, format: Format | str | None = None) -> None:
-        """Without a format, the name tells: .html, .mmd, .graphml, .parquet, or else JSON Lines."""
+        """Write the procedures to a file.
+
+        Without a format, the suffix decides: .html, .mmd, .graphml, .parquet, or else JSON Lines.
+        """
         if (chosen := format_of(Path(path), format)) == Format.jsonl:
             write_procedures(self.procedures, Path(path))
         else:
@@ -53,7 +56,7 @@ class Models:
     """A data set's two trained models."""
 
     def __init__(self, folder: Place = "models/starter", weights: str | None = None) -> None:
-        """`weights` is the folder of VinVL's and GLIP's files, for models that need them."""
+        """Load the models. `weights` is the folder of VinVL's and GLIP's files, for models that need them."""
         self._predictor = Predictor(Path(folder), weights)
         self._downloads = Path(tempfile.mkdtemp()).resolve()
         weakref.finalize(self, shutil.rmtree, self._downloads, ignore_errors=True)
@@ -73,10 +76,10 @@ class Models:
         these models live. Give `on_error` to go on past an image that cannot be read.
         """
         reader = Reader(self._downloads, Path(frames or self._downloads), on_error)
-        given = source if isinstance(source, Procedure) else os.fspath(source)
-        procedures, files = reader.read(given, [Path(video) for video in videos])
+        path_or_procedure = source if isinstance(source, Procedure) else os.fspath(source)
+        procedures, files = reader.read(path_or_procedure, [Path(video) for video in videos])
         predicted = [
-            self._predictor.predict_with_files(own, files, keep_spans)
-            for own in progress(procedures, "predict")
+            self._predictor.predict_with_files(procedure, files, keep_spans)
+            for procedure in progress(procedures, "predict")
         ]
         return Predictions(predicted, files, self)

@@ -49,10 +49,10 @@ def next_(
     if not (chosen := choose(unlabelled(dataset), count, twice, by, seed)):
         raise StepgraphError(f"{dataset}: has no unlabelled documents")
     for procedure, uncertainty, labellers in chosen:
-        about = procedure.model_dump(include={"id", "split", "site", "topics"})
-        print(json.dumps(about | {"uncertainty": uncertainty, "labellers": labellers}))
+        fields = procedure.model_dump(include={"id", "split", "site", "topics"})
+        print(json.dumps(fields | {"uncertainty": uncertainty, "labellers": labellers}))
     if out:
-        save_procedures([own.procedure for own in chosen], out, complete=True)
+        save_procedures([choice.procedure for choice in chosen], out, complete=True)
 
 
 @app.command()
@@ -73,7 +73,7 @@ def load(
     loaded = studio.documents()
     if not (chosen := choose([p for p in pool if p.id not in loaded], count, twice, by, seed)):
         raise StepgraphError(f"{dataset}: has no unlabelled documents that are not loaded already")
-    offered = offered_images(dataset, (own.procedure for own in chosen))
+    offered = offered_images(dataset, (choice.procedure for choice in chosen))
     for project, added in studio.load([(p, offered[p.id], labellers) for p, _, labellers in chosen]):
         print(f"{project}: {added} new tasks at {studio.login.url}/projects/{studio.projects[project]}")
 
@@ -137,9 +137,12 @@ def agreement(dataset: Dataset = "web") -> None:
     from stepgraph.labels.store import read_store
     from stepgraph.project.labelling.pool import existing_store
 
-    if not (found := list(agreement.agreement(read_store(store := existing_store(dataset))))):
+    if not (results := list(agreement.agreement(read_store(store := existing_store(dataset))))):
         raise StepgraphError(f"{store}: no document has been labelled twice")
-    rows = [(*own[:2], "undefined" if own.value is None else f"{own.value:.3f}", *own[3:]) for own in found]
+    rows = [
+        (*result[:2], "undefined" if result.value is None else f"{result.value:.3f}", *result[3:])
+        for result in results
+    ]
     print(table(agreement.Agreement._fields, rows, markdown=False))
 
 

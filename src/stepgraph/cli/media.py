@@ -50,11 +50,11 @@ def keyframes(
     sampling = {"interval": interval, "decode_all": decode_all, "precision": precision}
     settings = validate(KeyframeSettings, sampling | limits, "options")
     choose_device(device)
-    found = extract_keyframes(video, out, settings)
-    if not found.kept:
-        causes = " or ".join(reason.replace("_", " ") for reason in found.dropped)
+    result = extract_keyframes(video, out, settings)
+    if not result.kept:
+        causes = " or ".join(reason.replace("_", " ") for reason in result.dropped)
         raise StepgraphError(f"{video}: every frame is {causes}")
-    for time, path in found.kept:
+    for time, path in result.kept:
         print(json.dumps({"time": time, "path": str(path)}))
 
 
@@ -82,7 +82,7 @@ def features(
     back_ends = validate(BackEnds, options, "options")
     if weights and not needed_files(back_ends):
         say("warning: --weights is not used, since neither VinVL nor GLIP runs")
-    Weights(back_ends)  # before any download
+    Weights(back_ends)  # This checks the weights before anything is downloaded.
     procedures = read_procedures(source)
     errors = Errors()
     with tempfile.TemporaryDirectory() as downloads:
@@ -114,8 +114,8 @@ def check_weights(
         raise StepgraphError(f"--only: choose vinvl or glip, not {only!r}")
     roles = {"proposer": only or "vinvl", "encoder": only or "glip", "weights": weights}
     describer = Describer(FEATURES, validate(BackEnds, roles, "options"))
-    for found in check.check_weights(photo, describer, name or [], out):
-        print(json.dumps(found._asdict()))
+    for result in check.check_weights(photo, describer, name or [], out):
+        print(json.dumps(result._asdict()))
     say(f"The boxes are drawn in {out}.")
 
 

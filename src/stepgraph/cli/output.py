@@ -51,7 +51,10 @@ def _belongs_to_project(target: Path) -> bool:
 
 
 def destination(out: Path, complete: bool) -> Path:
-    """An earlier result gives way only to a complete one. One that lacks some input is put beside it."""
+    """Return the path to write to: `out`, or a new name beside it if the result is incomplete.
+
+    Only a complete result may replace an earlier one.
+    """
     if complete or not out.is_file() or not out.stat().st_size:
         return out
     beside = out.with_name(f"{out.stem}.incomplete{out.suffix}")
@@ -68,7 +71,7 @@ def print_procedures(procedures: Iterable[Procedure]) -> None:
 
 
 def save_procedures(procedures: Sequence[Procedure], out: Path, complete: bool) -> None:
-    """With no procedures, nothing is written."""
+    """Write procedures to `out`, or beside it if they are incomplete. With none, write nothing."""
     check_out(out, (place for procedure in procedures for place in procedure.media))
     if procedures:
         write_procedures(procedures, destination(out, complete))

@@ -48,35 +48,37 @@ def predict(
     from stepgraph.readers.kinds import is_video
 
     check_out(out, [*inputs, models, weights])
-    videos = [own for own in inputs if is_video(str(own))]
-    sources = [own for own in inputs if own not in videos]
+    videos = [argument for argument in inputs if is_video(str(argument))]
+    sources = [argument for argument in inputs if argument not in videos]
     if videos and len(sources) != 1:
         raise StepgraphError(f"{videos[0]}: a video needs its steps; give one file of them beside it")
     format = format_of(out, format)
-    if format == Format.jsonl:  # the other formats name no file
+    if format == Format.jsonl:  # The other formats refer to no files.
         frames = frames or (out.parent if out else Path()) / "keyframes"
     choose_device(device)
-    loaded, errors, held = Models(models, weights), Errors(), Predictions([])
+    loaded, errors, collected = Models(models, weights), Errors(), Predictions([])
     ids = UniqueIds(errors)
     for source in sources:
         try:
-            found = loaded.predict(
+            predictions = loaded.predict(
                 source, videos=videos, frames=frames, keep_spans=keep_spans, on_error=errors.report
             )
         except StepgraphError as error:
             errors.report(error)
             continue
         if format == Format.jsonl:
-            found.procedures = ids.new(found, source)
+            predictions.procedures = ids.new(predictions, source)
         if out or format != Format.jsonl:
-            held = Predictions(held.procedures + found.procedures, held.files | found.files)
+            collected = Predictions(
+                collected.procedures + predictions.procedures, collected.files | predictions.files
+            )
         else:
-            sys.stdout.buffer.write(found.render(format).encode())
-    if out and held:
-        check_out(out, held.files.values())
-        held.save(destination(out, complete=not errors), format)
-    elif held:
-        sys.stdout.buffer.write(held.render(format).encode())
+            sys.stdout.buffer.write(predictions.render(format).encode())
+    if out and collected:
+        check_out(out, collected.files.values())
+        collected.save(destination(out, complete=not errors), format)
+    elif collected:
+        sys.stdout.buffer.write(collected.render(format).encode())
     raise typer.Exit(1 if errors else 0)
 
 

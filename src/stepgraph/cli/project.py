@@ -10,15 +10,15 @@ from stepgraph.cli.output import check_out
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 
-WORSE = 3  # an exit status; 1 and 2 are for bad input
+WORSE = 3  # This is an exit status. 1 and 2 are for bad input.
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Make a project that runs the pipeline with this installation. In a clone of one, link it again."""
     from stepgraph.project.scaffold import init_project
 
-    made = "Made a project in" if init_project(folder) else "Linked this installation into"
-    say(f"{made} {folder}. To run the starter: cd {shlex.quote(str(folder))} && .venv/bin/dvc repro")
+    outcome = "Made a project in" if init_project(folder) else "Linked this installation into"
+    say(f"{outcome} {folder}. To run the starter: cd {shlex.quote(str(folder))} && .venv/bin/dvc repro")
 
 
 def compare(
@@ -36,17 +36,17 @@ def compare(
     from stepgraph.project.runs.stored import StoredRun
 
     top, here = Path(git(Path(), "rev-parse", "--show-toplevel")), Path.cwd()
-    inside = (own for own in (here, *here.parents) if own.is_relative_to(top))
-    project = next((own for own in inside if (own / "reports").is_dir()), top)
+    inside = (folder for folder in (here, *here.parents) if folder.is_relative_to(top))
+    project = next((folder for folder in inside if (folder / "reports").is_dir()), top)
 
     def run(name: str | None) -> StoredRun:
         if name is not None and not commit_of(project, name):
             raise StepgraphError(f"{name}: no such commit, branch or tag")
         return StoredRun(project, dataset, name and commit_of(project, name))
 
-    found = compare_runs(run(old), run(new), split, method or [])
-    print(describe(found, markdown))
-    raise typer.Exit(WORSE if found.is_worse else 0)
+    comparison = compare_runs(run(old), run(new), split, method or [])
+    print(describe(comparison, markdown))
+    raise typer.Exit(WORSE if comparison.is_worse else 0)
 
 
 def export(

@@ -1,4 +1,4 @@
-"""What several commands share."""
+"""Options and helpers that several commands share."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -30,7 +30,7 @@ class Errors(list[StepgraphError]):
 
 
 class UniqueIds:
-    """Keeps an id from standing twice in one output, which no command could then read."""
+    """A guard against an id appearing twice in one output, which no command could then read."""
 
     def __init__(self, errors: Errors) -> None:
         self._errors = errors
@@ -52,7 +52,10 @@ class UniqueIds:
 def each_file(
     paths: Sequence[Path], work: Callable[[Path], list[Procedure]], out: Path | None, errors: Errors
 ) -> None:
-    """A bad file is reported and sets the exit status, and the good files beside it still get done."""
+    """Run `work` on each file, write or print the procedures, and exit.
+
+    A bad file is reported and sets the exit status, and the other files are still processed.
+    """
     check_out(out, paths)
     results, ids = [], UniqueIds(errors)
     for path in paths:
@@ -71,6 +74,6 @@ def each_file(
 
 
 def choose_device(choice: DeviceChoice | None) -> None:
-    """With no choice, the networks find their device when they first run, and nothing is said."""
+    """Use the chosen device. With no choice, the networks silently pick one when they first run."""
     if choice:
         use_device(choice)
