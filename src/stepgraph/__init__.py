@@ -18,6 +18,10 @@ if not TYPE_CHECKING:  # Otherwise a type checker would accept any name.
         if name not in __all__:
             raise AttributeError(f"module 'stepgraph' has no attribute {name!r}")
         modules = map(
-            import_module, (f"stepgraph.{module}" for module in ("errors", "procedure", "inputs.text", "api"))
+            import_module,
+            (
+                f"stepgraph.{module}"
+                for module in ("core.errors", "core.procedure", "readers.text.howto", "api")
+            ),
         )
         return next(getattr(module, name) for module in modules if hasattr(module, name))
