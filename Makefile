@@ -2,11 +2,12 @@ DATASET ?= starter
 PYTHON ?= python3.11
 
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 PIPELINE := $(if $(filter starter,$(DATASET)),dvc.yaml,datasets/$(DATASET)/dvc.yaml)
 export CORPUS WEIGHTS
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: run experiments refresh serve test drills labelling-check gpu-check lint setup cluster gpu lock
+.PHONY: run experiments refresh serve test test-all drills labelling-check gpu-check lint setup cluster gpu lock
 
 ## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE.jsonl,
 ## or make run DATASET=paper WEIGHTS=FOLDER
@@ -22,8 +23,13 @@ experiments:
 refresh serve: setup
 	$(BIN)/python -m pipelines.refresh $(@:refresh=run) $(if $(filter file,$(origin DATASET)),web,$(DATASET))
 
+## The lint and the quick tests.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+## The lint and every test but the drills.
+test-all: lint
+	$(PYTEST)
 
 ## Real faults, S3, Ray and a work pool. The namespace lets them mount a small disk and fill it.
 drills: cluster
@@ -36,7 +42,7 @@ labelling-check: setup
 ## The GPU's agreement with the CPU, and its rates.
 gpu-check: setup
 	$(BIN)/python -m benchmarks.rates --device cuda
-	$(BIN)/pytest tests/test_devices.py
+	$(BIN)/pytest tests/compute/test_devices.py
 
 lint: setup
 	$(BIN)/ruff check .

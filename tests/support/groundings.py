@@ -1,10 +1,9 @@
 """A tiny labelled procedure with drawn photos, and models trained on it."""
 
 from helpers import document, mention, params, picture
-from stepgraph.tasks.grounding.models import MODELS
-from stepgraph.tasks.grounding.settings import SETTINGS
 
 from stepgraph.core.procedure import Step
+from stepgraph.tasks.grounding.task import GROUNDING
 from stepgraph.training.data import TrainingData
 
 SHOTS = {
@@ -32,5 +31,6 @@ def labelled(folder):
 
 def trained(name, gold, features, copies=20):
     quick = {"epochs": 2, "dropout": 0, "learning_rate": 0.01} | QUICK.get(name, {})
-    settings = params(SETTINGS[name], "train_grounding", name, **quick)
-    return MODELS[name].train(TrainingData([gold] * copies, [gold]), features, settings)[0]
+    model_class = GROUNDING.methods[name]
+    settings = params(model_class.settings_class, "train_grounding", name, **quick)
+    return model_class.train(TrainingData([gold] * copies, [gold]), features, settings)[0]

@@ -1,20 +1,28 @@
 import json
+import os
 import re
 import subprocess
 import sys
+import warnings
+from contextlib import chdir, contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
+from unittest.mock import patch
 
 import numpy as np
 from hypothesis import strategies as st
 from PIL import Image
 from ruamel.yaml import YAML
 
+from stepgraph.cli import main
+from stepgraph.compute import devices
 from stepgraph.core.procedure import Entity, Procedure, Step
 from stepgraph.starter.drawing.picture import draw
 from stepgraph.starter.drawing.scene import parse_scene
 
 ROOT = Path(__file__).parents[2]
 HOWTOS = ROOT / "datasets/starter/howtos"
+STEPGRAPH = Path(sys.executable).with_name("stepgraph")
 TEXTS = st.text(min_size=1, max_size=20)
 
 
@@ -35,7 +43,7 @@ def document(*steps, id="doc", **fields):
 
 
 def graph(*after, **fields):
-    return document(*(Step(text=f"step {j}", after=own) for j, own in enumerate(after)), **fields)
+    return document(*(Step(text=f"step {j}", after=earlier) for j, earlier in enumerate(after)), **fields)
 
 
 def mention(text, name, **fields):
@@ -54,11 +62,52 @@ def picture(path, scene="bowl=bowl white; apple=round red in bowl", shot=0):
 
 
 def cli(*arguments, cwd=None):
-    command = [Path(sys.executable).with_name("stepgraph"), *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=300)
-    # Lines of progress come only on a slow machine.
-    result.stderr = re.sub(r"(?m)^(?!error|warning).+: \d+(/\d+)?\n", "", result.stderr)
+    """Run `stepgraph` in this process, and return what `subprocess.run` would. A crash is raised."""
+    command = ["stepgraph", *map(str, arguments)]
+    with (
+        TemporaryFile("w+", encoding="utf-8") as stdout,
+        TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as stderr,
+        Path(os.devnull).open() as stdin,
+    ):
+        with (
+            chdir(cwd or "."),
+            patch.multiple(sys, argv=command, stdin=stdin, stdout=stdout, stderr=stderr),
+            patch.dict(os.environ),
+            patch.object(devices, "_chosen", None),
+            _warnings_on(stderr),
+        ):
+            try:
+                main()
+                status = 0
+            except SystemExit as stop:
+                status = stop.code or 0
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(command, status, stdout.read(), _without_progress(stderr.read()))
+
+
+def cli_process(*arguments, cwd=None, **options):
+    """Run `stepgraph` in a new process. The options are those of `subprocess.run`."""
+    options = {"stdout": subprocess.PIPE, "timeout": 300} | options
+    command = [STEPGRAPH, *map(str, arguments)]
+    result = subprocess.run(command, stderr=subprocess.PIPE, text=True, cwd=cwd, **options)
+    result.stderr = _without_progress(result.stderr)
     return result
+
+
+@contextmanager
+def _warnings_on(stream):
+    """Print the warnings that a user would see, which pytest would otherwise keep to itself."""
+    with warnings.catch_warnings():
+        for hidden in (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning):
+            warnings.simplefilter("ignore", hidden)
+        warnings.showwarning = lambda *warning: stream.write(warnings.formatwarning(*warning[:4]))
+        yield
+
+
+def _without_progress(stderr):
+    """Drop the lines of progress, which come only on a slow machine."""
+    return re.sub(r"(?m)^(?!error|warning).+: \d+(/\d+)?\n", "", stderr)
 
 
 def assert_one_error(result, *parts):

@@ -4,14 +4,11 @@ import zlib
 
 import numpy as np
 from helpers import HOWTOS, document, params
-from stepgraph.tasks.workflow.models import MODELS
-from stepgraph.tasks.workflow.settings import SETTINGS
 
 from stepgraph.core.procedure import Step
 from stepgraph.encoders.table import ImageFeatures
 from stepgraph.starter.howto import read_howtos
-from stepgraph.tasks.workflow.model import has_edge_labels
-from stepgraph.training.data import training_data
+from stepgraph.tasks.workflow.task import WORKFLOW
 
 QUICK = {
     "trees": 200,
@@ -31,7 +28,7 @@ STARTER = [
     for howto in read_howtos(HOWTOS)
     if howto.header.split
 ]
-DATA = training_data(STARTER, has_edge_labels, "workflow")
+DATA = WORKFLOW.training_data(STARTER)
 
 
 class RandomVectors(dict):
@@ -49,7 +46,7 @@ def illustrated(procedure):
 
 
 def train(name, data, **changes):
-    quick = {key: value for key, value in QUICK.items() if key in SETTINGS[name].model_fields}
-    return MODELS[name].train(
-        data, FEATURES, params(SETTINGS[name], "train_workflow", name, **quick | changes)
-    )[0]
+    model_class = WORKFLOW.methods[name]
+    quick = {key: value for key, value in QUICK.items() if key in model_class.settings_class.model_fields}
+    settings = params(model_class.settings_class, "train_workflow", name, **quick | changes)
+    return model_class.train(data, FEATURES, settings)[0]
