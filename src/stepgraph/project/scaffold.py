@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from itertools import chain, count
 from pathlib import Path
 
 from stepgraph.core.console import say
@@ -37,7 +38,9 @@ def code_links() -> dict[Path, Path]:
 def init_project(folder: Path) -> bool:
     """Make a project, or bring one up to date with this installation. Return whether it is new."""
     with naming(folder):
-        is_new = not ((folder / PIPELINE).is_file() and (folder / "datasets/starter").is_dir())
+        # An upgrade that was stopped may have moved dvc.yaml aside already.
+        has_pipeline = (folder / PIPELINE).is_file() or (folder / "stages/_run.py").is_file()
+        is_new = not (has_pipeline and (folder / "datasets/starter").is_dir())
         if is_new:
             _copy_settings(folder)
         if not (folder / ".git").exists():
@@ -78,7 +81,7 @@ def has_old_pipeline(folder: Path) -> bool:
 
 
 def _link(link: Path, target: Path) -> None:
-    """A file of the user's own that is in the way stays."""
+    """Make or mend a link, unless one of the user's own files is in its place."""
     if link.is_symlink() and link.resolve() != target.resolve():
         link.unlink()
     if not link.exists():
@@ -100,7 +103,7 @@ def _copy_settings(folder: Path) -> None:
 
 
 def _move_copies_aside(folder: Path) -> None:
-    """Version 0.1 copied the code. The user may have edited those copies, so they are kept."""
+    """Move the code that version 0.1 copied out of the way, and keep it in case the user edited it."""
     names = [
         *folder.glob("datasets/*/dvc.yaml"),
         folder / PIPELINE,
@@ -108,7 +111,11 @@ def _move_copies_aside(folder: Path) -> None:
     ]
     copies = [path.relative_to(folder) for path in names if path.exists() and path.name != "CHANGELOG.md"]
     git(folder, "rm", "-r", "--cached", "--force", "--ignore-unmatch", "--", *map(str, copies))
-    for name in sorted(copies, key=lambda name: name == Path("stages")):  # last, as it marks an old project
-        (folder / REPLACED / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(folder / name, folder / REPLACED / name)
-    say(f"{folder}: now links to the installed code. Its copies are in {REPLACED}. Commit this change.")
+    # Checking out an old commit brings copies back, and they must not overwrite those that were kept before.
+    places = chain([REPLACED], (Path(f"{REPLACED}-{number}") for number in count(2)))
+    aside = next(place for place in places if not (folder / place).exists())
+    # `stages` marks a project of that version, so it goes last.
+    for name in sorted(copies, key=lambda name: name == Path("stages")):
+        (folder / aside / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(folder / name, folder / aside / name)
+    say(f"{folder}: now links to the installed code. Its copies are in {aside}. Commit this change.")
