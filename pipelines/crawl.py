@@ -43,7 +43,7 @@ def crawl_all(
     settings: CrawlSettings,
     excluded: Path,
 ) -> None:
-    """The starter and the folders are replaced whole. A site's crawl cannot be made again, and is updated."""
+    """Crawl the starter and the folders afresh, and update each site's crawl, which cannot be made again."""
     for stale in [out / "starter", *(old for old in out.glob("folders/*") if old.name not in folders)]:
         shutil.rmtree(stale, ignore_errors=True)
     out.mkdir(parents=True, exist_ok=True)

@@ -50,5 +50,7 @@ def all_features(
     """Write the features of a table's procedures. An image that cannot be read is named, and gets no row."""
     futures = [shard_features.submit(table, n, out, settings, back_ends, compute) for n in range(SHARDS)]
     shards = [future.result() for future in progress(futures, f"{out.name} shards")]
-    remove_partial_files(out)  # of a worker that was killed
-    return Written(sum(own.rows for own in shards), {image for own in shards for image in own.unreadable})
+    remove_partial_files(out)  # A worker that was killed may have left some.
+    return Written(
+        sum(shard.rows for shard in shards), {image for shard in shards for image in shard.unreadable}
+    )

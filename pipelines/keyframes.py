@@ -22,7 +22,7 @@ def video_keyframes(
     settle(compute)
     try:
         return extract_keyframes(video, out, settings)
-    except VideoError as error:  # one bad download must not stop a crawl of thousands
+    except VideoError as error:  # One bad download must not stop a crawl of thousands.
         say(f"warning: {error}")
         return None
 
@@ -31,9 +31,9 @@ def video_keyframes(
 def all_keyframes(
     table: Path, out: Path, settings: KeyframeSettings, compute: ComputeSettings | None = None
 ) -> dict[str, Keyframes | None]:
-    """The keyframes of each video in a table of procedures, or None for one that cannot be read."""
+    """Return the keyframes of each video in a table, or None for one that cannot be read."""
     videos = sorted({video for procedure in read_table(table) for video in procedure.all_videos})
     futures = {video: video_keyframes.submit(Path(video), out, settings, compute) for video in videos}
     results = {video: future.result() for video, future in progress(futures.items(), "videos")}
-    remove_partial_files(out)  # of a worker that was killed
+    remove_partial_files(out)  # A worker that was killed may have left some.
     return results

@@ -29,7 +29,7 @@ def is_intact(path: Path, md5: str) -> bool:
 
 
 def remove_damaged(cache: HashFileDB, md5s: Iterable[str]) -> None:
-    """DVC trusts its read-only files, so it would check a damaged one out, and push it."""
+    """Delete damaged objects, because DVC trusts its read-only files and would check out and push them."""
     for md5 in md5s:
         if (path := Path(cache.oid_to_path(md5))).exists() and not is_intact(path, md5):
             say(f"warning: {path}: damaged; it will be pulled or made again")
@@ -37,20 +37,20 @@ def remove_damaged(cache: HashFileDB, md5s: Iterable[str]) -> None:
 
 
 def cached_tree(cache: HashFileDB, md5: str) -> Tree | None:
-    """The listing of a folder."""
+    """Return the listing of a folder, or None if the cache has no intact one."""
     return Tree.load(cache, HashInfo("md5", md5)) if is_intact(Path(cache.oid_to_path(md5)), md5) else None
 
 
 def files_of(tree: Tree) -> dict[str, str]:
-    """Each file's hash, by its path from the folder."""
+    """Return each file's hash, by its path from the folder."""
     return {"/".join(parts): hash_info.value for parts, _, hash_info in tree}
 
 
 def hashed(repo: Repo, path: Path) -> HashFile:
-    """A file or folder as it is now. DVC remembers the hashes of unchanged files."""
-    return build(repo.cache.local, str(path.absolute()), localfs, "md5", ignore=repo.dvcignore, dry_run=True)[
-        2
-    ]
+    """Hash a file or folder as it is now. DVC remembers the hashes of unchanged files."""
+    place = str(path.absolute())
+    _, _, found = build(repo.cache.local, place, localfs, "md5", ignore=repo.dvcignore, dry_run=True)
+    return found
 
 
 def save(repo: Repo, path: Path) -> str:
@@ -65,6 +65,6 @@ def save(repo: Repo, path: Path) -> str:
 
 
 def copy(md5s: Iterable[str], source: HashFileDB, target: HashFileDB) -> None:
-    """Those that the source has."""
+    """Copy those of the objects that the source has."""
     present = list(source.list_oids_exists(sorted(md5s)))
     target.add([source.oid_to_path(md5) for md5 in present], source.fs, present, check_exists=False)

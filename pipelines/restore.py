@@ -35,7 +35,7 @@ class LockedCrawl:
         return objects.cached_tree(repo.cache.local, self.md5)
 
     def check_out(self, repo: Repo, folder: Path) -> bool:
-        """Returns whether it did. What the folder held goes to the cache first, and is used if it fits."""
+        """Check the crawl out, and return whether that worked. The folder's files are cached first."""
         before = objects.save(repo, folder) if folder.is_dir() else None
         if before == self.md5:
             return True
@@ -62,7 +62,7 @@ class LockedCrawl:
         )
 
     def _fetch(self, repo: Repo, md5s: Iterable[str]) -> set[str]:
-        """Returns those that the cache still lacks."""
+        """Fetch objects into the cache, and return those that it still lacks."""
         cache, missing = repo.cache.local, set(md5s)
         # A hash names the same bytes anywhere, so it is safe to read a remote that was never committed.
         folders = local_remotes() if self.has_sites else []
@@ -119,7 +119,7 @@ def restore_crawl(project: Path, dataset: str) -> None:
 
 
 def _is_behind(repo: Repo, folder: Path, crawl: LockedCrawl) -> bool:
-    """Whether the folder holds only a part of the locked crawl, or one that an earlier commit named."""
+    """Tell whether the folder holds only a part of the locked crawl, or one that an earlier commit named."""
     if not any(folder.glob("sites/*/*")):
         return True
     if (found := objects.hashed(repo, folder)).oid == crawl.md5:

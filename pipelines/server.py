@@ -18,12 +18,12 @@ from pipelines import tethered
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 
-STARTUP_SECONDS = 180  # Prefect's own 20 are too few on a busy machine
+STARTUP_SECONDS = 180  # Prefect's own 20 are too few on a busy machine.
 SHUTDOWN_SECONDS = 5
 
 
 def answering_server() -> str | None:
-    """The address in Prefect's settings, if a server answers there."""
+    """Return the address in Prefect's settings, if a server answers there."""
     if address := settings.PREFECT_API_URL.value():
         with get_client(sync_client=True) as client:
             if client.api_healthcheck() is None:
@@ -33,14 +33,14 @@ def answering_server() -> str | None:
 
 @contextmanager
 def prefect_server() -> Iterator[str]:
-    """Use the user's server if it answers, or else a temporary one on loopback. Yields its address."""
+    """Yield the address of the user's server if it answers, or else of a temporary one on loopback."""
     if address := answering_server():
         yield address
         return
     if address := settings.PREFECT_API_URL.value():
         say(f"warning: the Prefect server at {address} does not answer")
     say("starting a temporary Prefect server")
-    # A database of its own, because stages that run side by side would lock a shared one.
+    # It gets a private database, because stages that run side by side would lock a shared one.
     with tempfile.TemporaryDirectory() as home, socket.socket() as port:
         # Uvicorn takes a socket that it is given for a Unix one, and would leave each reply waiting 40 ms.
         port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -71,7 +71,7 @@ def prefect_server() -> Iterator[str]:
 
 @contextmanager
 def lasting_server(port: int) -> Iterator[str]:
-    """The user's server if it answers, or else one on loopback that keeps its runs in Prefect's home."""
+    """Yield the user's server if it answers, or else one on loopback that keeps runs in Prefect's home."""
     if address := answering_server():
         yield address
         return

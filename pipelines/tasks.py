@@ -11,7 +11,7 @@ from stepgraph.core.errors import StepgraphError
 
 
 def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:
-    """Bad input fails the same way every time."""
+    """Tell whether a retry could help. Bad input fails the same way every time."""
     return not isinstance(state.data, StepgraphError)
 
 

@@ -17,23 +17,23 @@ from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 from stepgraph.encoders import cache
 
-MAX_CORES = 4  # for a task on a node with no GPU. Each task holds its own copy of the models
+MAX_CORES = 4  # A task on a node with no GPU gets this many, because each task loads the models.
 
 
 def settle(compute: ComputeSettings | None) -> None:
     """Apply the settings in the process that a task has landed in."""
     if compute:
         if compute.ray:
-            os.chdir(os.environ.get("STEPGRAPH_FOLDER", "."))  # settings may hold relative paths
+            os.chdir(os.environ.get("STEPGRAPH_FOLDER", "."))  # Settings may hold relative paths.
         use_device(compute.device, quiet=True)
         cache.limits["patches"] = compute.patch_cache_gigabytes * 1e9
 
 
 @contextmanager
 def workers(compute: ComputeSettings) -> Iterator[TaskRunner[PrefectFuture[Any]]]:
-    """A task runner for `Flow.with_options`."""
+    """Yield a task runner for `Flow.with_options`."""
     if not compute.ray:
-        yield runner(1)  # one task already uses every core
+        yield runner(1)  # One task already uses every core.
         return
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
@@ -63,7 +63,7 @@ def workers(compute: ComputeSettings) -> Iterator[TaskRunner[PrefectFuture[Any]]
 
 
 def resources(nodes: list[dict[str, float]], where: str) -> dict[str, int]:
-    """What a task asks for. On GPUs, that is one of them and its share of the cores, to decode with."""
+    """Return what a task asks for. With GPUs, that is one GPU and its share of the cores for decoding."""
     if where == "cpu":
         return {"num_gpus": 0, "num_cpus": int(min([MAX_CORES, *(n["CPU"] for n in nodes if n.get("CPU"))]))}
     if not (shares := [node.get("CPU", 0) // node["GPU"] for node in nodes if node.get("GPU")]):

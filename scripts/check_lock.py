@@ -7,16 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-MADE_BY_STAGES = ("data/", "models/", "reports/")  # absent or stale in a fresh clone, and no sign of an edit
-ALL_CODE = (
-    "src/stepgraph",
-    "stages",
-    "pipelines",
-)  # `check` depends on these, but they change none of its results
+# These are absent or stale in a fresh clone, which is no sign of an edit.
+MADE_BY_STAGES = ("data/", "models/", "reports/")
+# `check` depends on all the code, but an edit matters only to the stages that link to the file.
+ALL_CODE = ("src/stepgraph", "stages", "pipelines")
 
 
 def reasons(status: dict[str, list[Any]]) -> Iterator[str]:
-    """The edits in what `dvc status --json` prints."""
+    """Yield the edits in what `dvc status --json` prints."""
     for stage, changes in status.items():
         for change in changes:
             if isinstance(change, str):

@@ -21,14 +21,14 @@ ROOT_VARS = "[params.yaml, datasets/starter/dataset.yaml, {name: starter, root: 
 
 
 def pipeline_of(name: str, root_pipeline: str) -> str:
-    own_vars = f"[../../params.yaml, dataset.yaml, {{name: {name}, root: ../..}}"
+    its_vars = f"[../../params.yaml, dataset.yaml, {{name: {name}, root: ../..}}"
     return "# Generated from the root dvc.yaml by `make run`. Edit that one.\n" + root_pipeline.replace(
-        ROOT_VARS, own_vars
+        ROOT_VARS, its_vars
     )
 
 
 def add_corpus(definition: Path, corpus: Path) -> None:
-    """A new data set starts from a template. An existing one keeps the user's edits."""
+    """Add a corpus to a data set. A new one starts from a template, and an old one keeps its edits."""
     yaml = YAML()
     yaml.width = 110
     if definition.exists():
@@ -46,7 +46,7 @@ def add_corpus(definition: Path, corpus: Path) -> None:
 
 
 def add_weights(definition: Path, weights: str) -> None:
-    """With the checkpoints' digests, so that DVC sees a changed file."""
+    """Record the folder of weights with its checkpoints' digests, so that DVC sees a changed file."""
     yaml = YAML()
     yaml.width = 110
     content = yaml.load(definition)
@@ -80,7 +80,7 @@ def main(name: str, corpus: str = "", weights: str = "") -> None:
     if weights:
         add_weights(definition, weights)
     if not store_of(name).exists():
-        store_of(name).write_text("\n")  # DVC has no optional deps, and warns of an empty one
+        store_of(name).write_text("\n")  # DVC has no optional deps, and warns of an empty one.
     if name != "starter":
         definition.with_name("dvc.yaml").write_text(pipeline_of(name, Path("dvc.yaml").read_text()))
 

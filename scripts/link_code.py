@@ -14,9 +14,8 @@ def main() -> None:
     update_project(project := Path())
     graph = import_graph(project)
     for definition in project.glob("datasets/*/dataset.yaml"):
-        with suppress(
-            StepgraphError
-        ):  # The data set's own run reports that, and it must not stop the others.
+        # A bad data set must not stop the others, and its own run will report the fault.
+        with suppress(StepgraphError):
             link_code(project, definition.parent.name, stage_code(project, read_dataset(definition), graph))
 
 

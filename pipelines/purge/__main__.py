@@ -64,10 +64,10 @@ def purge(
 
 
 def _refuse_if_it_holds_a_page(run: CurrentRun, search: Search) -> None:
-    """Its crawl may be the only copy of all the other pages."""
+    """Refuse a run in use that holds a page, since its crawl may be the only copy of the others."""
     for stage in run.stages:
-        held = [path for path, md5 in stage.outs.items() if md5 in search.folders]
-        for path in [*held, *search.made_from_pages(stage)]:
+        with_pages = [path for path, md5 in stage.outs.items() if md5 in search.folders]
+        for path in [*with_pages, *search.made_from_pages(stage)]:
             remedy = "remove it from your own corpus, and " * path.endswith("/corpora") + run.remedy
             raise StepgraphError(
                 f"{run.place}: its {path} still holds an excluded page, so nothing is deleted; first {remedy}"
@@ -92,10 +92,10 @@ def _keep_safe(run: CurrentRun, stores: Stores, search: Search) -> None:
 
 
 def _delete(stores: Stores, search: Search) -> list[str]:
-    """Returns the paths of the objects that it had to leave, now or at an earlier purge."""
-    held = {store: store.md5s & search.files for store in stores.all}
+    """Delete the objects found, and return the paths of those that had to stay, now or earlier."""
+    found = {store: store.md5s & search.files for store in stores.all}
     doomed = {
-        store: held[store] and held[store] - search.objects(store.folders - search.ours)
+        store: found[store] and found[store] - search.objects(store.folders - search.ours)
         for store in stores.writable
     }
     for step in search.steps_of_deletion():

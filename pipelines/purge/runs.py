@@ -15,7 +15,7 @@ FOLDER = re.compile(r"\b[0-9a-f]{32}\.dir\b")
 
 
 class Stage(NamedTuple):
-    """Hashes, by path."""
+    """The hashes of a stage's deps and outs, by path."""
 
     deps: dict[str, str]
     outs: dict[str, str]
@@ -31,11 +31,11 @@ class CurrentRun(NamedTuple):
 
 
 def stages_of(text: str) -> list[Stage]:
-    """Of a lock, or of an entry in the run cache, which is one stage of a lock."""
+    """Return the stages of a lock, or the one stage of an entry in the run cache."""
     content: dict[str, Any] = parse_yaml(text or "{}", "dvc.lock")
     return [
         Stage(
-            *({own["path"]: own.get("md5", "") for own in stage.get(part, [])} for part in ("deps", "outs"))
+            *({row["path"]: row.get("md5", "") for row in stage.get(part, [])} for part in ("deps", "outs"))
         )
         for stage in ([content] if "cmd" in content else content.get("stages", {}).values())
     ]
@@ -58,7 +58,7 @@ def current_runs(project: Path) -> Iterator[CurrentRun]:
 
 
 def all_locks(project: Path) -> Iterator[str]:
-    """The text of each, in the checkout, in a refresh's worktree, and in any commit."""
+    """Yield the text of each lock in the checkout, in a refresh's worktree, and in any commit."""
     for folder in [project, *(project / REFRESHES).glob("*/")]:
         yield from (
             path.read_text() for path in [*folder.glob("dvc.lock"), *folder.glob("datasets/*/dvc.lock")]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path, PurePath
 
 from pipelines.purge.runs import FOLDER, CurrentRun, Stage, all_locks, stages_of
@@ -38,7 +39,7 @@ class Search:
         self.folders = self._naming(self.files)
         entries = stores.cache.run_cache().values()
         texts = (
-            t for own in (all_locks(project), entries) for t in own if self.folders & {*FOLDER.findall(t)}
+            text for text in chain(all_locks(project), entries) if self.folders & {*FOLDER.findall(text)}
         )
         stages = [stage for text in texts for stage in stages_of(text)]
         self.datasets = {
@@ -54,17 +55,17 @@ class Search:
         self.folders = self._naming(self.files)
 
     def objects(self, md5s: Iterable[str]) -> set[str]:
-        """These, and the files of those that are folders."""
+        """Return these hashes, and the files of those that are folders."""
         given = set(md5s)
         return given.union(*(self.stores.listing(md5).values() for md5 in given if md5.endswith(".dir")))
 
     def made_from_pages(self, stage: Stage) -> dict[str, str]:
-        """The stage's models or report, if it read a folder that holds a page."""
+        """Return the stage's models or report, if it read a folder that holds a page."""
         outs = stage.outs.items() if self.folders & set(stage.deps.values()) else ()
         return {path: md5 for path, md5 in outs if path.startswith("models/") or path.endswith("/report")}
 
     def steps_of_deletion(self) -> list[set[str]]:
-        """A file goes before the table that shows whose it is, so that a stopped purge can find the rest."""
+        """Order the files so that each goes before its table, by which a stopped purge finds the rest."""
         ranks = [None, *range(len(ORDER), -1, -1)]
         return [{md5 for md5 in self.files if self._ranks.get(md5) == rank} for rank in ranks]
 

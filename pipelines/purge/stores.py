@@ -36,15 +36,15 @@ class Store:
             yield file
 
     def has(self, md5: str) -> bool:
-        """Whole, as far as can be told without a download."""
+        """Tell whether it has the whole object, as far as that can be told without a download."""
         is_local = self.odb.fs.protocol == "local"
         return md5 in self.md5s and (not is_local or objects.is_intact(Path(self.odb.oid_to_path(md5)), md5))
 
     def take(self, md5s: Iterable[str], source: "Store") -> None:
-        """Copy those that it lacks and the source has."""
+        """Copy the objects that it lacks and the source has."""
         wanted = {md5 for md5 in md5s if not self.has(md5) and source.has(md5)}
         with self.naming():
-            self.delete(wanted & self.md5s)  # damaged
+            self.delete(wanted & self.md5s)  # These copies are damaged.
             objects.copy(wanted, source.odb, self.odb)
             self.md5s |= set(self.odb.list_oids_exists(sorted(wanted)))
 
@@ -55,7 +55,7 @@ class Store:
                 self.md5s.remove(md5)
 
     def run_cache(self) -> dict[str, str]:
-        """The text of each entry, by its path. `runs` lies beside `files/md5`."""
+        """Return the text of each entry, by its path. `runs` lies beside `files/md5`."""
         fs = self.odb.fs
         folder = fs.join(fs.parent(fs.parent(self.odb.path)), "runs")
         with self.naming():
@@ -90,7 +90,7 @@ class Stores:
         return next((store for store in self.all if store.has(md5)), None)
 
     def listing(self, md5: str) -> dict[str, str]:
-        """The hash of each of a folder's files, by its path. Empty if no store has the folder."""
+        """Return the hash of each of a folder's files by its path, or nothing if no store has the folder."""
         if not (store := self.holding(md5)):
             return {}
         with store.open(md5) as file:

@@ -26,7 +26,7 @@ ONE_AT_A_TIME = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLi
 
 
 def _deployment(dataset: str) -> dict[str, Any]:
-    Worktree(PROJECT, dataset)  # what it refuses is better heard now than on Sunday night
+    Worktree(PROJECT, dataset)  # This reports a bad data set now, and not at the first scheduled run.
     settings = refresh_settings(PROJECT)
     when = {"cron": settings.schedule, "timezone": settings.timezone}
     return {

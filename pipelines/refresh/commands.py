@@ -21,13 +21,13 @@ from stepgraph.core.errors import StepgraphError
 class Commands:
     project: Path
     folder: Path
-    lock: int  # the commands hold it too, so that one which outlives a killed refresh keeps the next one out
+    lock: int  # The commands hold it too, so one that outlives a killed refresh keeps the next one out.
 
     def dvc(self, *arguments: str) -> None:
         self.python("-m", "dvc", "--wait-for-lock", *arguments)
 
     def python(self, *arguments: str) -> None:
-        """Its output goes to the log. A failure is raised with the first error that it printed."""
+        """Run Python and log its output. If it fails, raise the first error that it printed."""
         log, errors, last = get_run_logger(), list[str](), deque[str](maxlen=1)
         with (
             subprocess.Popen(
@@ -69,11 +69,11 @@ class Commands:
 
 
 def _end_orphans(process: subprocess.Popen[str]) -> None:
-    """If DVC is killed its stage runs on, and would write beside the next try."""
+    """Kill what the process leaves running, since a stage outlives DVC and would disturb the retry."""
     started: set[psutil.Process] = set()
     while process.poll() is None:
         with suppress(psutil.Error, subprocess.TimeoutExpired):
-            started = {own for own in started if own.is_running()}
+            started = {child for child in started if child.is_running()}
             started.update(psutil.Process(process.pid).children(recursive=True))
             process.wait(0.5)
     for orphan in started:

@@ -23,7 +23,7 @@ from stepgraph.project.gate.settings import RefreshSettings
 from stepgraph.project.gate.summary import summary
 from stepgraph.project.runs.stored import StoredRun
 
-PROJECT = Path.cwd()  # not this file's folder, which in a project from `init` is the installation's
+PROJECT = Path.cwd()  # In a project from `init`, this file lies in the installation.
 
 
 class GateShut(StepgraphError):
@@ -50,7 +50,7 @@ def refresh(dataset: str = "web", snapshot: date | None = None, accept: bool = F
             _run_stages(tree, commands, settings, unfinished)
             commit = _promote(tree, commands, settings, snapshot, accept)
         except GateShut:
-            unfinished.unlink()  # pages in a layout that we cannot read have lost their media
+            unfinished.unlink()  # Pages in a layout that we cannot read have lost their media.
             raise
         except DvcException as error:
             raise StepgraphError(f"{tree.pipeline}: {' '.join(str(error).split())}") from None
@@ -77,7 +77,7 @@ def _run_stages(tree: Worktree, commands: Commands, settings: RefreshSettings, u
 
 
 def _run_stage(stage: PipelineStage, tree: Worktree, commands: Commands, settings: RefreshSettings) -> None:
-    retries = 0 if stage.name == "check" else settings.retries  # bad settings fail the same way every time
+    retries = 0 if stage.name == "check" else settings.retries  # Bad settings fail every time.
 
     @task(name=stage.name, retries=retries, retry_delay_seconds=settings.retry_seconds, cache_policy=NO_CACHE)
     def repro() -> None:
@@ -107,7 +107,7 @@ def _promote(
         complete_push(tree.folder, tree.pipeline)
 
     try:
-        push()  # first, so that no commit ever names data that the remote lacks
+        push()  # This comes first, so that no commit names data that the remote lacks.
     except StepgraphError as error:
         raise StepgraphError(f"dvc push failed, so nothing is promoted: {error}") from None
     return tree.commit(f"{title}\n\n{changed}\n")

@@ -48,7 +48,7 @@ def _complete(repo: Repo, out: Output, remote: HashFileDB) -> set[str]:
 
 
 def _lacking(remote: HashFileDB, cache: HashFileDB, md5s: set[str]) -> set[str]:
-    """A folder's files are read back. A server is asked for each one's size, which saves a download."""
+    """Return the objects that the remote lacks. A folder's are read back, and a server gives their sizes."""
     paths = {md5: remote.oid_to_path(md5) for md5 in sorted(md5s)}
     if remote.fs.protocol == "local":
         checked = progress(list(paths), "checking the remote")

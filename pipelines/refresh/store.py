@@ -34,7 +34,7 @@ def share_settings(tree: Worktree) -> None:
     with Config(str(local.parent)).edit("local") as theirs:
         theirs["core"]["remote"] = ours["core"]["remote"]
         theirs["remote"], theirs["cache"] = ours["remote"], ours["cache"] | {"dir": cache}
-    for name in ("rwlock", "rwlock.lock"):  # of a run that was killed, perhaps on another node
+    for name in ("rwlock", "rwlock.lock"):  # A killed run, perhaps on another node, may have left them.
         (local.parent / "tmp" / name).unlink(missing_ok=True)
 
 
@@ -45,19 +45,20 @@ def remove_damaged_objects(repo: Repo) -> None:
 
 
 def stages_in_order(repo: Repo, tree: Worktree) -> list[PipelineStage]:
-    """By DVC's graph, and otherwise as dvc.yaml lists them."""
-    own = [stage for stage in repo.index.stages if Path(stage.path) == tree.folder / tree.pipeline]
-    return list(nx.lexicographical_topological_sort(repo.index.graph.subgraph(own).reverse(), key=own.index))
+    """Return the stages in the order of DVC's graph, and otherwise as dvc.yaml lists them."""
+    stages = [stage for stage in repo.index.stages if Path(stage.path) == tree.folder / tree.pipeline]
+    graph = repo.index.graph.subgraph(stages).reverse()
+    return list(nx.lexicographical_topological_sort(graph, key=stages.index))
 
 
 def is_current(stage: PipelineStage) -> bool:
-    """Asking here saves starting DVC, which takes seconds for each stage."""
+    """Tell whether a stage is up to date, without the seconds that it takes to start DVC."""
     with stage.repo.lock:
         return not stage.changed()
 
 
 def restore_crawl(repo: Repo, tree: Worktree) -> None:
-    """The last good run's. The worktree's may be the only copy of a crawl, so it goes to the cache first."""
+    """Restore the last good crawl. The worktree's may be an only copy, so it goes to the cache first."""
     folder = tree.folder / tree.crawl
     if crawl := locked_crawl(StoredRun(tree.project, tree.dataset, tree.last_good)):
         crawl.check_out(repo, folder)
@@ -70,7 +71,7 @@ def restore_crawl(repo: Repo, tree: Worktree) -> None:
 
 
 def restore_results(tree: Worktree, commands: Commands, stages: list[PipelineStage]) -> None:
-    """The last good run's other outs. One that is lost is made again by its stage."""
+    """Restore the last good run's other outs. One that is lost is made again by its stage."""
     locked = [stage for stage in stages if stage.name != "crawl" and any(out.hash_info for out in stage.outs)]
     if not (targets := [f"{tree.pipeline}:{stage.name}" for stage in locked]):
         return

@@ -23,7 +23,7 @@ AUTHOR = {
 
 
 def home_of(project: Path) -> Path:
-    """Beside DVC's cache, where neither git nor DVC looks."""
+    """Return the folder of the refreshes, which is beside DVC's cache, where neither git nor DVC looks."""
     return project / ".dvc" / "tmp" / "refresh"
 
 
@@ -82,7 +82,7 @@ class Worktree:
         return [line[3:] for line in status.splitlines()]
 
     def reset(self, snapshot: date) -> None:
-        """Everything that git holds. DVC's outs stay as they are."""
+        """Reset everything that git holds. DVC's outs stay as they are."""
         aside = self.folder.with_name(f"{self.dataset}.data")
         self._attach(aside)
         if aside.exists():
@@ -98,7 +98,7 @@ class Worktree:
                 link.parent.mkdir(exist_ok=True)
                 link.unlink(missing_ok=True)
                 link.symlink_to((self.project / name).resolve())
-        # In place, because a YAML writer would change the look of other lines.
+        # This edits the text, because a YAML writer would change the look of other lines.
         params = self.folder / "params.yaml"
         pattern = r"""(?m)^([^#\n]*\bsnapshot: *)["']?\d{4}-\d\d-\d\d["']?"""
         text, found = re.subn(pattern, rf'\1"{snapshot}"', read_text(params), count=1)
@@ -115,17 +115,17 @@ class Worktree:
         # In a project that was copied, the worktree still belongs to the original.
         ours = self.project / git(self.project, "rev-parse", "--git-common-dir") / "worktrees"
         if (self.folder / ".git").is_file() and admin.parent == ours.resolve():
-            for stale in admin.glob("*.lock"):  # of a git that was killed
+            for stale in admin.glob("*.lock"):  # A git that was killed may have left them.
                 stale.unlink()
             return
         if (self.folder / "data").exists():
             (self.folder / "data").rename(aside)
         shutil.rmtree(self.folder, ignore_errors=True)
-        forced = ("--force", "--force")  # git may remember one that was deleted, or killed while it was made
+        forced = ("--force", "--force")  # Git may remember one that was deleted, or left half made.
         git(self.project, "worktree", "add", *forced, "--detach", str(self.folder), self.head)
 
     def commit(self, message: str) -> str | None:
-        """Move the branch to a commit of the results. None if they are what it holds already."""
+        """Move the branch to a commit of the results, and return that, or None if nothing changed."""
         git(self.folder, "add", "--force", "--", "params.yaml", self.labels, self.pipeline, self.lock)
         git(self.folder, "add", "--all", "--", self.reports)
         tree = git(self.folder, "write-tree")

@@ -7,12 +7,12 @@ from stepgraph.project.git import git, is_ancestor
 
 
 def pipeline_folder(dataset: str) -> str:
-    """What comes before the names of its dvc.yaml and dvc.lock."""
+    """Return what comes before the names of its dvc.yaml and dvc.lock."""
     return "" if dataset == "starter" else f"datasets/{dataset}/"
 
 
 def latest_refresh(project: Path, dataset: str, head: str) -> str | None:
-    """The last good refresh that `head` has not merged. Once merged, a run in `head` is as late or later."""
+    """Return the last good refresh, unless `head` has merged it and so has a run that is at least as new."""
     local, *fetched = (
         f"refs/{place}/refresh/{dataset}" for place in ("heads", "remotes/origin", "remotes/*")
     )

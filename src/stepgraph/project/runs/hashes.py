@@ -28,7 +28,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def hash_of(path: str, files: Files) -> str:
-    """A folder's is that of a sorted listing of the files below it."""
+    """Return a file's hash, or for a folder the hash of a sorted listing of the files below it."""
     if path in files:
         return files[path]
     below = sorted(name for name in files if name.startswith(f"{path}/"))
@@ -37,7 +37,7 @@ def hash_of(path: str, files: Files) -> str:
 
 
 def source_files(run: StoredRun, paths: Sequence[str]) -> Files:
-    """The run's files at or below these paths, less those in .dvcignore."""
+    """Return the hashes of the run's files at or below these paths, less those in .dvcignore."""
     ignored = GitIgnoreSpec.from_lines((run.read(".dvcignore") or "").splitlines())
     files = _committed(run, paths) if run.commit else _on_disk(run.project, paths)
     return {path: md5(content) for path, content in files if not ignored.match_file(path)}
@@ -53,7 +53,7 @@ def _on_disk(project: Path, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]
 
 
 def _committed(run: StoredRun, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    """One git process reads them all, because one for each of several hundred files takes seconds."""
+    """Yield a commit's files, all read by one git process because one for each would take seconds."""
     rows = filter(None, git(run.project, "ls-tree", "-rz", str(run.commit), "--", *paths).split("\0"))
     blobs = {path: about.split()[2] for about, path in (row.split("\t", 1) for row in rows)}
     command = ["git", "-C", str(run.project), "cat-file", "--batch=%(objectsize)"]
@@ -69,7 +69,7 @@ def _committed(run: StoredRun, paths: Sequence[str]) -> Iterator[tuple[str, byte
 
 
 def made_files(project: Path, outs: Sequence[Entry]) -> Files | None:
-    """The files in these outs, or None if DVC's cache lacks the listing of a folder among them."""
+    """Return the files in these outs, or None if DVC's cache lacks the listing of a folder among them."""
     files = {}
     for out in outs:
         if not out.md5.endswith(".dir"):

@@ -43,7 +43,7 @@ _NOT_JSON = {"": None, ".inf": math.inf, "-.inf": -math.inf}
 
 
 class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
-    """It reads scalars as DVC writes them, in YAML 1.2: `no` is text, and `2e-05` is a number.
+    """This loader reads scalars as DVC writes them, in YAML 1.2: `no` is text, and `2e-05` is a number.
 
     PyYAML's usual loader has both the other way round, and ruamel.yaml takes seconds over a lock.
     """
@@ -70,12 +70,12 @@ def _read(run: StoredRun, path: str) -> Any:
 
 
 def locked_stages(run: StoredRun) -> dict[str, Stage]:
-    """Those that have run. DVC keeps a stage here after it has left the pipeline."""
+    """Return the stages that have run, including those that have since left the pipeline."""
     return validate(_Lock, _read(run, lock_path(run)), f"{lock_path(run)} in {run}").stages
 
 
 def defined_stages(run: StoredRun, dataset: Mapping[str, Any]) -> dict[str, str | None]:
-    """Each stage that dvc.yaml gives this data set, with its command unless that needs DVC to work out."""
+    """Return each of the data set's stages with its command, or None if only DVC can work that out."""
     pipeline, found = _read(run, "dvc.yaml"), dict[str, str | None]()
     try:
         given = [group for group in pipeline.get("vars", []) if isinstance(group, dict)]
@@ -100,7 +100,7 @@ def _command(stage: Mapping[str, Any], names: Mapping[str, Any]) -> str | None:
 
 
 def changed_params(locked: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
-    """The dotted names of the settings, under those that a stage read, that have another value now."""
+    """Yield the dotted name of each setting that a stage read and that has another value now."""
     before = dict(flattened(locked))
     sections = tuple(f"{name}." for name in locked)
     after = {name: value for name, value in flattened(now) if f"{name}.".startswith(sections)}

@@ -37,7 +37,7 @@ def refuse_stale(run: StoredRun) -> None:
 
 
 def _reasons(run: StoredRun) -> Iterator[str]:
-    """Reports that come with no pipeline have nothing to be behind."""
+    """Yield each reason why the run is stale. Reports that come with no pipeline have none."""
 
     @cache
     def settings(path: str) -> dict[str, Any]:
@@ -98,7 +98,7 @@ def _changed_code(run: StoredRun, stages: Mapping[str, Stage]) -> Iterator[str]:
 
 
 def _is_behind(project: Path, dep: Entry, outs: Sequence[Entry]) -> bool:
-    """Whether an earlier stage has made it anew, as when a run stops between two stages."""
+    """Tell whether an earlier stage has remade the dep, as when a run stops between two stages."""
     makers = [out for out in outs if is_within(dep.path, out.path) or is_within(out.path, dep.path)]
     if not makers:
         return False
@@ -114,7 +114,7 @@ def _is_behind(project: Path, dep: Entry, outs: Sequence[Entry]) -> bool:
 
 
 def _changed_corpora(project: Path, corpora: Mapping[str, str], stages: Mapping[str, Stage]) -> Iterator[str]:
-    """A user's corpus may lie outside git, so the lock has only what `stages/fingerprint.py` made of it."""
+    """Name each corpus that differs from its locked fingerprint, since a corpus may lie outside git."""
     for name, place in corpora.items():
         path, stage = project / Path(str(place)).expanduser(), stages.get(f"fingerprint@{name}")
         if not stage or not path.is_file():

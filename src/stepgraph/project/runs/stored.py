@@ -16,7 +16,7 @@ from stepgraph.core.files import read_text
 from stepgraph.evaluation.counts import Documents
 from stepgraph.project.git import git
 
-_GUARD = re.compile(r"^'(?=[=+\-@\t\r])")  # which keeps a spreadsheet from running an id
+_GUARD = re.compile(r"^'(?=[=+\-@\t\r])")  # This quote keeps a spreadsheet from running an id.
 _NOT_COUNTS = ("method", "split", "corpus", "id")
 
 
@@ -34,7 +34,7 @@ class StoredRun:
         return set(git(self.project, "ls-tree", "-rz", "--name-only", str(self.commit)).split("\0"))
 
     def read(self, path: str) -> str | None:
-        """A file by its path from the project, or None if this run has none."""
+        """Return the text of a file by its path from the project, or None if this run has none."""
         if self.commit:
             return git(self.project, "show", f"{self.commit}:./{path}") if path in self._committed else None
         return read_text(self.project / path) if (self.project / path).is_file() else None
@@ -47,24 +47,26 @@ class StoredRun:
             raise StepgraphError(f"{path}: damaged in {self}") from None
 
     def counts(self, task: str, split: str) -> dict[str, Documents]:
-        """By method."""
+        """Return each method's counts for the documents of a split."""
         path, found = f"reports/{self.dataset}/{task}_counts.csv", defaultdict[str, Documents](dict)
         try:
             for row in csv.DictReader(io.StringIO(self.read(path) or "")):
                 if row["split"] == split:
-                    counts = {name: int(own) for name, own in row.items() if own and name not in _NOT_COUNTS}
+                    counts = {
+                        name: int(cell) for name, cell in row.items() if cell and name not in _NOT_COUNTS
+                    }
                     found[row["method"]][_GUARD.sub("", row["id"])] = counts
         except (KeyError, ValueError, TypeError, csv.Error):
             raise StepgraphError(f"{path}: damaged in {self}") from None
         return dict(found)
 
     def chosen(self, task: str) -> str | None:
-        """The method that predictions use. Reports of the first release do not say."""
+        """Return the method that predictions use. Reports of the first release do not say."""
         return self.metrics("chosen").get(task)
 
 
 def flattened(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """The leaves of nested mappings, under dotted names."""
+    """Yield the leaves of nested mappings, under dotted names."""
     if isinstance(tree, Mapping):
         for key, branch in tree.items():
             yield from flattened(branch, f"{name}.{key}" if name else str(key))
@@ -73,6 +75,6 @@ def flattened(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def changes(old: Any, new: Any) -> list[tuple[str, Any, Any]]:
-    """Each leaf that differs: its name, and its two values, of which one may be None."""
+    """Return the name and the two values of each leaf that differs. One value may be None."""
     before, after = dict(flattened(old)), dict(flattened(new))
     return [(n, before.get(n), after.get(n)) for n in sorted(before | after) if before.get(n) != after.get(n)]
