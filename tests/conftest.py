@@ -6,10 +6,11 @@ from groundings import labelled
 from helpers import ROOT
 from hypothesis import settings
 from loopback import Server
-from projects import running_prefect
 
 from stepgraph.encoders.describer import compute_features
 from stepgraph.encoders.settings import FeatureSettings
+
+pytest_plugins = ["shared_runs"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -70,11 +71,6 @@ def gold(tmp_path_factory):
 @pytest.fixture(scope="session")
 def features(gold):
     return compute_features([gold], FeatureSettings())
-
-
-@pytest.fixture(scope="module")
-def server():
-    yield from running_prefect()
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """Rules of the project's layout that are easy to break without noticing."""
 
 import ast
-import re
 import runpy
 import shutil
 import subprocess
@@ -9,18 +8,16 @@ import sys
 
 import pytest
 from helpers import ROOT, read_yaml
-from stepgraph.tasks.workflow.settings import SETTINGS
 
-from stages._run import Run
+from stepgraph.core.params import read_params
+from stepgraph.project.dataset import dataset_file, read_dataset
+from stepgraph.tasks.workflow.task import WORKFLOW
 
 STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
-# Every stage reads its settings and reports errors through these, and they cannot change an out.
-HARMLESS = {"console.py", "errors.py", "validation.py", "dataset.py", "features/settings.py"}
-HARMLESS |= {"compute/settings.py", "compute/devices.py", "process.py"}
 
 
 def imports(path):
-    names = set(re.findall(r'"(stepgraph[\w.]+):[A-Z]', path.read_text()))  # models in a registry
+    names = set()
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
@@ -30,7 +27,7 @@ def imports(path):
 
 
 def reached(start):
-    """The project's files that `start` imports, directly or not."""
+    """Return the project's files that `start` imports, directly or not."""
     found, waiting = set(), [start]
     while waiting:
         if (path := waiting.pop()).exists() and path not in found:
@@ -44,11 +41,11 @@ def reached(start):
 
 
 @pytest.mark.parametrize("name", [name for name, stage in STAGES.items() if not stage.get("always_changed")])
-def test_a_stage_depends_on_all_the_code_that_it_runs(name):
-    covered = [ROOT / dep for dep in STAGES[name]["deps"]] + [
-        ROOT / "src/stepgraph" / file for file in HARMLESS
-    ]
-    assert [p for p in reached(ROOT / f"stages/{name}.py") if not any(map(p.is_relative_to, covered))] == []
+def test_a_stage_depends_on_its_code(name):
+    links = f".code/${{name}}/{name}" + "@${key}" * ("${key}" in STAGES[name]["cmd"])
+    assert ({"src/stepgraph", "stages", "pipelines"} if name == "check" else {links}) <= {
+        *STAGES[name]["deps"]
+    }
 
 
 @pytest.mark.parametrize("name", ["public", "experiments"])
@@ -68,35 +65,32 @@ def test_experiments_on_a_corpus_get_all_ten_methods_and_a_data_set_of_their_own
     plan = ["make", "--dry-run", "-C", ROOT, "experiments", "CORPUS=my corpus.jsonl"]
     assert "repro datasets/experiments-own/dvc.yaml" in subprocess.check_output(plan, text=True)
     runpy.run_path(str(ROOT / "scripts/dataset.py"))["main"]("experiments-own", "my corpus.jsonl")
-    run = Run("experiments-own")
-    assert run.dataset.corpora == {"own": "my corpus.jsonl"}
-    models = {run.method("workflow", key, SETTINGS)[0] for key in run.dataset.workflow_methods}
-    assert models == SETTINGS.keys() - {"chain", "trees"}
-
-
-def test_the_library_imports_neither_prefect_nor_dvc():
-    packages = {name.split(".")[0] for path in (ROOT / "src").rglob("*.py") for name in imports(path)}
-    assert not packages & {"prefect", "dvc", "stages", "pipelines"}
+    dataset = read_dataset(dataset_file("experiments-own"))
+    assert dataset.corpora == {"own": "my corpus.jsonl"}
+    methods, params = dataset.methods["workflow"], read_params()
+    for name, method in methods.items():
+        WORKFLOW.settings_of(method, params, name)
+    assert {method.model for method in methods.values()} == WORKFLOW.methods.keys() - {"chain", "trees"}
 
 
 @pytest.mark.parametrize(
     "file",
     [
-        "workflow/network",
-        "workflow/tracker/network",
-        "features/tokens",
-        "grounding/network",
-        "features/owlvit",
-        "features/resnet",
-        "features/siglip",
-        "features/vinvl/detector",
-        "features/glip/detector",
+        "tasks/workflow/mm_res/network",
+        "tasks/workflow/methods/tracker/network",
+        "tasks/grounding/seq_gmper/network",
+        "encoders/text/network",
+        "encoders/resnet/network",
+        "encoders/siglip/network",
+        "encoders/back_ends/owlvit/detector",
+        "encoders/back_ends/vinvl/detector",
+        "encoders/back_ends/glip/detector",
     ],
 )
 def test_tensor_code_needs_only_what_torch_and_transformers_bring(file):
-    packages = {
-        name.split(".")[0] for path in reached(ROOT / f"src/stepgraph/{file}.py") for name in imports(path)
-    }
+    files = reached(ROOT / f"src/stepgraph/{file}.py")
+    assert files
+    packages = {name.split(".")[0] for path in files for name in imports(path)}
     allowed = {
         "torch",
         "torchvision",

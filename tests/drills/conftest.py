@@ -1,11 +1,12 @@
 """Drills: real faults and real servers, which take too long for every commit. `make drills` runs them."""
 
 import shutil
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import pytest
 from loopback import Server
-from projects import commit, git, running_prefect
+from projects import commit, environment, git
 from refreshes import BRANCH, WORKTREE, blog, by_name, pulled, refresh, web_project
 
 
@@ -20,14 +21,15 @@ class Weeks(NamedTuple):
         return folder / self.project.name
 
 
-@pytest.fixture(scope="session")
-def server():
-    yield from running_prefect()
+@pytest.fixture
+def weeks(two_refreshes, server):
+    return two_refreshes
 
 
 @pytest.fixture(scope="session")
-def weeks(tmp_path_factory, server):
-    with Server() as site:
+def two_refreshes(tmp_path_factory, prefect_address):
+    with Server() as site, ExitStack() as while_refreshing:
+        while_refreshing.enter_context(environment(PREFECT_API_URL=prefect_address))
         project = web_project(tmp_path_factory.mktemp("first"), site)
         assert refresh(project, "2027-01-03").returncode == 0
         blog(site, project.parent, pages=5, lastmod="2027-01-08")
@@ -38,4 +40,5 @@ def weeks(tmp_path_factory, server):
         weeks = Weeks(project, git(project, "rev-parse", BRANCH), first, {})
         calm = weeks.copy(tmp_path_factory.mktemp("calm"))
         assert refresh(calm, "2027-01-10").returncode == 0
+        while_refreshing.close()  # The site stays up for the drills, and the variable must not.
         yield weeks._replace(calm=by_name(calm / WORKTREE))

@@ -14,7 +14,7 @@ WORDS = """(root, words) => {
 
 class Labeller:
     def __init__(self, browser, login, email=None, invitation=None):
-        """The owner, or with an invitation's path someone who signs up."""
+        """Log in as the owner, or sign up by an invitation's path."""
         self.url, self.tab = login.url, browser.new_page(viewport={"width": 1500, "height": 1000})
         self.tab.set_default_timeout(90_000)
         self.tab.goto(login.url + (invitation or "/user/login"))
@@ -27,7 +27,7 @@ class Labeller:
         self.tab.wait_for_timeout(1000)
 
     def open_next_task(self, project):
-        """Returns the instructions that were shown first."""
+        """Open the next task, and return the instructions that were shown first."""
         self.tab.goto(f"{self.url}/projects/{project}/data?labeling=1")
         self.tab.get_by_text("How sure are you?").wait_for()
         self.settle()
@@ -71,7 +71,7 @@ class Labeller:
         return frame["x"] + x * frame["width"], frame["y"] + y * frame["height"]
 
     def draw_box(self, words, box):
-        """And link it to the span."""
+        """Draw a box, and link it to the span."""
         self.tab.keyboard.press("2")
         self.drag(self.on_photo(*box[:2]), self.on_photo(*box[2:]))
         self.click_span(words)

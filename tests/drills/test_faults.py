@@ -90,7 +90,7 @@ def test_a_stage_is_retried_when_only_dvc_is_killed(weeks, tmp_path):
         stage = dvc.children(recursive=True)
         dvc.kill()
         assert next(line for line in process.stdout if "Running stage" in line).endswith(":features':\n")
-        assert not any(own.is_running() and own.status() != "zombie" for own in stage)
+        assert not any(child.is_running() and child.status() != "zombie" for child in stage)
         process.communicate()
     assert process.returncode == 0 and by_name(project / WORKTREE) == weeks.calm
 
@@ -108,7 +108,7 @@ def test_a_full_disk(weeks, tmp_path, small_disk, monkeypatch):
     monkeypatch.setenv("STEPGRAPH_CACHE", str(small_disk / "cache"))
     project, causes = weeks.copy(small_disk / "copy"), set()
     objects = stored(project)
-    for stage in (None, "crawl", "features", "train_grounding"):  # it may fail only some stages later
+    for stage in (None, "crawl", "features", "train_grounding"):  # It may fail only some stages later.
         with start(project) as process:
             before = ""
             while stage and f"stages.{stage}" not in before:

@@ -163,11 +163,11 @@ def test_a_second_labeller_works_blind_and_each_has_one_vote(tmp_path, home, own
     assert "0 of 2 submissions are new" in imported(tmp_path, home, "pair", "--labeller", "team")[1]
     assert len(*read_store(store).values()) == 2
     (task,) = studio.tasks("boxes")
-    assert len(studio.ask("GET", f"tasks/{task['id']}/")["annotations"]) == 2  # now that it is done
-    (first,) = (own["id"] for own in task["annotations"] if own["completed_by"] == 1)
+    assert len(studio.ask("GET", f"tasks/{task['id']}/")["annotations"]) == 2  # It is done now.
+    (first,) = (work["id"] for work in task["annotations"] if work["completed_by"] == 1)
     assert studio.session.delete(f"{studio.login.url}/api/annotations/{first}/").ok
     assert "withdrew 1 of" in imported(tmp_path, home, "pair")[1]
-    assert [own.labeller for stored in read_store(store).values() for own in stored] == ["team/user-2"]
+    assert [vote.labeller for stored in read_store(store).values() for vote in stored] == ["team/user-2"]
 
 
 def test_only_the_chosen_share_waits_for_a_second_labeller(tmp_path, home):

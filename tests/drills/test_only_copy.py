@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 from loopback import status
-from projects import BIN, commit, git, repro, run
-from refreshes import BRANCH, WORKTREE, by_name, clone_of, crawling_project, refresh
+from projects import BIN, clone_of, commit, git, repro, run
+from refreshes import BRANCH, WORKTREE, by_name, crawling_project, refresh
 
 PIPELINE = "datasets/web/dvc.yaml"
 

@@ -14,16 +14,16 @@ import psutil
 import pytest
 import requests
 from helpers import cli
-from projects import BIN, commit, edit_yaml, git, repro, run
-from refreshes import BRANCH, WORKTREE, by_name, clone_of, crawling_project, pulled, refresh, refresh_command
+from projects import BIN, clone_of, commit, edit_yaml, git, repro, run
+from refreshes import BRANCH, WORKTREE, by_name, crawling_project, pulled, refresh, refresh_command
 
 WEEK = "2027-01-10"
 
 
 def free_ports(count):
-    with ExitStack() as held:
+    with ExitStack() as stack:
         return [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
         ]
 
 
@@ -39,9 +39,9 @@ def running(command, log, **options):
 
 def kill(process):
     with suppress(psutil.NoSuchProcess):
-        for own in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+        for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
-                own.send_signal(signal.SIGKILL)
+                member.send_signal(signal.SIGKILL)
     process.wait()
 
 
@@ -56,7 +56,7 @@ def wait_until(condition, seconds=120):
 
 
 class S3:
-    """SeaweedFS, with one bucket."""
+    """This runs SeaweedFS, with one bucket."""
 
     KEYS = {"access_key_id": "drill", "secret_access_key": "drill-secret"}
 
@@ -147,9 +147,9 @@ def test_two_ray_nodes_give_the_same_tables(weeks, tmp_path, tmp_path_factory, m
 
     def tasks(process):
         busy = []
-        for own in psutil.Process(process.pid).children(recursive=True):
+        for child in psutil.Process(process.pid).children(recursive=True):
             with suppress(psutil.Error):
-                busy += [own.pid] * ("".join(own.cmdline()) == "ray::shard_features")
+                busy += [child.pid] * ("".join(child.cmdline()) == "ray::shard_features")
         return busy
 
     with ExitStack() as cluster:

@@ -38,7 +38,7 @@ def label_studio(home):
 
 
 def work_on_every_task(studio):
-    """Everything that makes Label Studio keep a copy of a task."""
+    """Do everything that makes Label Studio keep a copy of a task."""
     for name, project in studio.projects.items():
         tasks, address = studio.tasks(name), f"{studio.login.url}/api/projects/{project}"
         for task in tasks:

@@ -4,13 +4,12 @@ import hashlib
 import json
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 from helpers import ROOT
 from loopback import Server
-from projects import BIN, commit, git, repro, results, run, running_prefect
+from projects import BIN, commit, environment, git, prefect_process, repro, results, run
 from searches import files_that_hold
 from takedowns import TEXT, manual, needles, shell, untrained_project
 from websites import crawl, png, publish, recipe
@@ -21,11 +20,12 @@ from stepgraph.crawl.procedures import parse_crawl
 from stepgraph.project.remote import SHARED
 from stepgraph.storage.tables import read_table, write_table
 
+pytestmark = pytest.mark.slow
 PURGE = manual("")[-1]
 
 
 def store_folder(remote, files):
-    """Write a folder to a remote as `dvc push` does. Returns its listing's hash."""
+    """Write a folder to a remote as `dvc push` does, and return its listing's hash."""
 
     def put(content, suffix=""):
         md5 = hashlib.md5(content).hexdigest() + suffix
@@ -33,7 +33,8 @@ def store_folder(remote, files):
         return md5
 
     return put(
-        json.dumps([{"md5": put(own), "relpath": name} for name, own in files.items()]).encode(), ".dir"
+        json.dumps([{"md5": put(content), "relpath": name} for name, content in files.items()]).encode(),
+        ".dir",
     )
 
 
@@ -41,38 +42,46 @@ def objects(*folders):
     return {path for folder in folders for path in folder.glob("files/md5/*/*")}
 
 
+def other_stores(folder):
+    """Return the variables that put all that is written outside the project under `folder`."""
+    return {name: folder / name for name in ("STEPGRAPH_CACHE", "PREFECT_HOME", "DVC_SITE_CACHE_DIR")}
+
+
 @pytest.fixture(scope="module")
 def rebuilt(tmp_path_factory):
-    """A project that was run and pushed, and then taken through all of the manual's commands but the last."""
-    folder, elsewhere = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("elsewhere")
-    with Server() as site, pytest.MonkeyPatch.context() as patch:
-        for name in ("STEPGRAPH_CACHE", "PREFECT_HOME", "DVC_SITE_CACHE_DIR"):
-            patch.setenv(name, str(elsewhere / name))
-        patch.setattr(tempfile, "tempdir", str(elsewhere))  # for the Prefect server's database
-        for _ in running_prefect():
-            project = untrained_project(folder, site, ["check", "crawl", "parse", "filter", "keyframes"])
-            repro(project, "datasets/web/dvc.yaml")
-            commit(project)
-            shell(project, ".venv/bin/dvc push --run-cache")
-            wanted = needles(project, site)
-            for place in ("data", ".dvc/cache", "../remote", elsewhere / "STEPGRAPH_CACHE"):
-                assert files_that_hold(wanted, project / place)
-            site.asked()
-            shell(project, *manual(f"{site.url}/gone")[:-1])
-            assert not {"/gone", "/2.png", "/a.mp4"} & set(site.asked())
-            yield project, site, wanted, elsewhere
+    """Run and push a project, and then take it through all of the manual's commands but the last."""
+    folder, temporary = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("temporary")
+    elsewhere = folder / "elsewhere"
+    with (
+        Server() as site,
+        environment(TMPDIR=temporary, **other_stores(elsewhere)),
+        prefect_process() as address,
+        environment(PREFECT_API_URL=address),
+    ):
+        project = untrained_project(folder, site, ["check", "crawl", "parse", "filter", "keyframes"])
+        repro(project, "datasets/web/dvc.yaml")
+        commit(project)
+        shell(project, ".venv/bin/dvc push --run-cache")
+        wanted = needles(project, site)
+        for place in ("data", ".dvc/cache", "../remote", elsewhere / "STEPGRAPH_CACHE"):
+            assert files_that_hold(wanted, project / place)
+        site.asked()
+        shell(project, *manual(f"{site.url}/gone")[:-1])
+        assert not {"/gone", "/2.png", "/a.mp4"} & set(site.asked())
+        shutil.copytree(temporary, elsewhere / "temporary")  # The server deletes its database as it ends.
+    return project, site, wanted
 
 
 @pytest.fixture
-def project(rebuilt, tmp_path, monkeypatch):
+def project(rebuilt, tmp_path):
     shutil.copytree(rebuilt[0].parent, tmp_path, symlinks=True, dirs_exist_ok=True)
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    return tmp_path / rebuilt[0].name
+    with environment(HOME=tmp_path / "home", **other_stores(tmp_path / "elsewhere")):
+        yield tmp_path / rebuilt[0].name
 
 
 def test_no_file_holds_the_page_and_nothing_else_is_lost(project, rebuilt, tmp_path):
-    _, site, wanted, elsewhere = rebuilt
-    remote, before = tmp_path / "remote", results(project)
+    _, site, wanted = rebuilt
+    remote, elsewhere, before = tmp_path / "remote", tmp_path / "elsewhere", results(project)
     store_folder(remote, {"status.parquet": b"Another project's crawl."})
     stores = objects(remote, project / ".dvc/cache")
     holding = set(
@@ -126,6 +135,7 @@ def test_earlier_models_and_reports_go_with_what_they_were_made_from(tmp_path, s
     """The test writes each stage's outs, so that nothing has to be trained."""
     monkeypatch.setenv("PYTHONPATH", f"{ROOT / 'src'}:{ROOT}")
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("STEPGRAPH_CACHE", str(tmp_path / "data/cache"))  # A purge empties parts of it.
     crawled, labelled = "data/web/crawl", "data/web/assemble"
     model, report = "models/web/workflow/a", "data/web/report"
     inputs = {crawled: [], labelled: [crawled], model: [labelled], report: [labelled]}

@@ -1,12 +1,15 @@
-"""The refresh, through real Prefect, DVC and git. The tests tell one story, so they run in order."""
+"""The refresh, through real Prefect, DVC and git."""
 
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from datetime import date
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 import requests
@@ -17,20 +20,22 @@ from websites import publish
 
 from stepgraph.core.files import file_digest
 
-
-@pytest.fixture(scope="module")
-def site():
-    with Server() as server:
-        yield server
+pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory, site):
-    return web_project(tmp_path_factory.mktemp("refresh"), site)
+class FirstRefresh(NamedTuple):
+    project: Path
+    saved: Path  # a copy of the folder that holds the project, its corpus and its remote
+    site: Server
+    before: tuple  # the checkout as it was before the refresh
+    ended: list  # Prefect's records of the flow runs
+    artifacts: list
+    tasks: set
+    log: str
 
 
 def checkout(project):
-    """All that the user sees."""
+    """Return all that the user sees."""
     hidden = (".git", ".dvc", "__pycache__")
     files = (
         p for p in project.rglob("*") if p.is_file() and not set(p.relative_to(project).parts) & set(hidden)
@@ -49,36 +54,63 @@ def ask(api, kind):
         return []
 
 
-def test_the_schedule_fires_and_leaves_a_commit_and_an_artifact(project, tmp_path):
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """Serve a new project's refresh on a schedule, until one run has ended."""
+    folder, prefect_home = tmp_path_factory.mktemp("refresh"), tmp_path_factory.mktemp("served")
+    with Server() as site:
+        project = web_project(folder, site)
+        # The sixth field is seconds, so more runs fall due while the first is under way.
+        edit_yaml(project / "params.yaml", "refresh.schedule", "* * * * * 0,30")
+        commit(project)
+        (project / "notes.txt").write_text("work in progress")
+        before, records = checkout(project), serve_one_run(project, prefect_home)
+        saved = shutil.copytree(folder, tmp_path_factory.mktemp("saved"), symlinks=True, dirs_exist_ok=True)
+        yield FirstRefresh(project, saved, site, before, *records)
 
+
+def serve_one_run(project, prefect_home):
+    """Return the flow runs that ended, the artifacts, the tasks' names and the log."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    # The sixth field is seconds, so more runs fall due while the first is under way.
-    edit_yaml(project / "params.yaml", "refresh.schedule", "* * * * * 0,30")
-    commit(project)
-    (project / "notes.txt").write_text("work in progress")
-    before, api = checkout(project), f"http://127.0.0.1:{port}/api"
+    api = f"http://127.0.0.1:{port}/api"
     command = [sys.executable, "-m", "pipelines.refresh", "serve", "--port", str(port)]
-    environment = os.environ | {"PREFECT_HOME": str(tmp_path), "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
+    environment = os.environ | {"PREFECT_HOME": str(prefect_home), "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
     with (
-        (tmp_path / "log").open("w") as log,
+        (prefect_home / "log").open("w") as log,
         subprocess.Popen(command, cwd=project, env=environment, stdout=log, stderr=log) as serving,
     ):
         try:
             deadline, ended = time.monotonic() + 900, []
             while not ended and serving.poll() is None and time.monotonic() < deadline:
                 time.sleep(2)
-                runs = [own for own in ask(api, "flow_runs") if own["deployment_id"]]
-                ended = [own for own in runs if own["state_type"] in ("COMPLETED", "FAILED", "CRASHED")]
-            artifacts, tasks = (
-                ask(api, "artifacts"),
-                {own["name"].rpartition("-")[0] for own in ask(api, "task_runs")},
-            )
+                runs = [flow for flow in ask(api, "flow_runs") if flow["deployment_id"]]
+                ended = [flow for flow in runs if flow["state_type"] in ("COMPLETED", "FAILED", "CRASHED")]
+            artifacts = ask(api, "artifacts")
+            tasks = {task["name"].rpartition("-")[0] for task in ask(api, "task_runs")}
         finally:
             serving.terminate()
-    assert [(own["state_type"], own["auto_scheduled"]) for own in ended] == [("COMPLETED", True)], (
-        tmp_path / "log"
-    ).read_text()
+    return ended, artifacts, tasks, (prefect_home / "log").read_text()
+
+
+@pytest.fixture
+def project(first):
+    """Return a new copy of the refreshed project. It has the same path, which git's worktree records."""
+    shutil.rmtree(first.project.parent)
+    shutil.copytree(first.saved, first.project.parent, symlinks=True)
+    return first.project
+
+
+@pytest.fixture
+def site(first, monkeypatch):
+    monkeypatch.setattr(first.site, "replies", dict(first.site.replies))
+    return first.site
+
+
+def test_the_schedule_fires_and_leaves_a_commit_and_an_artifact(project, first):
+    before, artifacts, tasks = first.before, first.artifacts, first.tasks
+    states = [(flow["state_type"], flow["auto_scheduled"]) for flow in first.ended]
+    assert states == [("COMPLETED", True)], first.log
     message = git(project, "log", "-1", "--format=%B", BRANCH)
     assert re.match(r"Refresh web as of \d{4}-\d\d-\d\d\n", message) and artifacts[0]["data"] in message
     assert re.search(r"\| predict.documents +\| +\| 4 ", message)
@@ -91,14 +123,16 @@ def test_a_fresh_clone_pulls_the_same_results_and_computes_nothing(project):
     clone = project.with_name("clone")
     assert pulled(project, clone) == by_name(project / WORKTREE)
     (clone / ".venv").symlink_to(BIN.parent)
-    assert repro(clone, "datasets/web/dvc.yaml") == ["fingerprint@own"]  # it only looks for changes
+    assert repro(clone, "datasets/web/dvc.yaml") == ["fingerprint@own"]  # It only looks for changes.
 
 
 def later(days):
     return str(date.fromordinal(date.today().toordinal() + days))
 
 
-def test_a_changed_layout_shuts_the_gate(project, site, server):
+def test_a_changed_layout_shuts_the_gate_and_the_next_refresh_starts_from_the_last_good_crawl(
+    project, site, server
+):
     good = git(project, "rev-parse", BRANCH)
     pages = {f"/p{n}": "<div class='new-design'><p>Chop the onions.</p></div>" for n in (1, 2, 3)}
     publish(
@@ -116,14 +150,9 @@ def test_a_changed_layout_shuts_the_gate(project, site, server):
     assert (
         git(project, "rev-parse", BRANCH) == good and sorted(project.with_name("remote").rglob("*")) == remote
     )
-    assert "stages.train_" not in result.stdout  # a crawl that adds no label retrains nothing
+    assert "stages.train_" not in result.stdout  # A crawl that adds no label retrains nothing.
 
-
-def test_the_next_refresh_starts_from_the_last_good_crawl_and_takes_in_the_users_commits(
-    project, site, server
-):
-    good = git(project, "rev-parse", BRANCH)
-    commit(project)
+    commit(project)  # The next refresh must take in the user's commits too.
     blog(site, project.parent, pages=5)
     site.asked()
     assert refresh(project, later(14)).returncode == 0

@@ -5,16 +5,11 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 from helpers import ROOT
+from projects import SERVE
 
-FLOW = """
-import sys
-from pipelines.server import prefect_server
-
-with prefect_server() as address:
-    print(address, flush=True)
-    sys.stdin.read()
-"""
+pytestmark = pytest.mark.slow
 
 
 def is_alive(process):
@@ -26,7 +21,7 @@ def is_alive(process):
 
 def test_it_ends_and_leaves_no_files_when_its_flow_is_killed(tmp_path):
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": os.environ | {"TMPDIR": tmp_path}}
-    with subprocess.Popen([sys.executable, "-c", FLOW], cwd=ROOT, **options) as flow:
+    with subprocess.Popen([sys.executable, "-c", SERVE], cwd=ROOT, **options) as flow:
         assert flow.stdout.readline().startswith(b"http://127.0.0.1:")
         (server,) = psutil.Process(flow.pid).children(recursive=True)
         assert list(tmp_path.glob("*/prefect.db"))

@@ -84,7 +84,7 @@ def pulled(project):
 
 @pytest.fixture
 def upstream(tmp_path):
-    """This repository's DVC settings, as someone who clones it gets them."""
+    """Make a repository with this one's DVC settings, as someone who clones it gets them."""
     folder = tmp_path / "upstream"
     write(folder, {name: (ROOT / name).read_text() for name in (".gitignore", ".dvc/.gitignore")})
     config = "[core]\n    remote = storage\n['remote \"storage\"']\n    url = storage\n"
@@ -128,7 +128,7 @@ def test_naming_the_remote_takes_along_what_was_pushed(upstream):
 
 def test_a_project_leaves_the_shared_remote_with_its_own_data_only(upstream):
     config = (upstream / ".dvc/config").read_text().replace("url = storage", f"url = {SHARED}")
-    write(upstream, {".dvc/config": config, "dvc.yaml": "{}", "stages/_run.py": ""})
+    write(upstream, {".dvc/config": config, "dvc.yaml": "{}", "datasets/starter/labels.jsonl": "\n"})
     crawl(upstream, table="first table")
     crawl(upstream, table="second table")
     write(shared := Path(SHARED).expanduser(), {"files/md5/00/" + "0" * 30: "another project's page"})

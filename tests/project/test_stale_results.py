@@ -167,6 +167,7 @@ def test_a_run_that_stopped_inside_a_stage_is_stale(project, file):
     assert_stale(project, "(counts.csv changed|has not run)")
 
 
+@pytest.mark.slow
 def test_a_run_that_stopped_between_two_stages_is_stale(project):
     edit_yaml(project / "params.yaml", "train.trees.depth", 2)  # The new model has the same size.
     write(project / LABELS, " ")

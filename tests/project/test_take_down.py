@@ -31,7 +31,7 @@ NEEDLES = [WORD.encode(), png(2)]
 
 @pytest.fixture
 def project(tmp_path, site):
-    """Crawled and parsed. /gone has a photo of its own, and one that /kept shows too."""
+    """Crawl and parse two pages. /gone has a photo of its own, and one that /kept shows too."""
     (tmp_path / "datasets").mkdir()
     site.replies |= {"/1.png": png(1), "/2.png": png(2)}
     publish(site, {"/gone": recipe(TEXT, "/1.png", "/2.png"), "/kept": recipe("Stir.", "/1.png")})
@@ -99,6 +99,7 @@ def test_an_out_that_is_a_link_into_dvcs_cache_leaves_the_object_whole(project, 
     assert not any(table.is_symlink() for table in project.rglob("*.parquet"))
 
 
+@pytest.mark.slow
 def test_forget_waits_for_a_stage_that_would_write_the_page_again(project, site):
     os.mkfifo(pipe := project / "pipe")
     table = "data/web/parse/procedures.parquet"
@@ -141,7 +142,7 @@ def test_a_refresh_obeys_a_list_that_is_not_committed_yet(tmp_path, monkeypatch)
     assert Exclusions.read(EXCLUDED).keys == {"a.example/new", "a.example/old"}
 
 
-# A stand-in for Label Studio's database, with the columns that hold text. A drill checks the real one.
+# This stands in for Label Studio's database, with the columns that hold text. A drill checks the real one.
 STAND_IN = """
     PRAGMA secure_delete = OFF;
     CREATE TABLE task (id INTEGER PRIMARY KEY, project_id, data);

@@ -1,26 +1,26 @@
-"""Imported labels through real DVC. The tests tell one story, so they run in order."""
+"""Imported labels through real DVC."""
 
 import pytest
 from helpers import cli
-from loopback import Server
 from projects import edit_yaml, repro
 from refreshes import labelling_project
 
 from stepgraph.storage.jsonl import read_jsonl, write_jsonl
 from stepgraph.storage.tables import read_table
 
+pytestmark = pytest.mark.slow
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory, server):
-    with Server() as site:
-        folder = labelling_project(tmp_path_factory.mktemp("labelled"), site)
-        repro(folder, "datasets/web/dvc.yaml")
-        assert cli("labels", "next", "--out", "next.jsonl", cwd=folder).returncode == 0
-        yield folder
+
+@pytest.fixture
+def project(tmp_path, site, server):
+    folder = labelling_project(tmp_path, site)
+    repro(folder, "datasets/web/dvc.yaml")
+    assert cli("labels", "next", "--out", "next.jsonl", cwd=folder).returncode == 0
+    return folder
 
 
 def trained(project):
-    return [own for own in repro(project, "datasets/web/dvc.yaml") if own.startswith("train")]
+    return [stage for stage in repro(project, "datasets/web/dvc.yaml") if stage.startswith("train")]
 
 
 def page(project):
@@ -35,15 +35,13 @@ def through(project, procedures, tool, *options):
         assert cli(*command, cwd=project).returncode == 0
 
 
-def test_boxes_retrain_only_grounding(project):
+def test_new_labels_retrain_only_their_task_and_survive_a_new_crawl(project):
     (chosen,) = read_jsonl(project / "next.jsonl")
     through(project, [chosen], "voc", "--checked")
     assert len((project / "datasets/web/labels.jsonl").read_text().splitlines()) == 1
     assert trained(project) == ["train_grounding@ranker"] and page(project).has_box_labels
 
-
-def test_edges_retrain_only_the_workflow_and_all_labels_survive_a_new_crawl(project):
-    (chosen,) = (own.without_labels() for own in read_jsonl(project / "next.jsonl"))
+    (chosen,) = (procedure.without_labels() for procedure in read_jsonl(project / "next.jsonl"))
     for step, after in zip(chosen.steps, [[], [], [0, 1]], strict=True):
         step.after = after
     through(project, [chosen], "label-studio")

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -21,10 +22,19 @@ PROJECT = [
     "datasets",
     "dvc.yaml",
     "params.yaml",
+    "Makefile",
     ".gitignore",
     ".dvcignore",
 ]
 BIN = Path(sys.executable).parent
+SERVE = """
+import sys
+from pipelines.server import prefect_server
+
+with prefect_server() as address:
+    print(address, flush=True)
+    sys.stdin.read()
+"""
 
 
 def run(folder, *command):
@@ -33,7 +43,7 @@ def run(folder, *command):
 
 
 def repro(folder, *arguments):
-    """The stages that ran, in a run that must succeed without noise."""
+    """Run `dvc repro`, which must succeed without noise, and return the stages that ran."""
     result = run(folder, BIN / "dvc", "repro", *arguments)
     assert result.returncode == 0, result.stdout
     assert not re.search(r"(?i)traceback|warning|error", result.stdout), result.stdout
@@ -41,7 +51,7 @@ def repro(folder, *arguments):
 
 
 def failed_repro(folder, *arguments):
-    """Our one message, from a run that must fail and leave every result as it was."""
+    """Run `dvc repro`, which must fail and leave every result as it was, and return our one message."""
     before = results(folder)
     result = run(folder, BIN / "dvc", "repro", *arguments)
     assert result.returncode != 0 and "Traceback" not in result.stdout
@@ -72,9 +82,8 @@ def copy_project(folder, howtos):
     folder.mkdir()
     for name in PROJECT:
         if (ROOT / name).is_dir():
-            shutil.copytree(
-                ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.txt", "dvc.*", "*own")
-            )
+            skipped = ["*.txt", "dvc.*", "*own"] if name == "datasets" else []
+            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns(*skipped))
         else:
             shutil.copy(ROOT / name, folder)
     for slug in howtos:
@@ -98,10 +107,52 @@ def commit(folder):
     git(folder, "commit", "-m", "Run")
 
 
-def running_prefect():
-    """A server, as a user may have. It saves each flow the time to start one."""
-    from pipelines.server import prefect_server  # Prefect reads the environment when imported
+def clone_of(project, clone):
+    """Clone a project, and give the clone this environment."""
+    git(project.parent, "clone", project, clone)
+    (clone / ".venv").symlink_to(BIN.parent)
+    return clone
 
-    with prefect_server() as address, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PREFECT_API_URL", address)
+
+def keep_stages(project, names):
+    """Cut the project's pipeline down to these stages, so that it runs quickly."""
+    pipeline = (project / "dvc.yaml").read_text().partition("\nplots:")[0]
+    start, *stages = re.split(r"(?m)^(?=  \w+:$)", pipeline)
+    by_name = {stage.partition(":")[0].strip(): stage for stage in stages}
+    kept = "".join(by_name[name] for name in names)
+    if "render" not in names:
+        kept = kept.replace("      - data/${name}/render\n", "")
+    (project / "dvc.yaml").write_text(start + kept)
+
+
+def append(path, text="# An edit.\n"):
+    path.write_text(path.read_text() + text)
+
+
+def changed_stages(project):
+    """Return the stages that `dvc status` names."""
+    result = run(project, BIN / "dvc", "status", "--json", "dvc.yaml")
+    assert result.returncode == 0, result.stdout
+    return set(json.loads(result.stdout))
+
+
+@contextmanager
+def prefect_process():
+    """Run a Prefect server on loopback, as a user may, and yield its address.
+
+    Another process starts it, so that Prefect's settings in this one stay as they are.
+    """
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", SERVE], cwd=ROOT, **options) as process:
+        address = process.stdout.readline().strip()
+        assert address, "the Prefect server did not start"
         yield address
+
+
+@contextmanager
+def environment(**variables):
+    """Set environment variables, in a fixture that outlives `monkeypatch`."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, str(value))
+        yield

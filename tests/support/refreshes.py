@@ -6,8 +6,7 @@ from itertools import count
 
 from groundings import QUICK, labelled
 from helpers import document, mention, picture
-from projects import BIN, commit, copy_project, edit_yaml, git, results, run
-from ruamel.yaml import YAML
+from projects import BIN, commit, copy_project, edit_yaml, git, keep_stages, results, run
 from websites import publish, recipe
 
 from stepgraph.core.procedure import Step
@@ -22,7 +21,7 @@ WORKTREE = ".dvc/tmp/refresh/web"
 
 
 def blog(site, folder, pages=4, lastmod="2026-01-01"):
-    """The first page has a video, and the others a photo."""
+    """Publish a blog whose first page has a video, and whose others have a photo."""
     scenes = ["pot=pot silver", "pan=pan black", "bowl=bowl white", "a=scissors red", "b=board tan"]
     drawn = [picture(folder / f"{n}.png", scene).image for n, scene in enumerate(scenes)]
     film([(drawn[0], 1), (drawn[3], 1)], folder / "a.mp4")
@@ -48,7 +47,7 @@ def _labelled(number, split):
 
 
 def web_project(folder, site):
-    """Committed, and never run. Its corpus and its DVC remote, a folder, are beside it."""
+    """Make and commit a project, without running it. Its corpus and its DVC remote lie beside it."""
     copy_project(project := folder / "my project", ["cinnamon-toast"])
     blog(site, folder)
     write_jsonl([_labelled(0, "train"), _labelled(1, "validation")], folder / "corpus.jsonl")
@@ -88,11 +87,11 @@ def committed(project, stage):
 
 
 def by_name(folder):
-    return {str(path.relative_to(folder)): own for path, own in results(folder, "web").items()}
+    return {str(path.relative_to(folder)): digest for path, digest in results(folder, "web").items()}
 
 
 def pulled(project, clone, *remote_options):
-    """The results that a fresh clone of the refresh branch gets from the remote."""
+    """Return the results that a fresh clone of the refresh branch gets from the remote."""
     git(project.parent, "clone", "--branch", BRANCH, project, clone)
     for option in remote_options or [("url", project.with_name("remote"))]:
         assert run(clone, BIN / "dvc", "remote", "modify", "--local", "storage", *option).returncode == 0
@@ -109,16 +108,16 @@ STEPS = [
 
 
 def labelling_project(folder, site):
-    """Its one page is for training, and its models find and box an egg and a pan."""
+    """Make a project whose one page is for training, and whose models find and box an egg and a pan."""
     project = web_project(folder, site)
-    path = next(own for n in count() if hashed_split(site.url[7:] + (own := f"/egg{n}")) == "train")
+    path = next(f"/egg{n}" for n in count() if hashed_split(f"{site.url[7:]}/egg{n}") == "train")
     picture(folder / "egg.png", "pan=pan black; egg=egg white in pan", shot=1)
     steps = [{"text": STEPS[0], "image": f"{site.url}/egg.png"}, *({"text": text} for text in STEPS[1:])]
     site.replies["/egg.png"] = (folder / "egg.png").read_bytes()
     publish(site, {path: recipe(recipeInstructions=steps, name="Egg and apple")})
-    taught = labelled(folder).model_copy(update={"split": "train"})
-    taught.steps[0].after, taught.steps[1].after = [], [0]
-    write_jsonl([taught.model_copy(update={"id": str(n)}) for n in range(20)], folder / "corpus.jsonl")
+    example = labelled(folder).model_copy(update={"split": "train"})
+    example.steps[0].after, example.steps[1].after = [], [0]
+    write_jsonl([example.model_copy(update={"id": str(n)}) for n in range(20)], folder / "corpus.jsonl")
     ranker = {"model": "ranker", **QUICK["ranker"], "dropout": 0, "learning_rate": 0.01}
     edit_yaml(project / "datasets/web/dataset.yaml", "grounding_methods", {"ranker": ranker})
     assert run(project, sys.executable, "scripts/dataset.py", "web").returncode == 0
@@ -126,18 +125,18 @@ def labelling_project(folder, site):
 
 
 def crawling_project(folder, site):
-    """Committed, with the default remote and a pipeline that ends at the crawl, so that it runs quickly."""
+    """Make and commit a project that has the default remote, and whose pipeline ends at the crawl."""
     copy_project(project := folder / "my project", ["cinnamon-toast"])
-    picture(folder / "a.png")
-    site.replies["/a.png"] = (folder / "a.png").read_bytes()
+    only_crawl(project, site)
+    return project
+
+
+def only_crawl(project, site):
+    """Cut a project down to a crawl of one page, and commit it."""
+    picture(photo := project.with_name("a.png"))
+    site.replies["/a.png"] = photo.read_bytes()
     publish(site, {"/p0": recipe("Chop the onions.", f"{site.url}/a.png")}, p0="2020-01-01")
-    pipeline = YAML().load(project / "dvc.yaml")
-    stages = {name: pipeline["stages"][name] for name in ("check", "crawl")}
-    stages["crawl"]["deps"].remove("data/${name}/render")
-    text = (project / "dvc.yaml").read_text()
-    with (project / "dvc.yaml").open("w") as file:
-        file.write(text[: text.index("stages:")])
-        YAML().dump({"stages": stages}, file)
+    keep_stages(project, ["check", "crawl"])
     for key, value in {
         "crawl.delay": 0,
         "crawl.sites.blog": {"permission": True, "url": site.url},
@@ -147,10 +146,21 @@ def crawling_project(folder, site):
     edit_yaml(project / "datasets/web/dataset.yaml", "sites", ["blog"])
     assert run(project, sys.executable, "scripts/dataset.py", "web").returncode == 0
     commit(project)
-    return project
 
 
-def clone_of(project, clone):
-    git(project.parent, "clone", project, clone)
-    (clone / ".venv").symlink_to(BIN.parent)
-    return clone
+def users_corpus(folder):
+    """Write a corpus with a training, a test and an unlabelled document, and return its path."""
+    pot = picture(folder / "mine.png", "pot=pot silver").boxes["pot"]
+
+    def stir(id_, split, text, **fields):
+        first = Step(
+            text=text, after=[], entities=[mention(text, "pot", boxes=[pot] if fields else None)], **fields
+        )
+        return document(first, Step(text="Wait.", after=[0]), id=id_, split=split)
+
+    training = stir("training", "train", "Warm the soup in a pot.", images=[str(folder / "mine.png")])
+    write_jsonl(
+        [training, stir("testing", "test", "Fill a pot."), document("Eat.", id="new")],
+        folder / "my corpus.jsonl",
+    )
+    return folder / "my corpus.jsonl"

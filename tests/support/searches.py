@@ -17,14 +17,14 @@ import pyarrow.parquet as pq
 
 def _leaves(value):
     if isinstance(value, dict | list | tuple):
-        for own in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(own)
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
     elif isinstance(value, str | bytes):
         yield value.encode() if isinstance(value, str) else value
 
 
 def _inside(content):
-    """What one layer of packing hides."""
+    """Yield what one layer of packing hides."""
     if content.startswith(b"PAR1"):
         yield from _leaves(pq.read_table(io.BytesIO(content)).to_pylist())
     elif content.startswith(b"\x1f\x8b"):
@@ -33,7 +33,7 @@ def _inside(content):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             yield from map(archive.read, archive.namelist())
     elif content.startswith((b"SQLite format 3", b"\x37\x7f\x06")):
-        # A database or its log. Free pages are in no table, so compressed bodies are found by their header.
+        # A database's free pages and its log are in no table, so bodies are found by their zlib header.
         for start in re.finditer(b"\x78\x01", content):
             with suppress(zlib.error):
                 yield zlib.decompressobj().decompress(memoryview(content)[start.start() :][:4000])
@@ -46,7 +46,7 @@ def _inside(content):
 
 
 def _cells(path):
-    """A long value is split among a database's pages. A copy is opened, so that its log stays as it is."""
+    """Yield a database's values, since a long one is split among pages. Reading a copy spares the log."""
     with tempfile.TemporaryDirectory() as folder:
         for part in path.parent.glob(f"{path.name}*"):
             shutil.copy(part, folder)
@@ -58,14 +58,16 @@ def _cells(path):
 
 
 def _holds(content, needles):
-    return any(own in content for own in needles) or any(_holds(own, needles) for own in _inside(content))
+    return any(needle in content for needle in needles) or any(
+        _holds(part, needles) for part in _inside(content)
+    )
 
 
 def files_that_hold(needles, *folders):
-    """Links, such as those to environments, are not followed."""
+    """Return the files that hold any needle, without following links such as those to environments."""
     found = []
     for path in sorted(path for folder in folders for path in folder.rglob("*")):
-        with suppress(FileNotFoundError):  # a running server's
+        with suppress(FileNotFoundError):  # A running server may delete its files.
             if path.is_file() and not path.is_symlink():
                 parts = [content := path.read_bytes()]
                 parts += _cells(path) if content.startswith(b"SQLite format 3") else []

@@ -1,22 +1,23 @@
 """A small project with a page to take down, and the manual's commands for it."""
 
 import re
-import shutil
 import sys
 
-from helpers import ROOT
-from projects import commit, edit_yaml, git, run
+from helpers import ROOT, read_yaml
+from projects import commit, edit_yaml, git, keep_stages, run
 from refreshes import web_project
 from websites import publish, recipe
 
-WORD = "zanzibarbarian"  # only the page has it
+WORD = "zanzibarbarian"  # Only the page has this word.
 TEXT = f"Chop all of the {WORD} onions and then leave them on the table."
 # `make setup` would install things, so the recipe is run without it.
 MAKE = 'make() { eval "$(command make --no-print-directory --dry-run --old-file=setup "$@")"; }'
+STAGES = list(read_yaml(ROOT / "dvc.yaml")["stages"])
+BEFORE_TRAINING = STAGES[: STAGES.index("examples")]
 
 
-def untrained_project(folder, site, names=(), pages=3):
-    """With the stages in `names`, or all that come before training. It has not been run.
+def untrained_project(folder, site, names=BEFORE_TRAINING, pages=3):
+    """Make a project that has only these stages, without running it.
 
     Its page /gone has a photo and a video, and shares a second photo with /p1.
     """
@@ -33,15 +34,8 @@ def untrained_project(folder, site, names=(), pages=3):
         markup[f"/p{n}"] = recipe(text, f"{site.url}/{min(n, 2) * 3 - 2}.png")
     publish(site, markup)
 
-    pipeline = (project / "dvc.yaml").read_text()
-    start, *stages = re.split(r"(?m)^(?=  \w+:$)", pipeline[: pipeline.index("\nplots:")])
-    by_name = {stage.partition(":")[0].strip(): stage for stage in stages}
-    kept = "".join(by_name[name] for name in names or list(by_name)[: list(by_name).index("examples")])
-    if names:
-        kept = kept.replace("      - data/${name}/render\n", "")
-    (project / "dvc.yaml").write_text(start + kept)
+    keep_stages(project, names)
     edit_yaml(project / "datasets/web/dataset.yaml", "corpora", {})
-    shutil.copy(ROOT / "Makefile", project)
     git(project, "config", "user.name", "test")
     git(project, "config", "user.email", "test@example.com")
     assert run(project, sys.executable, "scripts/dataset.py", "web").returncode == 0
@@ -50,7 +44,7 @@ def untrained_project(folder, site, names=(), pages=3):
 
 
 def manual(url):
-    """The commands at the top of the manual's page."""
+    """Return the commands at the top of the manual's page."""
     block = re.search(r"```sh\n(.*?)```", (ROOT / "docs/take-down.md").read_text(), re.DOTALL)[1]
     return re.sub(r"https://\S+", url, block).splitlines()
 
@@ -62,7 +56,7 @@ def shell(project, *commands, status=0):
 
 
 def needles(project, site):
-    """The page's word, and the bytes of its own photo, its video and that video's keyframes."""
+    """Return the page's word, and the bytes of its own photo, its video and that video's keyframes."""
     frames = [path.read_bytes() for path in project.rglob("data/web/keyframes/frames/*")]
     assert frames
     return [WORD.encode(), site.replies["/2.png"], site.replies["/a.mp4"], *frames]
