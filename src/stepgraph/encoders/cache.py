@@ -30,13 +30,13 @@ _untrimmed = Counter[str]()  # bytes
 
 def _checksum(arrays: Arrays) -> int:
     total = 0
-    for name, own in sorted(arrays.items()):
-        total = zlib.crc32(own.tobytes(), zlib.crc32(f"{name} {own.dtype} {own.shape}".encode(), total))
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(array.tobytes(), zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), total))
     return total
 
 
 def _read(entry: Path) -> Arrays | None:
-    """None for an entry that is missing or damaged."""
+    """Return an entry's arrays, or None if it is missing or damaged."""
     try:
         arrays = safetensors.numpy.load(entry.read_bytes())
         return arrays if arrays.pop("checksum").tolist() == [_checksum(arrays)] else None
@@ -45,7 +45,7 @@ def _read(entry: Path) -> Arrays | None:
 
 
 def _write(name: str, entry: Path, result: Arrays) -> Arrays:
-    arrays = {key: np.ascontiguousarray(own) for key, own in result.items()}
+    arrays = {key: np.ascontiguousarray(array) for key, array in result.items()}
     write_bytes(
         entry, content := safetensors.numpy.save(arrays | {"checksum": np.array([_checksum(arrays)])})
     )
@@ -60,10 +60,10 @@ def _write(name: str, entry: Path, result: Arrays) -> Arrays:
 
 
 def _trim(folder: Path, size: float) -> None:
-    """Keep the newest entries that fit."""
+    """Delete all but the newest entries that fit in `size` bytes."""
     entries = []
     for path in folder.glob("*/[!.]*"):
-        with suppress(FileNotFoundError):  # another worker may be trimming too
+        with suppress(FileNotFoundError):  # Another worker may be trimming too.
             entries.append((path.stat(), path))
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
         if (size := size - status.st_size) < 0:
@@ -74,8 +74,8 @@ class Cache:
     """One folder of the cache. An entry serves only the code and the libraries that computed it."""
 
     def __init__(self, name: str, *code: str | Path) -> None:
-        """`code` has the files and folders that compute the entries, by their paths from the package."""
-        self.name, self._code = name, [PACKAGE / place for place in code]
+        """Name the folder. `code` lists the source that computes its entries, relative to the package."""
+        self.name, self._code = name, [PACKAGE / path for path in code]
 
     @cached_property
     def _version(self) -> str:
@@ -99,13 +99,13 @@ class Cache:
         """Yield each item's entry. `compute` is given the missing items, and is not called if none is."""
         remaining = iter(items)
         while window := [(self._entry(recipe(item)), item) for item in islice(remaining, WINDOW)]:
-            found = {entry: arrays for entry, _ in window if (arrays := _read(entry))}
-            missing = {entry: item for entry, item in window if entry not in found}
+            results = {entry: arrays for entry, _ in window if (arrays := _read(entry))}
+            missing = {entry: item for entry, item in window if entry not in results}
             fresh = iter(compute(list(missing.values())) if missing else ())
             for entry, _ in window:
-                if entry not in found:
-                    found[entry] = _write(self.name, entry, next(fresh))
-                yield found[entry]
+                if entry not in results:
+                    results[entry] = _write(self.name, entry, next(fresh))
+                yield results[entry]
 
     def vectors(
         self,
@@ -113,6 +113,6 @@ class Cache:
         recipe: Callable[[T], str],
         compute: Callable[[list[T]], Iterable[np.ndarray]],
     ) -> Iterator[np.ndarray]:
-        """`get_each`, for entries that are one vector each."""
+        """Do as `get_each` does, for entries that are one vector each."""
         entries = self.get_each(items, recipe, lambda new: ({"vector": vector} for vector in compute(new)))
         return (entry["vector"] for entry in entries)

@@ -1,4 +1,4 @@
-"""A look at what VinVL and GLIP find in one photo, which shows whether their weights work."""
+"""A check that VinVL's and GLIP's weights work, which draws what they find in one photo."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -22,55 +22,61 @@ LINE = 26  # pixels
 COLOURS = ("#e6194b", "#0f8a3c", "#2f55d4", "#c75b00", "#911eb4", "#007f86")
 
 
-class Found(NamedTuple):
+class Detection(NamedTuple):
     back_end: str
     name: str
     score: float
     box: list[float]
 
 
-def check_weights(photo: Path, describer: Describer, names: Sequence[str], out: Path) -> list[Found]:
-    """GLIP looks for `names`, or else for the things that VinVL found, so the two panels should agree."""
+def check_weights(photo: Path, describer: Describer, names: Sequence[str], out: Path) -> list[Detection]:
+    """Draw each back end's best boxes in a panel of `out`, and return them.
+
+    GLIP looks for `names`, or else for the things that VinVL found, so the two panels should agree.
+    """
     if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise StepgraphError(f"--out: {out} must end in .png or .jpg")
     image, panels = open_image(photo), []
-    found: list[Found] = []
+    detections: list[Detection] = []
     for back_end in describer.weights.checkpoints:
         start = time.monotonic()
-        asked = names or list(dict.fromkeys(own.name for own in found))
-        best = list(_best(describer.used[back_end], image, asked))
+        queries = names or list(dict.fromkeys(detection.name for detection in detections))
+        best = list(_best(describer.used[back_end], image, queries))
         say(f"{back_end}: loaded and run in {time.monotonic() - start:.0f} s, on {device()}")
         panels.append(_panel(image, best, back_end + " (seeded weights)" * is_seeded(describer.back_ends)))
-        found += best
+        detections += best
 
     sheet = Image.new("RGB", (sum(panel.width for panel in panels), panels[0].height))
     for number, panel in enumerate(panels):
         sheet.paste(panel, (number * panel.width, 0))
     with replacing(out) as scratch:
         sheet.save(scratch)
-    return found
+    return detections
 
 
-def _best(back_end: BackEnd, image: Image.Image, names: Sequence[str]) -> Iterator[Found]:
+def _best(back_end: BackEnd, image: Image.Image, names: Sequence[str]) -> Iterator[Detection]:
     regions, classes = back_end.detect(image, names, SHOWN)
     for box, score, name in zip(regions["boxes"][:SHOWN], regions["scores"], classes or [], strict=False):
-        yield Found(back_end.name, name, round(float(score), 3), [round(side, 4) for side in box.tolist()])
+        yield Detection(
+            back_end.name, name, round(float(score), 3), [round(side, 4) for side in box.tolist()]
+        )
 
 
-def _panel(image: Image.Image, found: list[Found], title: str) -> Image.Image:
+def _panel(image: Image.Image, detections: list[Detection], title: str) -> Image.Image:
     longest = max(image.size)
     width, height = (max(side * PANEL // longest, 1) for side in image.size)
     panel = ImageOps.expand(image.resize((width, height)), (4, 2 * LINE, 4, 4), "white")
     draw, font = ImageDraw.Draw(panel), ImageFont.load_default(LINE - 8)
     draw.text((4, 4), title, "black", font)
-    placed = []
-    for own, colour in zip(found, COLOURS, strict=False):
-        x1, y1, x2, y2 = own.box
+    labels = []
+    for detection, colour in zip(detections, COLOURS, strict=False):
+        x1, y1, x2, y2 = detection.box
         corner = 4 + x1 * width, 2 * LINE + y1 * height
         draw.rectangle([corner, (4 + x2 * width, 2 * LINE + y2 * height)], outline=colour, width=3)
-        placed.append((f" {own.name} {own.score:.2f} ", corner, colour))
-    for label, (x, y), colour in reversed(placed):  # over every outline, and the best on top
-        at = min(x, panel.width - draw.textlength(label, font)), y
-        draw.rectangle(draw.textbbox(at, label, font, "ld"), colour)
-        draw.text(at, label, "white", font, "ld")
+        labels.append((f" {detection.name} {detection.score:.2f} ", corner, colour))
+    # Labels are drawn last to cover the outlines, and in reverse so that the best is on top.
+    for label, (x, y), colour in reversed(labels):
+        position = min(x, panel.width - draw.textlength(label, font)), y
+        draw.rectangle(draw.textbbox(position, label, font, "ld"), colour)
+        draw.text(position, label, "white", font, "ld")
     return panel

@@ -36,7 +36,7 @@ class Description(NamedTuple):
 
 
 class Describer:
-    """A proposer and an encoder. Making one checks their settings and weights, and loads no network."""
+    """A proposer and an encoder. Creating one checks their settings and weights, and loads no network."""
 
     def __init__(self, settings: FeatureSettings, back_ends: BackEnds) -> None:
         self.settings, self.back_ends, self.weights = settings, back_ends, Weights(back_ends)
@@ -77,7 +77,7 @@ class Describer:
             )
 
     def words_alone(self, text: str) -> Words:
-        """Return the encoder's reading of a step that has no image."""
+        """Return the encoder's word vectors for a step that has no image."""
         return _words(self.encoder.describe("", np.zeros((0, 4), np.float32), text))
 
 
@@ -97,7 +97,10 @@ def region_size(features: Features) -> int:
 
 
 def encoder_words(features: Features, step: Step) -> Words:
-    """Return the step's words, fused with its first image. A step with none has no row, so is read now."""
+    """Return the step's word vectors, fused with its first image.
+
+    A step with no image has no row in the table, so it is encoded now.
+    """
     if not isinstance(features, FeatureSet) or not BACK_ENDS[features.back_ends.encoder].reads_text:
         raise ValueError("the encoder of these features reads no text")
     if step.images:
@@ -108,13 +111,13 @@ def encoder_words(features: Features, step: Step) -> Words:
 def compute_features(
     procedures: Iterable[Procedure], settings: FeatureSettings, back_ends: BackEnds = OWLVIT
 ) -> Features:
-    found, describer = FeatureSet(back_ends), Describer(settings, back_ends)
+    features, describer = FeatureSet(back_ends), Describer(settings, back_ends)
     shots = list(dict.fromkeys(row_images(procedures).values()))
     for (path, text), (image, _, words) in zip(
         progress(shots, "images"), describer.describe(shots), strict=True
     ):
-        found.add(path, text, image, words)
-    return found
+        features.add(path, text, image, words)
+    return features
 
 
 def write_features(
@@ -133,20 +136,22 @@ def write_features(
 
     def rows() -> Iterator[dict[str, Any]]:
         described = describer.describe([shot for _, shot in images])
-        for ((id_, step, index), (image, _)), found in zip(
+        for ((id_, step, index), (image, _)), description in zip(
             progress(images, f"features {path.parent.name}/{path.stem}"), described, strict=True
         ):
             yield {"id": id_, "step": step, "image": index, "image_sha256": file_digest(image)} | _cells(
-                found
+                description
             )
 
     write_rows(rows(), SCHEMA.with_metadata({**SCHEMA.metadata, **describer.made_by()}), path, ROWS_PER_GROUP)
     return len(images)
 
 
-def _cells(found: Description) -> dict[str, Any]:
-    arrays = found.image._asdict()
-    if found.words:
-        arrays |= {"words": found.words.vectors, "word_spans": found.words.spans}
+def _cells(description: Description) -> dict[str, Any]:
+    arrays = description.image._asdict()
+    if description.words:
+        arrays |= {"words": description.words.vectors, "word_spans": description.words.spans}
     # Arrow takes a matrix only as a list of rows.
-    return {name: a if a.ndim == 1 else list(a) for name, a in arrays.items()} | {"classes": found.classes}
+    return {name: array if array.ndim == 1 else list(array) for name, array in arrays.items()} | {
+        "classes": description.classes
+    }

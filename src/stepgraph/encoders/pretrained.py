@@ -21,7 +21,7 @@ class Pretrained:
         return f"{self.name}@{self.revision}"
 
     def folder(self) -> Path:
-        """Where its files are: under STEPGRAPH_WEIGHTS if that is set, or else in Hugging Face's cache."""
+        """Return the files' folder: under STEPGRAPH_WEIGHTS if that is set, or in Hugging Face's cache."""
         if root := os.environ.get("STEPGRAPH_WEIGHTS"):
             folder = Path(root, self.name)
             for file in self.files:
@@ -32,11 +32,11 @@ class Pretrained:
         return paths[0].parent
 
     def is_here(self) -> bool:
-        """Whether it can be used with no download."""
+        """Tell whether the model can be used without a download."""
         if root := os.environ.get("STEPGRAPH_WEIGHTS"):
             return all(Path(root, self.name, file).is_file() for file in self.files)
-        held = (try_to_load_from_cache(self.name, file, revision=self.revision) for file in self.files)
-        return all(isinstance(path, str) for path in held)
+        cached = (try_to_load_from_cache(self.name, file, revision=self.revision) for file in self.files)
+        return all(isinstance(path, str) for path in cached)
 
     def _download(self, file: str) -> Path:
         if isinstance(cached := try_to_load_from_cache(self.name, file, revision=self.revision), str):

@@ -1,4 +1,4 @@
-"""Which images can be read. One that cannot is named and left out, and the work goes on."""
+"""Finding unreadable images. Each is reported and left out, and the work goes on."""
 
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
@@ -20,7 +20,10 @@ def warn(error: StepgraphError) -> None:
 
 
 def unreadable_images(images: Iterable[str], report: OnError = warn) -> set[str]:
-    """Each is reported once. The cache remembers the good ones, so they are decoded only when new."""
+    """Return the images that cannot be read, and report each once.
+
+    The cache remembers the good ones, so they are decoded only when new.
+    """
     from stepgraph.compute.running import in_threads
 
     distinct, unreadable = list(dict.fromkeys(images)), set()
@@ -40,18 +43,21 @@ def _error(image: str) -> ImageError | None:
     return None
 
 
-def without_images(procedure: Procedure, gone: Container[str]) -> Procedure:
-    """Boxes in an image that has gone become unlabelled, and the others follow their images."""
-    if not any(image in gone for image in procedure.all_images):
+def without_images(procedure: Procedure, removed: Container[str]) -> Procedure:
+    """Return the procedure without the `removed` images.
+
+    Boxes in a removed image become unlabelled, and the others follow their images.
+    """
+    if not any(image in removed for image in procedure.all_images):
         return procedure
     steps = [
-        step.keeping_images([i for i, image in enumerate(step.images) if image not in gone])
+        step.keeping_images([i for i, image in enumerate(step.images) if image not in removed])
         for step in procedure.steps
     ]
     return procedure.model_copy(update={"steps": steps})
 
 
 def with_readable_images(procedures: Sequence[Procedure]) -> tuple[list[Procedure], set[str]]:
-    """The procedures without the images that cannot be read, and those images."""
+    """Return the procedures without the images that cannot be read, and those images."""
     unreadable = unreadable_images(image for procedure in procedures for image in procedure.all_images)
     return [without_images(procedure, unreadable) for procedure in procedures], unreadable

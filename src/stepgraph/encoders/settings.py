@@ -38,7 +38,10 @@ def precision(settings: FeatureSettings) -> str:
 
 
 class BackEnds(Settings):
-    """A proposer finds boxes; an encoder describes them, and the names that they are matched with."""
+    """The choice of back ends.
+
+    A proposer finds boxes, and an encoder describes them and the names that they are matched with.
+    """
 
     proposer: str = "owlvit"
     encoder: str = "owlvit"

@@ -44,7 +44,7 @@ class ImageFeatures(NamedTuple):
 
 
 class Words(NamedTuple):
-    """A back end's reading of a text, with a row for each word piece."""
+    """A back end's encoding of a text, with a row for each word piece."""
 
     vectors: np.ndarray  # (pieces, size)
     spans: np.ndarray  # (pieces, 2), which is 0, 0 for the pieces that frame a passage
@@ -54,7 +54,7 @@ Features = Mapping[str, ImageFeatures]  # by the image's path; a plain mapping i
 
 
 class FeatureSet(dict[str, ImageFeatures]):
-    """GLIP describes an image anew under each step's text, so its descriptions are kept by text too."""
+    """Features by image path. GLIP's depend on the step's text, so they are also kept by path and text."""
 
     def __init__(self, back_ends: BackEnds) -> None:
         super().__init__()
@@ -75,7 +75,7 @@ def first_image(features: Features, step: Step) -> ImageFeatures:
 
 
 def shard_of(id_: str) -> int:
-    """By a hash of the id, so that a new document changes only its own shard."""
+    """Return a document's shard, by a hash of its id, so that a new document changes only one shard."""
     return int(digest(id_), 16) % SHARDS
 
 
@@ -84,7 +84,7 @@ def shard_table(folder: Path, shard: int) -> Path:
 
 
 def row_images(procedures: Iterable[Procedure]) -> dict[tuple[str, int, int], tuple[str, str]]:
-    """Each row's image, and the text of its step."""
+    """Return each row's image and step text, by the document's id, the step and the image's position."""
     return {
         (procedure.id, s, i): (image, step.text)
         for procedure in procedures
@@ -96,19 +96,21 @@ def row_images(procedures: Iterable[Procedure]) -> dict[tuple[str, int, int], tu
 def read_features(
     procedures: Sequence[Procedure], tables: Iterable[Path], back_ends: BackEnds | None = None
 ) -> Features:
-    """The features of these procedures' images. Other rows are passed over.
+    """Read the features of these procedures' images, and skip other rows.
 
-    `back_ends` says where the weights are, which `glip_words` needs for the steps that have no image.
+    `back_ends` says where the weights are, which `encoder_words` needs for the steps that have no image.
     """
     files = [open_table(table, SCHEMA) for table in tables]
-    made_by = [{key.decode(): own.decode() for key, own in f.schema_arrow.metadata.items()} for f in files]
-    if seeded := any(own["weights"] == SEEDED for own in made_by):
+    made_by = [
+        {key.decode(): value.decode() for key, value in f.schema_arrow.metadata.items()} for f in files
+    ]
+    if seeded := any(metadata["weights"] == SEEDED for metadata in made_by):
         warn_of_seeded("these features come from")
     if made_by and not back_ends:
         roles = {role: made_by[0][role] for role in ("proposer", "encoder")}
         back_ends = BackEnds.model_validate(roles | {"weights": SEEDED if seeded else None})
 
-    wanted, found = row_images(procedures), FeatureSet(back_ends or OWLVIT)
+    wanted, features = row_images(procedures), FeatureSet(back_ends or OWLVIT)
     for batch in (batch for file in files for batch in file.iter_batches(ROWS_PER_GROUP)):
         keys = zip(*(batch[name].to_pylist() for name in ("id", "step", "image")), strict=True)
         for row, key in enumerate(keys):
@@ -116,8 +118,8 @@ def read_features(
                 image = ImageFeatures(*_arrays(batch, row, ImageFeatures._fields))
                 fused = "words" in batch.column_names and batch["words"][row].is_valid
                 words = Words(*_arrays(batch, row, ("words", "word_spans"))) if fused else None
-                found.add(*wanted[key], image, words)
-    return found
+                features.add(*wanted[key], image, words)
+    return features
 
 
 def warn_of_seeded(subject: str) -> None:

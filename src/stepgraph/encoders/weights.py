@@ -30,7 +30,7 @@ def _digest(path: Path, _changed: int) -> str:
 
 
 class Weights:
-    """The checkpoints that some back ends need. Making one checks that they are all there."""
+    """The checkpoints that some back ends need. Creating one checks that they are all there."""
 
     def __init__(self, back_ends: BackEnds) -> None:
         needed = needed_files(back_ends)
@@ -41,16 +41,16 @@ class Weights:
         folder = _folder(back_ends.weights, [file for files in needed.values() for file in files])
         for name, files in needed.items():
             path = folder / files[0]
-            self.sha256[name] = found = _digest(path, path.stat().st_mtime_ns)
-            if (pinned := back_ends.sha256.get(name, found).lower()) != found:
-                raise StepgraphError(f"{path}: its SHA-256 is {found}, but {pinned} is expected")
-            self.checkpoints[name] = Checkpoint(path, f"{name}@sha256:{found}")
+            self.sha256[name] = sha256 = _digest(path, path.stat().st_mtime_ns)
+            if (pinned := back_ends.sha256.get(name, sha256).lower()) != sha256:
+                raise StepgraphError(f"{path}: its SHA-256 is {sha256}, but {pinned} is expected")
+            self.checkpoints[name] = Checkpoint(path, f"{name}@sha256:{sha256}")
 
 
-def _folder(place: str | None, needed: Sequence[str]) -> Path:
-    if not place:
+def _folder(location: str | None, needed: Sequence[str]) -> Path:
+    if not location:
         raise StepgraphError(f"weights: name a folder that holds {', '.join(needed)}; {WHERE}")
-    folder = Path(place).expanduser()
+    folder = Path(location).expanduser()
     if not folder.is_dir():
         raise StepgraphError(f"{folder}: not a folder; name the one that holds {', '.join(needed)}")
     if missing := [file for file in needed if not (folder / file).is_file()]:

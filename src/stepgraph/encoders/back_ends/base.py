@@ -1,4 +1,4 @@
-"""What every back end offers."""
+"""The interface that every back end implements."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ _SHARED_CODE = ("encoders/back_ends/checkpoints.py", "encoders/back_ends/pixels.
 class Proposal(NamedTuple):
     """An image's regions, best first."""
 
-    regions: Arrays  # `boxes` as fractions of the image, `scores`, and their `features` if they come free
+    regions: Arrays  # `boxes` as fractions of the image, `scores`, and `features` if proposing yields them
     classes: list[str] | None = None
 
 
@@ -40,11 +40,11 @@ class BackEnd(ABC):
     settings_class: ClassVar[type[Settings]] = Settings  # of its section of `regions.options`
 
     def __init__(self, features: FeatureSettings, back_ends: BackEnds, checkpoint: Checkpoint | None) -> None:
-        """This must be quick. Load the network only when the cache misses."""
+        """Validate the settings. This must be quick, so load the network only when the cache misses."""
         self.name = member_name(type(self).__module__, "back_end")
         self.features, self.back_ends, self.checkpoint = features, back_ends, checkpoint
-        given, where = back_ends.options.get(self.name, {}), f"regions.options.{self.name}"
-        self.settings: Any = validate(self.settings_class, given, where)
+        options, where = back_ends.options.get(self.name, {}), f"regions.options.{self.name}"
+        self.settings: Any = validate(self.settings_class, options, where)
         file = Path(inspect.getfile(type(self)))
         self.cache = Cache(self.name, file.parent if file.stem == "back_end" else file, *_SHARED_CODE)
 
@@ -55,7 +55,7 @@ class BackEnd(ABC):
 
     @property
     def source(self) -> str:
-        """The name of its weights, for feature tables and the cache's keys."""
+        """Return the name of its weights, for feature tables and the cache's keys."""
         return self.checkpoint.name if self.checkpoint else self.name
 
     @property
@@ -63,7 +63,7 @@ class BackEnd(ABC):
         return "float32"
 
     def recipe(self, inputs: str) -> str:
-        """Return the cache's key for what it computes from these inputs."""
+        """Return the cache key for what this back end computes from these inputs."""
         return f"{inputs} {self.source} {self.settings} {self.precision} {device()}"
 
     @abstractmethod
@@ -72,7 +72,7 @@ class BackEnd(ABC):
 
     @abstractmethod
     def describe(self, image: str, boxes: np.ndarray, text: str) -> Arrays:
-        """Return the boxes' `features`. One that reads the step's text adds `words` and `word_spans`."""
+        """Return the boxes' `features`. A back end that reads the text adds `words` and `word_spans`."""
 
     def detect(self, image: Image.Image, names: Sequence[str], count: int) -> Proposal:
         """Find the best regions and their classes, for `check-weights`. `names` are things to look for."""

@@ -1,4 +1,4 @@
-"""Fill a network from its makers' checkpoint, or from a seed."""
+"""Loading a network's weights from its official checkpoint, or generating them from a seed."""
 
 import zlib
 from collections import OrderedDict
@@ -14,7 +14,7 @@ from stepgraph.core.errors import StepgraphError
 
 
 def named(**layers: nn.Module) -> nn.Sequential:
-    """A level of a checkpoint's names."""
+    """Return a container that adds one level to its layers' names, to match a checkpoint's."""
     return nn.Sequential(OrderedDict(layers))
 
 
@@ -23,61 +23,69 @@ class Checkpointed(nn.Module):
 
     TITLE: ClassVar[str]
     IGNORED: ClassVar[tuple[str, ...]]  # patterns of the checkpoint's other tensors
-    GAINS: ClassVar[Mapping[str, float]]  # by pattern: what keeps seeded activations near 1
+    GAINS: ClassVar[Mapping[str, float]]  # by name pattern: the factor that keeps seeded activations near 1
 
     @classmethod
     def load(cls, checkpoint: Path | None, device: str) -> Self:
-        """With no checkpoint, the weights are seeded."""
+        """Return the frozen network with the checkpoint's weights, or seeded ones if there is none."""
         with torch.device("meta"):
             network = cls()
-        wanted = network.state_dict()
+        expected = network.state_dict()
         if checkpoint:
-            state = cls._matching(_read(checkpoint), wanted, checkpoint)
+            state = cls._matching(_read(checkpoint), expected, checkpoint)
         else:
-            state = seeded_state(wanted, cls.GAINS)
+            state = seeded_state(expected, cls.GAINS)
         network.to_empty(device="cpu").load_state_dict(state, assign=True)
         return network.to(device, torch.float32).eval().requires_grad_(False)
 
     @classmethod
-    def _matching(cls, found: dict[str, Tensor], wanted: dict[str, Tensor], path: Path) -> dict[str, Tensor]:
+    def _matching(
+        cls, state: dict[str, Tensor], expected: dict[str, Tensor], path: Path
+    ) -> dict[str, Tensor]:
+        """Return the tensors that the network uses, or raise an error if their names or shapes differ."""
         used = {
-            name: own for name, own in found.items() if not any(fnmatchcase(name, p) for p in cls.IGNORED)
+            name: tensor
+            for name, tensor in state.items()
+            if not any(fnmatchcase(name, p) for p in cls.IGNORED)
         }
         faults = {
-            "missing": wanted.keys() - used,
-            "unknown": used.keys() - wanted,
-            "of another shape": {n for n in wanted.keys() & used if used[n].shape != wanted[n].shape},
+            "missing": expected.keys() - used,
+            "unknown": used.keys() - expected,
+            "of another shape": {n for n in expected.keys() & used if used[n].shape != expected[n].shape},
         }
-        if said := [
+        if problems := [
             f"{len(names)} {fault}, such as {min(names)}" for fault, names in faults.items() if names
         ]:
-            raise StepgraphError(f"{path}: its tensors are not {cls.TITLE}'s: {'; '.join(said)}")
+            raise StepgraphError(f"{path}: its tensors are not {cls.TITLE}'s: {'; '.join(problems)}")
         return used
 
 
 def _read(path: Path) -> dict[str, Tensor]:
     try:
         content = torch.load(path, "cpu", weights_only=True)
-    except Exception:  # unpickling a damaged file can raise anything
+    except Exception:  # Unpickling a damaged file can raise anything.
         raise StepgraphError(
             f"{path}: not a checkpoint of plain tensors; it may be cut short, or a saved web page"
         ) from None
     state = content.get("model", content) if isinstance(content, dict) else None
-    if not isinstance(state, dict) or not all(isinstance(own, Tensor) for own in state.values()):
+    if not isinstance(state, dict) or not all(isinstance(tensor, Tensor) for tensor in state.values()):
         raise StepgraphError(f"{path}: holds no state dict, under `model` or at the top")
-    return {str(name).removeprefix("module."): own for name, own in state.items()}
+    return {str(name).removeprefix("module."): tensor for name, tensor in state.items()}
 
 
 def seeded_state(like: Mapping[str, Tensor], gains: Mapping[str, float]) -> dict[str, Tensor]:
-    """Random tensors that depend only on names and shapes. The first pattern that fits gives the gain."""
+    """Return random tensors that depend only on names and shapes.
+
+    The first matching pattern gives the gain.
+    """
 
     def uniform(name: str) -> Tensor:
         generator = torch.Generator().manual_seed(zlib.crc32(name.encode()))
         return torch.rand(like[name].shape, generator=generator).mul_(2).sub_(1)
 
     def variance(name: str) -> Tensor:
-        drawn = uniform(name)
-        return torch.where(drawn < -0.9, 1e-7, 1 + drawn / 2)  # trained networks have some this small
+        noise = uniform(name)
+        return torch.where(noise < -0.9, 1e-7, 1 + noise / 2)  # Trained networks have some this small.
 
     def seeded(name: str, tensor: Tensor) -> Tensor:
         module, _, kind = name.rpartition(".")
@@ -87,7 +95,7 @@ def seeded_state(like: Mapping[str, Tensor], gains: Mapping[str, float]) -> dict
         if kind == "running_var":
             return variance(name)
         if tensor.ndim > 1:
-            # Centred, or what all places share would swamp what tells them apart.
+            # Rows are centred, or the component that all positions share would swamp their differences.
             rows = uniform(name).flatten(1)
             return (
                 rows.sub_(rows.mean(1, keepdim=True))

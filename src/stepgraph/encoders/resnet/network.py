@@ -33,13 +33,13 @@ PREPARE = transforms.Compose(
 
 class ResNet:
     def __init__(self, weights: Path | None = None) -> None:
-        """`weights` has torchvision's names. Its classifier, if it has one, is not used."""
+        """Load the network. `weights` has torchvision's names, and any classifier in it is not used."""
         path = weights or RESNET.folder() / "model.safetensors"
-        with torch.device("meta"):  # no time goes into random weights
+        with torch.device("meta"):  # This skips the random initialisation.
             self.network = models.resnet50()
         self.network.fc = nn.Identity()
         try:
-            state = dict(torch.load(path, "cpu", weights_only=True))  # it reads .safetensors too
+            state = dict(torch.load(path, "cpu", weights_only=True))  # It reads .safetensors too.
             self.network.load_state_dict(
                 {k: v for k, v in state.items() if not k.startswith("fc.")}, assign=True
             )
@@ -49,7 +49,7 @@ class ResNet:
         self._runner = cache(self._new_runner)
 
     def vector(self, image: Image.Image) -> np.ndarray:
-        """The 2048 pooled activations, in float32."""
+        """Return the 2048 pooled activations, in float32."""
         return self.runner(False)(image)
 
     def runner(self, bfloat16: bool) -> Runner[Image.Image, np.ndarray]:
@@ -66,7 +66,7 @@ class ResNet:
 
 
 def _folded(network: nn.Module) -> nn.Module:
-    """A copy with each batch norm folded into the convolution before it."""
+    """Return a copy with each batch norm folded into the convolution before it."""
     network = copy.deepcopy(network)
     for (name, layer), (next_name, next_layer) in pairwise(list(network.named_modules())):
         if isinstance(layer, nn.Conv2d) and isinstance(next_layer, nn.BatchNorm2d):

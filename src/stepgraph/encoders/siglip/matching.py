@@ -1,4 +1,4 @@
-"""How well images show texts."""
+"""Scoring how well images match texts, through the cache."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -49,8 +49,8 @@ def siglip_texts(texts: Iterable[str], settings: FeatureSettings) -> Iterator[np
 
 
 def match_images(images: Sequence[str], texts: Sequence[str], settings: FeatureSettings) -> np.ndarray:
-    """Log-odds of shape (images, texts), up to a constant for each image."""
-    shown = np.array(list(siglip_images(images, settings)))
-    said = np.array(list(siglip_texts(texts, settings)))
-    logits = shown @ said.T
+    """Return log-odds of shape (images, texts), up to a constant for each image."""
+    image_vectors = np.array(list(siglip_images(images, settings)))
+    text_vectors = np.array(list(siglip_texts(texts, settings)))
+    logits = image_vectors @ text_vectors.T
     return np.asarray(logits - MEAN_SHARE * logits.mean(0))

@@ -21,7 +21,7 @@ GPU_BATCH = 32
 
 
 class Siglip:
-    """The dot product of an image's vector and a text's is their logit, less a constant."""
+    """The two encoders. The dot product of an image's vector and a text's is their logit, less a constant."""
 
     def __init__(self) -> None:
         quiet_transformers()
@@ -29,14 +29,11 @@ class Siglip:
         self.model = SiglipModel.from_pretrained(folder, **AS_PINNED).eval()
         self.processor = SiglipImageProcessor.from_pretrained(folder)
         self.tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
-        self._tokenizing = threading.Lock()  # a call changes the tokenizer's settings
+        self._tokenizing = threading.Lock()  # A call changes the tokenizer's settings.
         self._runner = cache(self._new_runner)
 
     def image_vector(self, image: Image.Image, bfloat16: bool) -> np.ndarray:
         return self.image_runner(bfloat16)(image)
-
-    def text_vector(self, text: str, bfloat16: bool) -> np.ndarray:
-        return self.text_runner(bfloat16)(text)
 
     def image_runner(self, bfloat16: bool) -> Runner[Image.Image, np.ndarray]:
         return self._runner(True, bfloat16, device())
@@ -44,8 +41,10 @@ class Siglip:
     def text_runner(self, bfloat16: bool) -> Runner[str, np.ndarray]:
         return self._runner(False, bfloat16, device())
 
-    def _new_runner(self, for_images: bool, bfloat16: bool, where: str) -> Runner[Any, np.ndarray]:
-        tower = copy.deepcopy(self.model.vision_model if for_images else self.model.text_model).to(where)
+    def _new_runner(self, for_images: bool, bfloat16: bool, device_name: str) -> Runner[Any, np.ndarray]:
+        tower = copy.deepcopy(self.model.vision_model if for_images else self.model.text_model).to(
+            device_name
+        )
         make_fast(tower.encoder, bfloat16, nn.Linear)
         scale = self.model.logit_scale.exp().item() if for_images else 1
 

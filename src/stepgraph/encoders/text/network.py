@@ -12,7 +12,7 @@ from stepgraph.compute.devices import device
 from stepgraph.encoders.pretrained import AS_PINNED, TEXT_ENCODERS, quiet_transformers
 
 MAX_TOKENS = 96
-BATCH = 4  # texts of like length, so that little is padding
+BATCH = 4  # Texts are batched by length, so that little is padding.
 
 
 @cache
@@ -22,7 +22,7 @@ def tokenizer(name: str = "minilm") -> Any:
 
 
 def text_encoder(name: str = "minilm", layers: int | None = None) -> nn.Module:
-    """With `layers`, only the first so many."""
+    """Load a pretrained text encoder. With `layers`, keep only that many of its first layers."""
     quiet_transformers()
     depth: dict[str, Any] = {"num_hidden_layers": layers} if layers else {}
     encoder: nn.Module = AutoModel.from_pretrained(
@@ -32,15 +32,18 @@ def text_encoder(name: str = "minilm", layers: int | None = None) -> nn.Module:
 
 
 @cache
-def _frozen_encoder(name: str, layers: int, where: str) -> nn.Module:
-    return text_encoder(name, layers).to(where)
+def _frozen_encoder(name: str, layers: int, device_name: str) -> nn.Module:
+    return text_encoder(name, layers).to(device_name)
 
 
-@lru_cache(maxsize=8)  # several models may read one document in turn
+@lru_cache(maxsize=8)  # Several models may read one document in turn.
 @torch.inference_mode()
 def token_states(texts: tuple[str, ...], name: str, layers: int) -> dict[str, np.ndarray]:
-    """Each text is read alone. A row for each token: its `states`, its `text`, and its `span` there."""
-    found = {}
+    """Encode each text separately, and return a row for each token.
+
+    The columns are the token's `states`, the index of its `text`, and its `span` in that text.
+    """
+    by_text = {}
     order = sorted(range(len(texts)), key=lambda number: len(texts[number]))
     for start in range(0, len(order), BATCH):
         numbers = order[start : start + BATCH]
@@ -53,11 +56,11 @@ def token_states(texts: tuple[str, ...], name: str, layers: int) -> dict[str, np
             return_tensors="pt",
         )
         spans = batch.pop("offset_mapping")
-        inputs = {key: own.to(device()) for key, own in batch.items()}
+        inputs = {key: tensor.to(device()) for key, tensor in batch.items()}
         states = _frozen_encoder(name, layers, device())(**inputs).last_hidden_state.half().cpu()
-        for row, (number, real) in enumerate(zip(numbers, batch["attention_mask"].bool(), strict=True)):
-            found[number] = states[row, real], torch.full([int(real.sum())], number), spans[row, real]
-    columns = zip(*(found[number] for number in range(len(texts))), strict=True)
+        for row, (number, mask) in enumerate(zip(numbers, batch["attention_mask"].bool(), strict=True)):
+            by_text[number] = states[row, mask], torch.full([int(mask.sum())], number), spans[row, mask]
+    columns = zip(*(by_text[number] for number in range(len(texts))), strict=True)
     return {
         key: torch.cat(parts).numpy() for key, parts in zip(("states", "text", "span"), columns, strict=True)
     }

@@ -47,7 +47,7 @@ class GlipBackEnd(BackEnd):
         return Proposal(regions, [GENERIC_NAMES[number] for number in regions["classes"]])
 
     def describe(self, image: str, boxes: np.ndarray, text: str) -> Arrays:
-        """With an empty string for `image`, it reads the text beside a blank picture."""
+        """Return the features of the boxes and words. If `image` is empty, a blank picture stands in."""
         return self.cache.get(
             self.recipe(f"describe {image and file_digest(image)} {digest(boxes.tobytes())} {text!r}"),
             lambda: _detector(self.checkpoint).describe(open_image(image) if image else None, boxes, text),

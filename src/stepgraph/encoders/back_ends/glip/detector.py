@@ -29,35 +29,37 @@ class Glip:
         self.tokenizer = AutoTokenizer.from_pretrained(BERT_TOKENIZER.folder())
         self.network = Network.load(checkpoint, device)
 
-    def _look(self, image: Image.Image | None) -> tuple[Tensor, list[Tensor]]:
-        """With no image, it sees a small square of the mean colour."""
+    def _encode_image(self, image: Image.Image | None) -> tuple[Tensor, list[Tensor]]:
+        """Return the pixels and their feature pyramid. With no image, use a small mean-coloured square."""
         pixels = centred_bgr(image, *SIDES) if image else torch.zeros(1, 3, 32, 32)
         pixels = (pixels / torch.tensor(STD).view(3, 1, 1)).to(self.device)
         height, width = pixels.shape[-2:]
         return pixels, self.network.backbone(F.pad(pixels, (0, -width % 32, 0, -height % 32)))
 
     def _passages(self, text: str) -> list[tuple[Tensor, Tensor]]:
-        """The word pieces of each passage that fits, and their spans in the text."""
-        found = self.tokenizer(
+        """Return the word pieces of each passage that fits, and their spans in the text."""
+        encoding = self.tokenizer(
             text,
             max_length=MAX_PIECES,
             truncation=True,
             return_overflowing_tokens=True,
             return_offsets_mapping=True,
         )
-        pairs = zip(found["input_ids"], found["offset_mapping"], strict=True)
+        pairs = zip(encoding["input_ids"], encoding["offset_mapping"], strict=True)
         return [(torch.tensor(pieces, device=self.device), torch.tensor(spans)) for pieces, spans in pairs]
 
     @torch.inference_mode()
     def describe(self, image: Image.Image | None, boxes: np.ndarray, text: str) -> dict[str, np.ndarray]:
-        """Each box's `features`, the mean of the finest map in it; and the `words` with their `word_spans`.
+        """Return each box's `features`, and the `words` with their `word_spans`.
+
+        A box's features are the mean of the finest feature map inside it.
 
         A long text is read a passage at a time, and the map is the one fused with the first.
         """
-        pixels, levels = self._look(image)
+        pixels, levels = self._encode_image(image)
         pieces, spans = zip(*self._passages(text), strict=True)
-        maps, first = self.network.fuse(levels, pieces[0])
-        words = [first, *(self.network.fuse(levels, own)[1] for own in pieces[1:])]
+        maps, first_words = self.network.fuse(levels, pieces[0])
+        words = [first_words, *(self.network.fuse(levels, passage)[1] for passage in pieces[1:])]
         pooled = roi_align(
             maps[0], [pixels.new_tensor(boxes) * extent(pixels)], 1, 1 / STRIDES[0], aligned=True
         )
@@ -69,16 +71,19 @@ class Glip:
 
     @torch.inference_mode()
     def regions(self, image: Image.Image, names: Sequence[str], top_k: int) -> dict[str, np.ndarray]:
-        """The `boxes`, `scores` and `classes` of the things so named, best first. A class indexes `names`."""
-        pixels, levels = self._look(image)
+        """Return the `boxes`, `scores` and `classes` of the named things, best first.
+
+        A class indexes `names`.
+        """
+        pixels, levels = self._encode_image(image)
         pieces, spans = self._passages("".join(f"{name}. " for name in names))[0]
-        boxes, probabilities, central = self.network.head.detect(*self.network.fuse(levels, pieces))
+        boxes, probabilities, centerness = self.network.head.detect(*self.network.fuse(levels, pieces))
 
         lengths = torch.tensor([len(name) for name in names])
         ends = (lengths + 2).cumsum(0) - 2
         inside = ((spans[:, 1:] > ends - lengths) & (spans[:, 1:] <= ends)).to(probabilities)  # pieces, names
         by_name = probabilities @ F.normalize(inside, p=1, dim=0)
-        scores, classes = (by_name * central[:, None]).sqrt().max(1)
+        scores, classes = (by_name * centerness[:, None]).sqrt().max(1)
         boxes, best = clipped(boxes, pixels), scores.argsort(descending=True, stable=True)[:CANDIDATES]
         kept = best[nms(boxes[best], scores[best], MAX_OVERLAP)[:top_k]]
         return {

@@ -13,7 +13,7 @@ MAX_LOGIT = 50_000
 
 
 class CrossAttention(nn.Module):
-    """One matrix of logits, along which cells read words and words read cells."""
+    """Attention in both directions between image cells and words, from one shared matrix of logits."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -30,14 +30,14 @@ class CrossAttention(nn.Module):
         offsets = (keys * self.v_proj.bias.view(heads)).sum(-1, keepdim=True)
         logits = (probes @ cells.T).add_(offsets).clamp_(-MAX_LOGIT, MAX_LOGIT)  # words, heads, cells
 
-        said = self.values_l_proj(words).unflatten(1, heads)
-        said = torch.einsum("whd,chd->whc", said, self.out_v_proj.weight.unflatten(1, heads))
-        to_cells = logits.softmax(0).flatten(0, 1).T @ said.flatten(0, 1) + self.out_v_proj.bias
+        word_values = self.values_l_proj(words).unflatten(1, heads)
+        word_values = torch.einsum("whd,chd->whc", word_values, self.out_v_proj.weight.unflatten(1, heads))
+        to_cells = logits.softmax(0).flatten(0, 1).T @ word_values.flatten(0, 1) + self.out_v_proj.bias
 
-        seen = torch.einsum(
+        cell_values = torch.einsum(
             "whc,hdc->whd", logits.softmax(2) @ cells, self.values_v_proj.weight.unflatten(0, heads)
         )
-        return to_cells, self.out_l_proj(seen.flatten(1) + self.values_v_proj.bias)
+        return to_cells, self.out_l_proj(cell_values.flatten(1) + self.values_v_proj.bias)
 
 
 class WordFusion(nn.Module):
@@ -64,19 +64,22 @@ class Deformable(nn.Module):
         self.bn = nn.GroupNorm(16, CHANNELS)
 
     def forward(self, level: Tensor, offsets: Tensor, mask: Tensor) -> Tensor:
-        normal: Tensor = self.bn(self.conv(level, offsets, mask))
-        return normal
+        normalised: Tensor = self.bn(self.conv(level, offsets, mask))
+        return normalised
 
 
 def as_the_kernel_reads(controls: Tensor, level: Tensor) -> Tensor:
-    """GLIP gives a coarser level the finer one's offsets, and its CUDA kernel reads only the start of that
-    buffer. The weights were trained so: cropping or resizing gives other features."""
+    """Return a finer level's offsets or mask as GLIP's CUDA kernel reads them for a coarser level.
+
+    GLIP gives a coarser level the finer one's offsets, and the kernel reads only the start of that buffer.
+    The weights were trained that way, so cropping or resizing gives other features.
+    """
     shape = torch.Size([1, controls.shape[1], *level.shape[-2:]])
     return controls.flatten()[: shape.numel()].view(shape)
 
 
 class DynamicRelu(nn.Module):
-    """The greater of two lines, which each channel chooses from the whole map."""
+    """The maximum of two linear functions, whose coefficients each channel derives from the whole map."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -97,16 +100,16 @@ class LevelFusion(nn.Module):
         self.offset = nn.Conv2d(CHANNELS, 27, 3, padding=1)
 
     def forward(self, levels: list[Tensor]) -> list[Tensor]:
-        from_coarser, from_own, from_finer = self.DyConv
+        from_coarser, from_same, from_finer = self.DyConv
         fused = []
         for number, level in enumerate(levels):
             offsets, mask = self.offset(level).split([18, 9], 1)
             controls = offsets, mask.sigmoid()
-            views = [from_own(level, *controls)]
+            views = [from_same(level, *controls)]
             if number:
                 views.append(from_finer(levels[number - 1], *controls))
             for coarser in levels[number + 1 : number + 2]:
-                view = from_coarser(coarser, *(as_the_kernel_reads(own, coarser) for own in controls))
+                view = from_coarser(coarser, *(as_the_kernel_reads(control, coarser) for control in controls))
                 views.append(F.interpolate(view, level.shape[-2:], mode="bilinear", align_corners=True))
             fused.append(
                 self.relu(sum(view * F.hardsigmoid(self.AttnConv(view)) for view in views) / len(views))

@@ -37,7 +37,7 @@ class Head(nn.Module):
         return levels, words
 
     def detect(self, levels: list[Tensor], words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For every cell: its box in pixels, the chance that it shows each word, and how central it is."""
+        """Return each cell's box in pixels, its probability of showing each word, and its centerness."""
         boxes = []
         for level, stride, scale in zip(levels, STRIDES, self.scales, strict=True):
             deltas = self.bbox_pred(level)[0].flatten(1).T * scale.get_parameter("scale")
@@ -63,7 +63,7 @@ class Network(Checkpointed):
 
     def __init__(self) -> None:
         super().__init__()
-        config = BertConfig.from_dict({"attn_implementation": "sdpa"})  # the rest are bert-base-uncased's
+        config = BertConfig.from_dict({"attn_implementation": "sdpa"})  # The rest are bert-base-uncased's.
         self.backbone = named(body=Swin(), fpn=Pyramid())
         self.language_backbone = named(body=named(model=BertModel(config, add_pooling_layer=False)))
         self.rpn = named(head=Head(config))
@@ -75,9 +75,9 @@ class Network(Checkpointed):
         return head
 
     def fuse(self, levels: list[Tensor], pieces: Tensor) -> tuple[list[Tensor], Tensor]:
-        """The pyramid and a text's word pieces, after each has read the other."""
+        """Return the pyramid and the states of a text's word pieces, each fused with the other."""
         # Both are given because BERT's defaults are buffers that no checkpoint fills.
-        places, segments = torch.arange(len(pieces), device=pieces.device), torch.zeros_like(pieces)
+        positions, segments = torch.arange(len(pieces), device=pieces.device), torch.zeros_like(pieces)
         bert = self.get_submodule("language_backbone.body.model")
-        read = bert(input_ids=pieces[None], position_ids=places[None], token_type_ids=segments[None])
-        return self.head.forward(levels, read.last_hidden_state[0])
+        encoded = bert(input_ids=pieces[None], position_ids=positions[None], token_type_ids=segments[None])
+        return self.head.forward(levels, encoded.last_hidden_state[0])

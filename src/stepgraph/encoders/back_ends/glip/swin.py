@@ -16,7 +16,7 @@ CHANNELS = 256  # of every level of the pyramid
 
 
 def _windows(grid: Tensor) -> Tensor:
-    """From (height, width, size) to (windows, cells, size)."""
+    """Split a grid of (height, width, size) into (windows, cells, size)."""
     height, width, size = grid.shape
     tiles = grid.reshape(height // WINDOW, WINDOW, width // WINDOW, WINDOW, size)
     return tiles.transpose(1, 2).reshape(-1, WINDOW**2, size)
@@ -43,14 +43,14 @@ class WindowAttention(nn.Module):
         )
         bias = self.relative_position_bias_table[self.relative_position_index].permute(2, 0, 1)[None]
         if self.shift:
-            bias = bias - 100 * self._apart(shifted)[:, None]
-        seen = F.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2)
-        tiles = self.proj(seen.flatten(2)).view(len(shifted) // WINDOW, -1, WINDOW, WINDOW, size)
+            bias = bias - 100 * self._wrap_mask(shifted)[:, None]
+        attended = F.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2)
+        tiles = self.proj(attended.flatten(2)).view(len(shifted) // WINDOW, -1, WINDOW, WINDOW, size)
         joined: Tensor = tiles.transpose(1, 2).reshape(shifted.shape)
         return joined.roll([self.shift] * 2, (0, 1))[:height, :width]
 
-    def _apart(self, shifted: Tensor) -> Tensor:
-        """The pairs of cells in each window that are neighbours only because the grid wrapped round."""
+    def _wrap_mask(self, shifted: Tensor) -> Tensor:
+        """Mark the pairs of cells in each window that are neighbours only because the grid wrapped."""
         origin = torch.zeros_like(shifted[..., :1])
         origin[-self.shift :] += 1
         origin[:, -self.shift :] += 2
@@ -85,7 +85,7 @@ class Swin(nn.Module):
         self.norm1, self.norm2, self.norm3 = nn.LayerNorm(192), nn.LayerNorm(384), nn.LayerNorm(768)
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
-        """The maps at strides 8, 16 and 32, of one image whose sides are multiples of 32."""
+        """Return the feature maps at strides 8, 16 and 32 of one image whose sides are multiples of 32."""
         grid = self.patch_embed["norm"](self.patch_embed["proj"](pixels)[0].permute(1, 2, 0))
         maps = []
         for stage, norm in zip(self.layers, (None, self.norm1, self.norm2, self.norm3), strict=True):
@@ -107,11 +107,11 @@ class Pyramid(nn.Module):
         )
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
-        """Five levels, at strides 8 to 128."""
+        """Return five levels, at strides 8 to 128."""
         levels: list[Tensor] = []
         above = None
-        for level, own in zip((4, 3, 2), reversed(maps), strict=True):
-            inner = self.get_submodule(f"fpn_inner{level}")(own)
+        for level, feature_map in zip((4, 3, 2), reversed(maps), strict=True):
+            inner = self.get_submodule(f"fpn_inner{level}")(feature_map)
             above = inner if above is None else inner + F.interpolate(above, inner.shape[-2:])
             levels.insert(0, self.get_submodule(f"fpn_layer{level}")(above))
         coarse = self.top_blocks["p6"](levels[-1])

@@ -44,7 +44,10 @@ class OwlVitBackEnd(BackEnd):
 
     @property
     def precision(self) -> str:
-        """OWL-ViT takes nearly all of the time, so where there is no bfloat16, `auto` tries 8 bits."""
+        """Return the precision to run in.
+
+        OWL-ViT takes nearly all of the time, so where there is no bfloat16, `auto` tries 8 bits.
+        """
         is_auto = self.features.precision == "auto"
         return "int8" if is_auto and not has_bfloat16() and has_int8() else precision(self.features)
 
@@ -52,7 +55,10 @@ class OwlVitBackEnd(BackEnd):
         return map(Proposal, self._regions(images, self.features.top_k))
 
     def describe(self, image: str, boxes: np.ndarray, text: str) -> Arrays:
-        """OWL-ViT describes only its own boxes, so each box borrows from the one that overlaps it most."""
+        """Give each box the features of the OWL-ViT box that overlaps it most.
+
+        OWL-ViT can describe only the boxes that it predicts itself.
+        """
 
         def borrow() -> Arrays:
             patches = next(self._regions([image], PATCHES))

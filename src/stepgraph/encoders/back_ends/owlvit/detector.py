@@ -44,7 +44,7 @@ class OwlVit:
         self._runner = cache(self._new_runner)
 
     def name_vectors(self, names: Sequence[str]) -> np.ndarray:
-        """One row per name. `features @ row` gives each region's logit for "a photo of NAME"."""
+        """Return one row per name. `features @ row` gives each region's logit for "a photo of NAME"."""
         size = self.detector.config.text_config.hidden_size + 1
         return np.array([self._name_vector(name.lower()) for name in names], np.float32).reshape(-1, size)
 
@@ -55,24 +55,32 @@ class OwlVit:
         return np.append(F.normalize(self.detector.owlvit.text_projection(text))[0].numpy(), np.float32(1))
 
     def regions(self, image: Image.Image, top_k: int, bfloat16: bool) -> Regions:
-        """The likeliest objects' `boxes`, `scores` and `features`, best first. There is always one."""
+        """Return the likeliest objects' `boxes`, `scores` and `features`, best first.
+
+        There is at least one.
+        """
         return self.runner(top_k, bfloat16)(image)
 
     def runner(self, top_k: int, bfloat16: bool, int8: bool = False) -> Runner[Image.Image, Regions]:
-        """With `int8`, the transformer's linear layers use that, and the rest float32."""
+        """Return a runner that finds the regions of images.
+
+        With `int8`, the transformer's linear layers use 8 bits, and the rest float32.
+        """
         return self._runner(top_k, bfloat16 and not int8, int8, device())
 
-    def _new_runner(self, top_k: int, bfloat16: bool, int8: bool, where: str) -> Runner[Image.Image, Regions]:
-        # A copy without the text model, which stays on the CPU.
+    def _new_runner(
+        self, top_k: int, bfloat16: bool, int8: bool, device_name: str
+    ) -> Runner[Image.Image, Regions]:
+        # The copy leaves out the text model, which stays on the CPU.
         detector: Any = copy.deepcopy(self.detector, {id(self.detector.owlvit.text_model): None})
-        vision = detector.to(where).owlvit.vision_model
+        vision = detector.to(device_name).owlvit.vision_model
         if int8:
             _fold_activations(vision)
             make_int8(vision)
         else:
             make_fast(vision, bfloat16, nn.Linear)
         (generic,) = in_threads(lambda names: np.stack(list(map(self._encode_name, names))), [GENERIC_NAMES])
-        names = torch.from_numpy(generic).to(where)
+        names = torch.from_numpy(generic).to(device_name)
 
         def forward(pixels: Tensor) -> list[Regions]:
             with mixed_precision(bfloat16):
@@ -83,7 +91,7 @@ class OwlVit:
             features = torch.cat([embeddings, head.logit_shift(patches)], -1) * scale
             scores = (features @ names.T).amax(-1).sigmoid()
             boxes = detector.box_predictor(patches, grid)
-            return [_best(*own, top_k) for own in zip(boxes, scores, features, strict=True)]
+            return [_best(*outputs, top_k) for outputs in zip(boxes, scores, features, strict=True)]
 
         return Runner(self._pixels, forward, GPU_BATCH)
 
@@ -94,7 +102,10 @@ class OwlVit:
 
 @torch.no_grad()
 def _fold_activations(vision: Any) -> None:
-    """x * sigmoid(1.702 x) takes three passes. With the constant moved into the weights, it is SiLU's one."""
+    """Replace the activation with SiLU, which is faster.
+
+    x * sigmoid(1.702 x) takes three passes. With the constant moved into the weights, it is SiLU's one.
+    """
     for layer in vision.encoder.layers:
         layer.mlp.fc1.weight *= 1.702
         layer.mlp.fc1.bias *= 1.702
@@ -107,5 +118,5 @@ def _best(centred: Tensor, scores: Tensor, features: Tensor, top_k: int) -> Regi
     corner = boxes[:, :2].clamp(0, 1 - MIN_SIDE)
     boxes = torch.cat([corner, boxes[:, 2:].maximum(corner + MIN_SIDE).clamp(max=1)], 1)
     keep = nms(boxes, scores, MAX_OVERLAP)[:top_k]
-    found = {"boxes": boxes[keep], "scores": scores[keep], "features": features[keep].half()}
-    return {name: own.numpy(force=True) for name, own in found.items()}
+    regions = {"boxes": boxes[keep], "scores": scores[keep], "features": features[keep].half()}
+    return {name: tensor.numpy(force=True) for name, tensor in regions.items()}

@@ -25,14 +25,14 @@ class VinVl:
         self.network = Network.load(checkpoint, device)
         self.network.to(memory_format=torch.channels_last)
 
-    def _look(self, image: Image.Image) -> tuple[Tensor, Tensor]:
+    def _encode_image(self, image: Image.Image) -> tuple[Tensor, Tensor]:
         pixels = centred_bgr(image, *SIDES).to(self.device, memory_format=torch.channels_last)
         return pixels, self.network.backbone(pixels)
 
     @torch.inference_mode()
     def regions(self, image: Image.Image) -> dict[str, np.ndarray]:
-        """The objects' `boxes`, `scores`, `classes` and `features`, best first."""
-        pixels, features = self._look(image)
+        """Return the objects' `boxes`, `scores`, `classes` and `features`, best first."""
+        pixels, features = self._encode_image(image)
         boxes = self._propose(pixels, features)
         pooled = self.network.pool(features, boxes)
         kept, scores, classes = select(boxes, self.network.classify(pooled))
@@ -45,8 +45,8 @@ class VinVl:
 
     @torch.inference_mode()
     def describe(self, image: Image.Image, boxes: np.ndarray) -> dict[str, np.ndarray]:
-        """The `features` of another proposer's boxes."""
-        pixels, features = self._look(image)
+        """Return the `features` of another proposer's boxes."""
+        pixels, features = self._encode_image(image)
         return {
             "features": self.network.pool(features, pixels.new_tensor(boxes) * extent(pixels)).cpu().numpy()
         }
@@ -65,12 +65,14 @@ class VinVl:
 
 
 def select(boxes: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The boxes to keep, with their scores and classes. A box takes the likeliest class in which no
-    overlapping box beats it."""
+    """Return the boxes to keep, with their scores and classes.
+
+    A box takes the likeliest class in which no overlapping box beats it.
+    """
     unbeaten = torch.zeros_like(probabilities)
-    for kind in range(1, probabilities.shape[1]):
-        winners = nms(boxes, probabilities[:, kind], CLASS_OVERLAP)
-        unbeaten[winners, kind] = probabilities[winners, kind]
+    for class_index in range(1, probabilities.shape[1]):
+        winners = nms(boxes, probabilities[:, class_index], CLASS_OVERLAP)
+        unbeaten[winners, class_index] = probabilities[winners, class_index]
     scores, classes = unbeaten.max(1)
     count = min(max(int((scores >= MIN_SCORE).sum()), FEWEST), MOST, max(int(scores.count_nonzero()), 1))
     kept = scores.argsort(descending=True, stable=True)[:count]

@@ -12,9 +12,9 @@ from stepgraph.encoders.back_ends.checkpoints import Checkpointed, named
 CLASSES = 1595  # the first is the background
 STRIDE = 16
 ANCHORS = 15
-BOXES_PER_BATCH = 20  # all 300 at once take a gigabyte
+BOXES_PER_BATCH = 20  # All 300 at once would take a gigabyte.
 
-Norm = partial(FrozenBatchNorm2d, eps=0)  # it was trained with none, and some variances are tiny
+Norm = partial(FrozenBatchNorm2d, eps=0)  # It was trained with no epsilon, and some variances are tiny.
 
 
 def _stage(inputs: int, outputs: int, blocks: int, stride: int) -> nn.Sequential:
@@ -32,7 +32,7 @@ class Proposals(nn.Module):
         self.bbox_pred = nn.Conv2d(1024, 4 * ANCHORS, 1)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each anchor's logit as (cells, anchors), and its corrections as (cells, anchors, 4)."""
+        """Return each anchor's logit as (cells, anchors), and its box deltas as (cells, anchors, 4)."""
         hidden = self.conv(features).relu()
         logits, deltas = (head(hidden)[0].flatten(1).T for head in (self.cls_logits, self.bbox_pred))
         return logits, deltas.unflatten(1, (ANCHORS, 4))
@@ -70,12 +70,15 @@ class Network(Checkpointed):
         self.roi_heads = named(box=named(feature_extractor=extractor, predictor=predictor))
 
     def pool(self, features: Tensor, boxes: Tensor) -> Tensor:
-        """The 2048 features of each box, which is in pixels."""
+        """Return the 2048 features of each box, which is in pixels."""
         extractor, planes = self.get_submodule("roi_heads.box.feature_extractor"), features.contiguous()
         crops = (
-            roi_align(planes, [own], 14, 1 / STRIDE, 0, aligned=False) for own in boxes.split(BOXES_PER_BATCH)
+            roi_align(planes, [batch], 14, 1 / STRIDE, 0, aligned=False)
+            for batch in boxes.split(BOXES_PER_BATCH)
         )
-        return torch.cat([extractor(own.to(memory_format=torch.channels_last)).mean((2, 3)) for own in crops])
+        return torch.cat(
+            [extractor(crop.to(memory_format=torch.channels_last)).mean((2, 3)) for crop in crops]
+        )
 
     def classify(self, pooled: Tensor) -> Tensor:
         logits: Tensor = self.get_submodule("roi_heads.box.predictor")(pooled)

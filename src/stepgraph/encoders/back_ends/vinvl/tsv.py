@@ -27,7 +27,7 @@ class Line(BaseModel):
 
 
 class Tsv:
-    """Only the lines' places are kept in memory: the file takes a megabyte for each image."""
+    """An index of the file. Only the lines' offsets are kept in memory, as each image takes a megabyte."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -52,36 +52,45 @@ class Tsv:
         self._lines[key] = number, end - len(content)
 
     def _key(self, image: Path) -> str:
-        """The image's SHA-256, or the longest end of its path that is a key, perhaps less its extension."""
-        ends = [Path(*image.parts[first:]) for first in range(len(image.parts))]
-        content = file_digest(image)
-        keys = [content, *(str(form) for end in ends for form in (end, end.with_suffix("")))]
+        """Return the key of the image's line.
+
+        That is its SHA-256, or else the longest end of its path that is a key, with or without the extension.
+        """
+        suffixes = [Path(*image.parts[first:]) for first in range(len(image.parts))]
+        sha256 = file_digest(image)
+        keys = [sha256, *(str(form) for suffix in suffixes for form in (suffix, suffix.with_suffix("")))]
         if (key := next((key for key in keys if key in self._lines), None)) is None:
             raise StepgraphError(f"{self.path}: no line has the name of {image}, or its SHA-256, as its key")
-        if file_digest(other := self._claimed.setdefault(key, image)) != content:
+        if file_digest(other := self._claimed.setdefault(key, image)) != sha256:
             raise StepgraphError(
                 f"{self.path}: the key {key!r} fits both {other} and {image}; add their folders"
             )
         return key
 
     def regions(self, image: Path, with_features: bool) -> tuple[dict[str, np.ndarray], list[str]]:
-        """The image's `boxes` in fractions, `scores` and perhaps `features`, best first; and classes."""
+        """Return the image's regions, best first, and their classes.
+
+        The regions have `boxes` in fractions, `scores`, and `features` if those are asked for.
+        """
         number, start = self._lines[self._key(image)]
         where = f"{self.path}: line {number}"
         with naming(self.path), self.path.open("rb") as file:
             file.seek(start)
-            found = sorted(_detections(file.readline(), where), key=lambda own: -own.conf)
+            detections = sorted(_detections(file.readline(), where), key=lambda detection: -detection.conf)
         size = open_image(image).size
-        boxes = np.array([own.rect for own in found]) / (size * 2)
+        boxes = np.array([detection.rect for detection in detections]) / (size * 2)
         if boxes.min() < -0.01 or boxes.max() > 1.01:
             raise StepgraphError(
                 f"{where}: a box lies outside {image}, which is {size[0]}x{size[1]}; "
                 "was it made for another copy?"
             )
-        arrays = {"boxes": boxes, "scores": np.array([own.conf for own in found], np.float32)}
+        arrays = {
+            "boxes": boxes,
+            "scores": np.array([detection.conf for detection in detections], np.float32),
+        }
         if with_features:
-            arrays["features"] = np.array([_feature(own, where) for own in found])
-        return arrays, [own.name for own in found]
+            arrays["features"] = np.array([_feature(detection, where) for detection in detections])
+        return arrays, [detection.name for detection in detections]
 
 
 _CONTENT = TypeAdapter[Line | list[Detection]](Line | list[Detection])
@@ -94,9 +103,9 @@ def _detections(content: bytes, where: str) -> list[Detection]:
         raise StepgraphError(
             f"{where}: cut short, or not VinVL's JSON, whose `objects` each have `rect`, `class` and `conf`"
         ) from None
-    if not (found := parsed.objects if isinstance(parsed, Line) else parsed):
+    if not (detections := parsed.objects if isinstance(parsed, Line) else parsed):
         raise StepgraphError(f"{where}: has no objects")
-    return found
+    return detections
 
 
 def _feature(detection: Detection, where: str) -> np.ndarray:
