@@ -1,1 +1,1 @@
-"""Counts, F1 and intervals, shared by both tasks."""
+"""Task-independent scoring: counts, F1, intervals, paired comparisons and tables of results."""

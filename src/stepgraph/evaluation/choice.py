@@ -1,4 +1,4 @@
-"""Which method predictions use."""
+"""Choosing the method that predictions use."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,21 +8,22 @@ from stepgraph.evaluation.counts import Rows, has_score
 
 
 def default_method(methods: Mapping[str, Method], model: str) -> str:
-    """The method of this model that bears its name, or else the first of this model, or else the first."""
+    """Return the model's method of the same name, or else its first method, or else the first of all."""
     candidates = [name for name, method in methods.items() if method.model == model]
     return model if model in candidates else (candidates or list(methods))[0]
 
 
 def choose(runs: Mapping[str, Rows], default: str, measures: Sequence[str]) -> str:
-    """The default, unless another method is better beyond noise. Of several such, it is the one most ahead.
+    """Return the default, unless another method is better beyond noise.
 
-    The first of the `measures` that has labels decides, and a challenger must not be worse on a later one.
+    Of several better ones, the one furthest ahead wins. The first of the `measures` that has labels decides,
+    and a challenger must not be worse on a later one.
     """
     leads = {}
     for name, rows in runs.items():
         pairs = (stacked([runs[default], rows], measure) for measure in measures)
-        found = [(counts, gain(counts)) for counts in pairs if has_score(counts)]
-        verdicts = [verdict(*pair) for pair in found]
+        gains = [(counts, gain(counts)) for counts in pairs if has_score(counts)]
+        verdicts = [verdict(*pair) for pair in gains]
         if verdicts[:1] == ["better"] and "worse" not in verdicts:
-            leads[name] = found[0][1].value
+            leads[name] = gains[0][1].value
     return max(leads, key=leads.__getitem__, default=default)

@@ -9,48 +9,48 @@ from stepgraph.evaluation.counts import Rows, Scores, answers, columns, counted,
 from stepgraph.evaluation.intervals import Estimate, difference_interval
 
 Verdict = Literal["better", "worse", "within noise"]
-FEWEST_CHANGED = 6  # documents. Five that all move one way do so by chance once in 16 times
+FEWEST_CHANGED = 6  # documents; five would all move one way by chance once in 16 times
 
 
 def stacked(runs: Sequence[Rows], measure: str) -> np.ndarray:
-    """Hits, gold and predicted, as (documents, runs, 3)."""
+    """Return the counts of hits, gold and predicted, as (documents, runs, 3)."""
     return np.stack([columns(rows, measure) for rows in runs], 1)
 
 
 def mean_scores(runs: Sequence[Rows], measure: str) -> Scores:
-    """The runs' mean F1 with its interval, and the worst and the best run's."""
+    """Return the runs' mean F1 with its interval, and the worst and the best run's."""
     if not has_score(counts := stacked(runs, measure)):
         return {}
-    name, each = f"{measure}_f1", f1(counts.sum(0))
+    name, per_run = f"{measure}_f1", f1(counts.sum(0))
     return mean_f1(counts).named(name) | {
-        f"{name}_worst": float(each.min()),
-        f"{name}_best": float(each.max()),
+        f"{name}_worst": float(per_run.min()),
+        f"{name}_best": float(per_run.max()),
     }
 
 
 def gain(counts: np.ndarray, earlier: int = 1) -> Estimate:
-    """Of stacked counts: the mean F1 of the later runs, less that of the first `earlier`."""
+    """Return the mean F1 of the later runs in stacked counts, less that of the first `earlier` runs."""
 
     def difference(totals: np.ndarray) -> np.ndarray:
-        each = f1(totals)
-        return np.asarray(each[..., earlier:].mean(-1) - each[..., :earlier].mean(-1))
+        per_run = f1(totals)
+        return np.asarray(per_run[..., earlier:].mean(-1) - per_run[..., :earlier].mean(-1))
 
     return difference_interval(counted(counts), difference, answers(counts))
 
 
 def changed(counts: np.ndarray) -> int:
-    """The number of documents on which two stacked runs differ."""
+    """Return the number of documents on which two stacked runs differ."""
     return int((counts[:, 0] != counts[:, 1]).any(1).sum())
 
 
 def verdict(counts: np.ndarray, estimate: Estimate) -> Verdict:
-    """On the second of two stacked runs, given its gain over the first."""
+    """Judge the second of two stacked runs, given its gain over the first."""
     if changed(counts) < FEWEST_CHANGED or estimate.low <= 0 <= estimate.high:
         return "within noise"
     return "better" if estimate.low > 0 else "worse"
 
 
 def difference_scores(runs: Sequence[Rows], others: Sequence[Rows], measure: str) -> Scores:
-    """The mean F1 of `runs` less that of `others`, with its interval."""
+    """Return the mean F1 of `runs` less that of `others`, with its interval."""
     counts = stacked([*others, *runs], measure)
     return gain(counts, len(others)).named(f"{measure}_f1") if has_score(counts) else {}

@@ -23,7 +23,7 @@ Rows = Iterable[Mapping[str, Any]]
 def count(
     measure: str, gold: AbstractSet[T], predicted: AbstractSet[T], right: AbstractSet[T] | None = None
 ) -> Counts:
-    """With `right`, a hit must be in that set too."""
+    """Count a measure's hits, gold and predicted items. If `right` is given, a hit must be in it too."""
     hits = gold & predicted if right is None else gold & predicted & right
     return {
         f"{measure}_hits": len(hits),
@@ -33,7 +33,7 @@ def count(
 
 
 def columns(rows: Rows, measure: str) -> np.ndarray:
-    """Hits, gold and predicted, as (documents, 3). Documents with no count for the measure are left out."""
+    """Return hits, gold and predicted as (documents, 3), leaving out documents that lack the measure."""
     names = [f"{measure}_{part}" for part in ("hits", "gold", "predicted")]
     return np.array([[row[name] for name in names] for row in rows if names[0] in row]).reshape(-1, 3)
 
@@ -43,7 +43,7 @@ def per_cent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def f1(counts: np.ndarray) -> np.ndarray:
-    """Of the last axis."""
+    """Return the F1 of counts whose last axis holds hits, gold and predicted."""
     return per_cent(2 * counts[..., 0], counts[..., 1] + counts[..., 2])
 
 
@@ -52,12 +52,12 @@ def pooled_f1(counts: np.ndarray) -> float:
 
 
 def precision_recall(counts: np.ndarray) -> np.ndarray:
-    """Of the last axis."""
+    """Return precision and recall along the last axis, which in `counts` holds hits, gold and predicted."""
     return per_cent(counts[..., :1], counts[..., :0:-1])
 
 
 def defined_mean(values: Iterable[float]) -> float:
-    """The mean of the figures that are not NaN."""
+    """Return the mean of the values that are not NaN."""
     kept = [float(value) for value in values if not math.isnan(value)]
     return sum(kept) / len(kept) if kept else math.nan
 
@@ -67,27 +67,30 @@ def defined(scores: Scores) -> Scores:
 
 
 def has_score(counts: np.ndarray) -> bool:
-    """Whether each run of (documents, runs, 3) has an F1."""
+    """Tell whether every run in counts of shape (documents, runs, 3) has an F1."""
     return bool(counts.any((0, 2)).all())
 
 
 def counted(counts: np.ndarray) -> np.ndarray:
-    """Of (documents, runs, 3), the documents with something to count. The others add no certainty."""
+    """Keep the documents of (documents, runs, 3) that have any count. The others add no certainty."""
     return np.asarray(counts[counts.any((1, 2))])
 
 
 def answers(counts: np.ndarray) -> float:
-    """The mean number of gold and of predicted answers in a run."""
+    """Return the mean number of gold and of predicted answers in a run."""
     return float(counts.sum(0)[..., 1:].mean())
 
 
 def mean_f1(counts: np.ndarray) -> Estimate:
-    """The mean of the pooled F1s of (documents, runs, 3)."""
+    """Estimate the mean of the runs' pooled F1s, from counts of shape (documents, runs, 3)."""
     return score_interval(counted(counts), lambda totals: f1(totals).mean(-1), answers(counts))
 
 
 def measure_scores(rows: Rows, measure: str, detailed: bool = False) -> Scores:
-    """Pooled F1 with its interval, and precision and recall if `detailed`. Nothing if nothing was counted."""
+    """Return pooled F1 with its interval, and precision and recall if `detailed`.
+
+    The result is empty if nothing was counted.
+    """
     counts = columns(rows, measure)
     if not counts.any():
         return {}
@@ -98,5 +101,5 @@ def measure_scores(rows: Rows, measure: str, detailed: bool = False) -> Scores:
 
 
 def rounded(scores: Scores) -> Scores:
-    """Adding 0 turns -0.0 into 0.0."""
+    """Round the scores to one decimal. Adding 0 turns -0.0 into 0.0."""
     return {name: round(value, 1) + 0.0 for name, value in scores.items()}

@@ -18,16 +18,16 @@ class Paired(NamedTuple):
         return old, new
 
     def movers(self) -> list[tuple[float, str, float, float]]:
-        """For each changed document: the points that its change alone is worth, its id, and its two F1s."""
+        """List each changed document: the points that its change alone is worth, its id, and its two F1s."""
         old, new = self.counts[:, 0], self.counts[:, 1]
-        worth = np.nan_to_num(f1(old.sum(0) - old + new) - f1(old.sum(0)))
-        rows = zip(worth.tolist(), self.ids, f1(old).tolist(), f1(new).tolist(), strict=True)
+        points = np.nan_to_num(f1(old.sum(0) - old + new) - f1(old.sum(0)))
+        rows = zip(points.tolist(), self.ids, f1(old).tolist(), f1(new).tolist(), strict=True)
         moved = ~np.isclose(f1(old), f1(new), rtol=0, equal_nan=True)
         return list(compress(rows, moved))
 
 
 def pair(old: Documents, new: Documents, measure: str) -> Paired | None:
-    """None if either run has counted nothing on the documents that both hold."""
+    """Pair two runs' counts on the documents that both hold, or return None if either has none there."""
     ids = sorted(
         id_ for id_ in old.keys() & new.keys() if f"{measure}_gold" in old[id_].keys() & new[id_].keys()
     )

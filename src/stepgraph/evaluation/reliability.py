@@ -9,16 +9,16 @@ BOUNDS = (0, 0.5, 0.7, 0.9, 0.97, 1)
 
 
 def reliability(outcomes: Iterable[tuple[float, bool]]) -> list[dict[str, str | int | float]]:
-    """A row for each band of scores that holds any, in per cent."""
-    scores, right = np.array(list(outcomes), float).reshape(-1, 2).T
+    """Return a row for each band of scores that holds any, in per cent."""
+    scores, correct = np.array(list(outcomes), float).reshape(-1, 2).T
     bands = np.digitize(scores, BOUNDS[1:-1])
     return [
         {
             "band": f"{100 * low:.0f}-{100 * high:.0f}",
-            "answers": int(inside.sum()),
-            "mean_score": round(100 * float(scores[inside].mean()), 1),
-            "right": round(100 * float(right[inside].mean()), 1),
+            "answers": int(in_band.sum()),
+            "mean_score": round(100 * float(scores[in_band].mean()), 1),
+            "right": round(100 * float(correct[in_band].mean()), 1),
         }
         for band, (low, high) in enumerate(pairwise(BOUNDS))
-        if (inside := bands == band).any()
+        if (in_band := bands == band).any()
     ]

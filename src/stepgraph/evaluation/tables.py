@@ -20,7 +20,7 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def score_tables(scores: pd.DataFrame, measures: Mapping[str, str], to: str = "-") -> dict[str, str]:
-    """A table for each held-out split, test first. `to` stands between the ends of an interval."""
+    """Return a table for each held-out split, test first. `to` stands between the ends of an interval."""
     table = scores[["corpus", "documents", "method"]].copy()
     for measure, heading in measures.items():
         if measure in scores:
@@ -35,7 +35,7 @@ def score_tables(scores: pd.DataFrame, measures: Mapping[str, str], to: str = "-
 def mean_tables(
     scores: pd.DataFrame, methods: Mapping[str, Method], measures: Mapping[str, str], main: str
 ) -> dict[str, str]:
-    """Nothing unless some method has several seeds, or trains on a part of the split."""
+    """Return tables of means, or none unless a method has several seeds or trains on part of the split."""
     if (scores["seeds"] == "1").all() and not any(method.train_on for method in methods.values()):
         return {}
     spread = {f"{main}_worst": "worst seed", f"{main}_best": "best seed"}
