@@ -1,1 +1,1 @@
-"""Compare two runs of a data set, from the reports that git holds."""
+"""The comparison of two runs of a data set, from the reports that git holds."""

@@ -1,4 +1,4 @@
-"""What `stepgraph compare` finds between two runs."""
+"""The differences between two runs, which `stepgraph compare` shows."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -57,70 +57,82 @@ class Comparison:
 
 
 def compare_runs(old: StoredRun, new: StoredRun, split: str, methods: list[str]) -> Comparison:
-    """Of all methods, if `methods` names none. Stale runs are refused."""
-    found, known = Comparison(old, new, split), set[str]()
+    """Compare the named methods, or all if `methods` is empty. Stale runs are refused."""
+    comparison, known = Comparison(old, new, split), set[str]()
     for run in (old, new):
         if not any(run.metrics(task.name) for task in TASKS):
             raise StepgraphError(f"reports/{run.dataset}: {run} has no scores there")
     for run in (new, old):
         refuse_stale(run)
     for task in TASKS:
-        known |= _compare_task(found, task, methods)
+        known |= _compare_task(comparison, task, methods)
     if unknown := [name for name in methods if name not in known]:
         raise StepgraphError(
             f"--method: neither run has {unknown[0]!r}; choose from {', '.join(sorted(known))}"
         )
-    if not found.scores and not found.unchanged:
+    if not comparison.scores and not comparison.unchanged:
         raise StepgraphError(
             f"reports/{new.dataset}: no verdict, as {old} and {new} have scored no method on the same "
             f"{split} documents"
         )
-    found.movers = sorted(found.movers, key=lambda mover: -abs(mover.points))[:MOVERS]
-    found.metrics = changes(*(_scores(run, split, methods) for run in (old, new)))
-    found.params = changes(_params(old), _params(new))
-    found.data = changes(_data(old), _data(new))
-    return found
+    comparison.movers = sorted(comparison.movers, key=lambda mover: -abs(mover.points))[:MOVERS]
+    comparison.metrics = changes(*(_scores(run, split, methods) for run in (old, new)))
+    comparison.params = changes(_params(old), _params(new))
+    comparison.data = changes(_data(old), _data(new))
+    return comparison
 
 
-def _compare_task(found: Comparison, task: Task, methods: list[str]) -> set[str]:
-    old, new = (run.counts(task.name, found.split) for run in (found.old, found.new))
-    before, now = ({id_ for own in run.values() for id_ in own} for run in (old, new))
+def _compare_task(comparison: Comparison, task: Task, methods: list[str]) -> set[str]:
+    """Add a task's scores and notes to the comparison, and return the methods that either run has."""
+    old, new = (run.counts(task.name, comparison.split) for run in (comparison.old, comparison.new))
+    before, now = ({id_ for documents in run.values() for id_ in documents} for run in (old, new))
     if before != now:
-        found.notes.append(
-            f"The {found.split} documents for {task.name} differ: {len(before - now)} left and "
+        comparison.notes.append(
+            f"The {comparison.split} documents for {task.name} differ: {len(before - now)} left and "
             f"{len(now - before)} came. The verdicts are on the {len(before & now)} that both runs hold."
         )
     pairs = [(name, name) for name in new if name in old]
-    chosen = found.old.chosen(task.name), found.new.chosen(task.name)
+    chosen = comparison.old.chosen(task.name), comparison.new.chosen(task.name)
     if chosen[0] in old and chosen[1] in new and chosen[0] != chosen[1]:
         pairs.insert(0, (str(chosen[0]), str(chosen[1])))
-        found.notes.append(f"Predictions of {task.name} used {chosen[0]}, and now use {chosen[1]}.")
-    for run, alone in ((found.old, old.keys() - new.keys()), (found.new, new.keys() - old.keys())):
-        found.notes += [f"Only {run} has {', '.join(sorted(alone))}."] * bool(alone)
+        comparison.notes.append(f"Predictions of {task.name} used {chosen[0]}, and now use {chosen[1]}.")
+    for run, unmatched in (
+        (comparison.old, old.keys() - new.keys()),
+        (comparison.new, new.keys() - old.keys()),
+    ):
+        comparison.notes += [f"Only {run} has {', '.join(sorted(unmatched))}."] * bool(unmatched)
 
     relabelled = set()
-    for first, second in (own for own in pairs if not methods or own[1] in methods):
+    for first, second in (paired for paired in pairs if not methods or paired[1] in methods):
         name = second if first == second else f"{first}, then {second}"
-        by_measure = {m: own for m in task.measures if (own := pair(old[first], new[second], m))}
-        if not any(changed(own.counts) for own in by_measure.values()):
-            found.unchanged += [name] * bool(by_measure)
+        by_measure = {
+            m: method_pair for m in task.measures if (method_pair := pair(old[first], new[second], m))
+        }
+        if not any(changed(paired.counts) for paired in by_measure.values()):
+            comparison.unchanged += [name] * bool(by_measure)
             continue
-        for number, (measure, own) in enumerate(by_measure.items()):
-            estimate = gain(own.counts)
-            interval, judged = (estimate.low, estimate.high), verdict(own.counts, estimate)
-            found.scores.append(Score(name, measure, len(own.ids), *own.scores, interval, judged))
-            found.movers += [Mover(*row, name, measure) for row in own.movers() if number == 0]
-            relabelled |= {i for i, (a, b) in zip(own.ids, own.counts[:, :, 1], strict=True) if a != b}
+        for number, (measure, method_pair) in enumerate(by_measure.items()):
+            estimate = gain(method_pair.counts)
+            interval, outcome = (estimate.low, estimate.high), verdict(method_pair.counts, estimate)
+            comparison.scores.append(
+                Score(name, measure, len(method_pair.ids), *method_pair.scores, interval, outcome)
+            )
+            comparison.movers += [Mover(*row, name, measure) for row in method_pair.movers() if number == 0]
+            relabelled |= {
+                i for i, (a, b) in zip(method_pair.ids, method_pair.counts[:, :, 1], strict=True) if a != b
+            }
     if relabelled:
-        found.notes.append(f"The gold labels for {task.name} differ in {len(relabelled)} of the documents.")
+        comparison.notes.append(
+            f"The gold labels for {task.name} differ in {len(relabelled)} of the documents."
+        )
     return {*old, *new}
 
 
 def _scores(run: StoredRun, split: str, methods: list[str]) -> dict[str, Any]:
     return {
         task.name: {
-            name: own.get(split, {})
-            for name, own in run.metrics(task.name).items()
+            name: by_split.get(split, {})
+            for name, by_split in run.metrics(task.name).items()
             if name in (methods or [name])
         }
         for task in TASKS

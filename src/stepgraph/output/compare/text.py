@@ -9,7 +9,7 @@ from stepgraph.output.compare.comparison import Change, Comparison
 MAX_ROWS = 200  # of a table; a pull request's summary holds 1 MB
 
 
-def describe(found: Comparison, markdown: bool) -> str:
+def describe(comparison: Comparison, markdown: bool) -> str:
     clean = escaped if markdown else one_line
 
     def section(title: str, headings: list[str], rows: Sequence[Sequence[object]], fold: bool = False) -> str:
@@ -32,25 +32,35 @@ def describe(found: Comparison, markdown: bool) -> str:
             "{:+.1f} to {:+.1f}".format(*s.interval),
             s.verdict,
         )
-        for s in found.scores
+        for s in comparison.scores
     ]
     movers = [
         (m.id, m.method, f"{m.measure}_f1", _figure(m.before), _figure(m.now), f"{m.points:+.2f}")
-        for m in found.movers
+        for m in comparison.movers
     ]
-    both = ["before", "now"]
+    value_headings = ["before", "now"]
     parts = [
-        "## " * markdown + clean(f"{found.new.dataset}, on {found.split}: from {found.old} to {found.new}"),
-        *map(clean, found.notes),
-        section(
-            "Scores", ["method", "measure", "documents", *both, "change", "95% interval", "verdict"], scores
+        "## " * markdown
+        + clean(
+            f"{comparison.new.dataset}, on {comparison.split}: from {comparison.old} to {comparison.new}"
         ),
-        clean(f"No change, so within noise: {', '.join(found.unchanged)}.") * bool(found.unchanged),
-        section("Params that changed", ["param", *both], found.params),
-        section("Data that changed", ["data", *both, "change"], _with_change(found.data)),
-        section("Documents that moved most", ["document", "method", "measure", *both, "worth"], movers),
+        *map(clean, comparison.notes),
         section(
-            "All scores that changed", ["score", *both, "change"], _with_change(found.metrics), fold=True
+            "Scores",
+            ["method", "measure", "documents", *value_headings, "change", "95% interval", "verdict"],
+            scores,
+        ),
+        clean(f"No change, so within noise: {', '.join(comparison.unchanged)}.") * bool(comparison.unchanged),
+        section("Params that changed", ["param", *value_headings], comparison.params),
+        section("Data that changed", ["data", *value_headings, "change"], _with_change(comparison.data)),
+        section(
+            "Documents that moved most", ["document", "method", "measure", *value_headings, "worth"], movers
+        ),
+        section(
+            "All scores that changed",
+            ["score", *value_headings, "change"],
+            _with_change(comparison.metrics),
+            fold=True,
         ),
     ]
     return "\n\n".join(filter(None, parts))

@@ -1,4 +1,4 @@
-"""Write the tables and their data card."""
+"""Writing an export's folder: its tables and their data card."""
 
 import shutil
 import uuid
@@ -33,7 +33,7 @@ DOCUMENTS_PER_FILE, DOCUMENTS_PER_GROUP = 200, 8  # a row holds all of its photo
 
 
 def publish(dataset: str, out: Path, allowed: Sequence[str]) -> Counter[str]:
-    """The labelled documents: whole if their licence is `allowed`, and otherwise as links.
+    """Export the labelled documents: whole if their licence is `allowed`, and otherwise as links.
 
     An image that cannot be read is named and left out. That is an error, raised once the rest is written.
     """
@@ -46,7 +46,7 @@ def publish(dataset: str, out: Path, allowed: Sequence[str]) -> Counter[str]:
     forms = group_by(documents, lambda p: "whole" if is_allowed(p.licence, allowed) else "links")
     images = sum(len(p.all_images) for p in forms["whole"])
     forms = {"whole": [_with_allowed_images(p, allowed) for p in forms["whole"]], "links": forms["links"]}
-    counts = Counter({form: len(own) for form, own in forms.items()})
+    counts = Counter({form: len(members) for form, members in forms.items()})
     counts["images withheld"] = images - sum(len(p.all_images) for p in forms["whole"])
 
     scratch = out.resolve().with_name(f".{uuid.uuid4().hex}.partial")
@@ -60,14 +60,14 @@ def publish(dataset: str, out: Path, allowed: Sequence[str]) -> Counter[str]:
 
         def links_rows(documents: list[Procedure]) -> Iterator[dict[str, Any]]:
             for document in documents:
-                _read_images(document, image_bytes, unreadable)  # only their hashes are written
+                _read_images(document, image_bytes, unreadable)  # Only their hashes are written.
                 yield tables.links_row(without_images(document, unreadable), urls)
 
         splits = {
             "whole": _write_form(forms["whole"], whole_rows, tables.WHOLE, scratch / "whole"),
             "links": _write_form(forms["links"], links_rows, tables.LINKS, scratch / "links"),
         }
-        forms = {form: [without_images(p, unreadable) for p in own] for form, own in forms.items()}
+        forms = {form: [without_images(p, unreadable) for p in members] for form, members in forms.items()}
         write_text(scratch / "README.md", _card(dataset, forms, splits, counts["images withheld"]))
         with naming(out):
             scratch.replace(out.resolve())
@@ -81,9 +81,9 @@ def publish(dataset: str, out: Path, allowed: Sequence[str]) -> Counter[str]:
 def _read_images(
     document: Procedure, read: Callable[[Path], bytes], unreadable: set[str]
 ) -> dict[str, bytes]:
-    """An image that fails is named once, and joins `unreadable`."""
+    """Return the images' bytes by path. One that fails is reported once, and added to `unreadable`."""
     contents = {}
-    for image in dict.fromkeys(own for own in document.all_images if own not in unreadable):
+    for image in dict.fromkeys(path for path in document.all_images if path not in unreadable):
         try:
             contents[image] = read(Path(image))
         except ImageError as error:
@@ -93,11 +93,13 @@ def _read_images(
 
 
 def _with_allowed_images(procedure: Procedure, allowed: Sequence[str]) -> Procedure:
-    """An image with no licence of its own has its document's."""
+    """Drop the images whose licence is not allowed. An image that states none has its document's."""
     steps = [
-        step.keeping_images([i for i, own in enumerate(terms) if not own or is_allowed(own, allowed)])
+        step.keeping_images(
+            [i for i, licence in enumerate(image_licences) if not licence or is_allowed(licence, allowed)]
+        )
         for step in procedure.steps
-        for terms in [step.image_licences or [None] * len(step.images)]
+        for image_licences in [step.image_licences or [None] * len(step.images)]
     ]
     return procedure.model_copy(update={"steps": steps})
 
@@ -115,9 +117,9 @@ def _write_form(
     folder: Path,
 ) -> list[str]:
     by_split = group_by(documents, lambda p: p.split)
-    for split, own in by_split.items():
-        for number, start in enumerate(range(0, len(own), DOCUMENTS_PER_FILE)):
-            rows = rows_of(own[start : start + DOCUMENTS_PER_FILE])
+    for split, members in by_split.items():
+        for number, start in enumerate(range(0, len(members), DOCUMENTS_PER_FILE)):
+            rows = rows_of(members[start : start + DOCUMENTS_PER_FILE])
             with naming(folder):
                 write_rows(rows, schema, folder / f"{split}-{number:05}.parquet", DOCUMENTS_PER_GROUP)
     return [split for split in SPLITS if split in by_split]
@@ -128,19 +130,19 @@ def _card(
 ) -> str:
     definition = Path("datasets", dataset, "dataset.yaml")
     rows = [
-        {"form": form, "corpus": corpus, "split": split, "labelled by": by, **describe(own)}
+        {"form": form, "corpus": corpus, "split": split, "labelled by": labeller, **describe(group)}
         for form, documents in forms.items()
         for corpus, of_corpus in sorted(group_by(documents, lambda p: p.corpus).items())
         for split, of_split in sorted(group_by(of_corpus, lambda p: p.split).items())
-        for by, own in sorted(group_by(of_split, lambda p: p.labelled_by or "not stated").items())
+        for labeller, group in sorted(group_by(of_split, lambda p: p.labelled_by or "not stated").items())
     ]
     return render_markdown(
         __package__,
         "card.md.jinja",
         name=dataset,
         description=escaped(read_yaml(definition).get("description", "")),
-        splits={form: own for form, own in splits.items() if own},
+        splits={form: names for form, names in splits.items() if names},
         contents=markdown(pd.DataFrame(rows).rename(columns={"boxed_entities": "boxed"})),
-        licences={form: markdown(licences(own)) for form, own in forms.items() if own},
+        licences={form: markdown(licences(members)) for form, members in forms.items() if members},
         withheld=withheld,
     )

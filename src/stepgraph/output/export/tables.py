@@ -57,15 +57,15 @@ LINKS = _schema({**{k: PROCEDURE[k] for k in _ABOUT}, "steps": pa.list_(pa.struc
 
 
 def whole_row(procedure: Procedure, contents: Mapping[str, bytes]) -> dict[str, Any]:
-    """`contents` has each image's bytes, by its path."""
+    """Return a document's row in the `whole` form. `contents` has each image's bytes, by its path."""
     row = procedure.model_dump()
     for step in row["steps"]:
-        step["images"] = [{"bytes": contents[own], "path": Path(own).name} for own in step["images"]]
+        step["images"] = [{"bytes": contents[image], "path": Path(image).name} for image in step["images"]]
     return row
 
 
 def links_row(procedure: Procedure, urls: Mapping[str, str]) -> dict[str, Any]:
-    """`urls` has the address of each crawled image, by its file's name."""
+    """Return a document's row in the `links` form. `urls` has each crawled image's URL, by file name."""
     steps = [
         label.model_dump() | {"image_urls": [urls.get(Path(image).name) for image in step.images]}
         for step, label in zip(procedure.steps, detach(procedure).steps, strict=True)

@@ -1,4 +1,4 @@
-"""Which licences let content be passed on."""
+"""Deciding which licences allow redistribution."""
 
 import re
 from collections.abc import Sequence
@@ -7,18 +7,18 @@ OPEN = ("CC0", "CC-BY", "CC-BY-SA", "MIT", "Apache", "public-domain")
 
 
 def family(licence: str) -> str:
-    """One name for a licence's spellings, versions and URLs: "cc-by-sa" for "CC BY-SA 3.0"."""
+    """Return one name for a licence's spellings, versions and URLs: "cc-by-sa" for "CC BY-SA 3.0"."""
     text = licence.casefold().strip()
-    if found := re.match(
+    if match := re.match(
         r"(?:https?://)?(?:www\.)?creativecommons\.org/(licenses|publicdomain)/([a-z-]+)", text
     ):
         text = (
-            f"cc {found[2]}" if found[1] == "licenses" else "cc0" if found[2] == "zero" else "public domain"
+            f"cc {match[2]}" if match[1] == "licenses" else "cc0" if match[2] == "zero" else "public domain"
         )
     words = [word for word in re.findall(r"[^\W_]+", text) if not re.fullmatch(r"v?\d+|licen[cs]e", word)]
     return "-".join(["cc", *words] if words[:1] == ["by"] else words)  # Instructables leaves the "CC" out
 
 
 def is_allowed(licence: str | None, allowed: Sequence[str]) -> bool:
-    """Without a stated licence, all rights are reserved."""
+    """Tell whether a licence is among those allowed. Without a stated one, all rights are reserved."""
     return "any" in allowed or bool(licence and family(licence) in map(family, allowed))

@@ -1,1 +1,1 @@
-"""Procedures for people and other programs to look at."""
+"""Predicted procedures as JSON Lines, Mermaid, GraphML or HTML."""

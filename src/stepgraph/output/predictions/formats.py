@@ -33,7 +33,7 @@ def format_of(path: Path | None, stated: str | None) -> Format:
 
 
 def render(procedures: Sequence[Procedure], format: Format, files: Mapping[str, str]) -> str:
-    """`files` has a local copy of each image that HTML is to show."""
+    """Return the procedures as text. `files` has a local copy of each image that HTML is to show."""
     from stepgraph.output.predictions.graphs import graphml, mermaid
     from stepgraph.output.predictions.page import page
 

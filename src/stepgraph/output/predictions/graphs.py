@@ -14,16 +14,22 @@ from stepgraph.core.procedure import Procedure
 def mermaid(procedures: Sequence[Procedure]) -> str:
     lines = ["flowchart TD"]
     for number, procedure in enumerate(procedures):
-        name = _prefix(number, procedures)
-        own = [
-            f'{name}{j}["{j + 1} · {_label(step.text)}"]{":::aside" * (step.is_step is False)}'
+        prefix = _prefix(number, procedures)
+        statements = [
+            f'{prefix}{j}["{j + 1} · {_label(step.text)}"]{":::aside" * (step.is_step is False)}'
             for j, step in enumerate(procedure.steps)
         ]
-        own += [f"{name}{i} --> {name}{j}" for j, s in enumerate(procedure.steps) for i in s.after or []]
+        statements += [
+            f"{prefix}{i} --> {prefix}{j}" for j, s in enumerate(procedure.steps) for i in s.after or []
+        ]
         if len(procedures) > 1:
             title = _label(procedure.title or procedure.id)
-            own = [f'subgraph p{number}["{number + 1} · {title}"]', *(f"    {line}" for line in own), "end"]
-        lines += own
+            statements = [
+                f'subgraph p{number}["{number + 1} · {title}"]',
+                *(f"    {line}" for line in statements),
+                "end",
+            ]
+        lines += statements
     if any(step.is_step is False for procedure in procedures for step in procedure.steps):
         lines.append("classDef aside stroke-dasharray: 4 4")
     return "\n    ".join(lines) + "\n"
@@ -34,17 +40,17 @@ def _prefix(number: int, procedures: Sequence[Procedure]) -> str:
 
 
 def _label(text: str) -> str:
-    """Mermaid reads HTML, Markdown, links, icons and formulas in a label. Its entity codes stay text."""
-    return re.sub(r"[^\w .,'!?/°()-]|_|\.(?=[^\W\d])", lambda mark: f"#{ord(mark[0])};", one_line(text))
+    """Escape a label with entity codes, or Mermaid reads HTML, Markdown, links, icons and formulas in it."""
+    return re.sub(r"[^\w .,'!?/°()-]|_|\.(?=[^\W\d])", lambda match: f"#{ord(match[0])};", one_line(text))
 
 
 def graphml(procedures: Sequence[Procedure]) -> str:
     graph = nx.DiGraph()
     for number, procedure in enumerate(procedures):
-        name = _prefix(number, procedures)
+        prefix = _prefix(number, procedures)
         for j, step in enumerate(procedure.steps):
             entities = [entity.model_dump(exclude_none=True) for entity in step.entities or []]
-            facts = {
+            attributes = {
                 "label": step.text,
                 "step": j,
                 "procedure": procedure.id,
@@ -53,15 +59,19 @@ def graphml(procedures: Sequence[Procedure]) -> str:
                 "is_step": step.is_step,
                 "entities": None if step.entities is None else json.dumps(entities),
             }
-            graph.add_node(f"{name}{j}", **{k: _legal(own) for k, own in facts.items() if own is not None})
-            graph.add_edges_from((f"{name}{i}", f"{name}{j}") for i in step.after or [])
+            graph.add_node(
+                f"{prefix}{j}", **{k: _legal(value) for k, value in attributes.items() if value is not None}
+            )
+            graph.add_edges_from((f"{prefix}{i}", f"{prefix}{j}") for i in step.after or [])
             for i, score in zip(step.after or [], step.after_scores or [], strict=False):
-                graph.edges[f"{name}{i}", f"{name}{j}"]["score"] = score
+                graph.edges[f"{prefix}{i}", f"{prefix}{j}"]["score"] = score
     nx.write_graphml_xml(graph, content := io.BytesIO(), named_key_ids=True)
     # networkx writes Python's spelling, which is not XML Schema's.
-    return re.sub(r'(?<=key="is_step">)(True|False)', lambda own: own[0].lower(), content.getvalue().decode())
+    return re.sub(
+        r'(?<=key="is_step">)(True|False)', lambda match: match[0].lower(), content.getvalue().decode()
+    )
 
 
 def _legal(value: object) -> object:
-    """XML cannot hold these characters, even escaped."""
+    """Replace with spaces the characters that XML cannot hold, even escaped."""
     return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""Where a graph's steps go on a grid. Steps in one row do not need each other."""
+"""The layout of a graph's steps on a grid. Steps in one row do not need each other."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,9 +14,9 @@ class Cell(NamedTuple):
 
 
 def layout(steps: Iterable[int], edges: Iterable[Edge]) -> dict[int, Cell]:
-    """Each step is in the first row after all that it needs.
+    """Place each step in the first row after all the steps that it needs.
 
-    It keeps its column empty down to the last step that needs it, so no edge runs behind a step.
+    A step keeps its column empty down to the last step that needs it, so no edge runs behind a step.
     """
     needs = defaultdict(list)
     for i, j in edges:
@@ -32,9 +32,9 @@ def layout(steps: Iterable[int], edges: Iterable[Edge]) -> dict[int, Cell]:
     cells: dict[int, Cell] = {}
     columns: list[int] = []  # the row from which each is free
     for j in sorted(rows, key=lambda j: (rows[j], len(needs[j]), j)):
-        near = mean(cells[i].column for i in needs[j]) if needs[j] else len(columns)
+        ideal = mean(cells[i].column for i in needs[j]) if needs[j] else len(columns)
         if not (free := [column for column, row in enumerate(columns) if row <= rows[j]]):
             free, columns = [len(columns)], [*columns, 0]
-        cells[j] = Cell(rows[j], column := min(free, key=lambda own: abs(own - near)))
+        cells[j] = Cell(rows[j], column := min(free, key=lambda candidate: abs(candidate - ideal)))
         columns[column] = free_from[j]
     return cells

@@ -1,4 +1,4 @@
-"""Procedures as one HTML file that needs nothing else."""
+"""Procedures as one self-contained HTML file."""
 
 import base64
 import hashlib
@@ -39,15 +39,16 @@ def templates() -> Environment:
         keep_trailing_newline=True,
     )
     style, script = (
-        package_files(__package__).joinpath(f"page.{own}").read_text("utf-8") for own in ("css", "js")
+        package_files(__package__).joinpath(f"page.{extension}").read_text("utf-8")
+        for extension in ("css", "js")
     )
-    allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    environment.globals |= {"style": Markup(style), "script": Markup(script), "script_hash": allowed}
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals |= {"style": Markup(style), "script": Markup(script), "script_hash": script_hash}
     return environment
 
 
 def page(procedures: Sequence[Procedure], files: Mapping[str, str]) -> str:
-    """`files` has a local copy of each image that is to be shown."""
+    """Return the HTML page. `files` has a local copy of each image that is to be shown."""
     wanted = {image for procedure in procedures for image in procedure.all_images}
     photos = readable_photos({image: files[image] for image in sorted(wanted & files.keys())})
     views = [view(procedure, f"p{number}", photos) for number, procedure in enumerate(procedures)]
@@ -73,7 +74,7 @@ def photo(path: str, side: int = PHOTO_SIDE) -> Photo:
 def view(
     procedure: Procedure, name: str, photos: Mapping[str, Photo], other: Procedure | None = None
 ) -> dict[str, Any]:
-    """What the template draws. An edge or entity that `other` does not have is marked."""
+    """Return the data that the template draws. An edge or entity that `other` lacks is marked."""
     edges, steps = _edges(procedure), procedure.steps
     linked = {j for edge in edges for j in edge}
     cells = layout((j for j, s in enumerate(steps) if s.is_step is not False or j in linked), edges)
@@ -106,21 +107,24 @@ def _score(step: Step, earlier: int) -> float | None:
 
 
 def _path(start: Cell, end: Cell) -> str:
-    """In rows and columns: straight down, then across in the last gap."""
+    """Return an edge's SVG path, in rows and columns: straight down, then across in the last gap."""
     x1, x2, turn = start.column + 0.5, end.column + 0.5, end.row - 1 + NODE_SHARE
     middle = (turn + end.row) / 2
     return f"M{x1} {start.row + NODE_SHARE:g}V{turn:g}C{x1} {middle:g} {x2} {middle:g} {x2} {end.row}"
 
 
 def _pieces(step: Step, other: Step | None) -> Iterator[tuple[str, int | None, bool]]:
-    """The text in runs, each with its entity's position and whether that differs. Of overlaps, the first."""
-    done = 0
+    """Yield the text in runs, each with its entity's index and whether that differs in `other`.
+
+    Of overlapping entities, only the first is kept.
+    """
+    offset = 0
     for number, entity in sorted(enumerate(step.entities or []), key=lambda item: item[1].start):
-        if entity.start >= done:
-            yield step.text[done : entity.start], None, False
+        if entity.start >= offset:
+            yield step.text[offset : entity.start], None, False
             yield entity.text, number, bool(other and _differs(entity, other))
-            done = entity.end
-    yield step.text[done:], None, False
+            offset = entity.end
+    yield step.text[offset:], None, False
 
 
 def _differs(entity: Entity, other: Step) -> bool:

@@ -1,1 +1,1 @@
-"""Summaries of a data set and its results."""
+"""A data set's report, in Markdown and HTML. Each task supplies its own section."""

@@ -12,29 +12,33 @@ from stepgraph.tasks.base import Task
 
 
 def intervals(reports: Path, task: Task) -> list[dict[str, Any]]:
-    """A chart for each split and measure, over all corpora."""
+    """Return a chart for each split and measure, over all corpora."""
     scores, charts = read_csv(reports / f"{task.name}_scores.csv"), []
     for split in HELD_OUT:
-        own = scores[scores["split"] == split]
-        own = own[own["corpus"] == ALL] if (own["corpus"] == ALL).any() else own
+        split_scores = scores[scores["split"] == split]
+        split_scores = (
+            split_scores[split_scores["corpus"] == ALL]
+            if (split_scores["corpus"] == ALL).any()
+            else split_scores
+        )
         for measure, heading in task.measures.items():
-            ends = [f"{measure}_f1{end}" for end in ("", "_low", "_high")]
+            columns = [f"{measure}_f1{suffix}" for suffix in ("", "_low", "_high")]
             rows = [
-                (row["method"], row["method"] in task.baselines, *(float(row[end]) for end in ends))
-                for row in own.to_dict("records")
-                if row.get(ends[0])
+                (row["method"], row["method"] in task.baselines, *(float(row[suffix]) for suffix in columns))
+                for row in split_scores.to_dict("records")
+                if row.get(columns[0])
             ]
             charts += [{"title": f"{heading} on {split}", "rows": rows}] * bool(rows)
     return charts
 
 
 def curves(reports: Path, task: Task, methods: list[str]) -> list[dict[str, Any]]:
-    """Points from 0 to 100 both ways, with the ranges that they stand for."""
+    """Return each training curve as points from 0 to 100 on both axes, with the ranges they stand for."""
     charts = []
     for method in methods:
         try:
             curve = pd.read_csv(reports / "curves" / f"{task.name}_{method}.csv")
-        except pd.errors.EmptyDataError:  # a method that is fitted at once
+        except pd.errors.EmptyDataError:  # A method that is fitted in one go has no curve.
             continue
         x, y = curve["round"], curve["validation_f1"]
         if x.nunique() > 1:
@@ -43,7 +47,7 @@ def curves(reports: Path, task: Task, methods: list[str]) -> list[dict[str, Any]
             points = zip(
                 100 * (x - x.min()) / (x.max() - x.min()), 100 * (high - y) / (high - low), strict=True
             )
-            line = " ".join(f"{across:.1f},{down:.1f}" for across, down in points)
+            line = " ".join(f"{left:.1f},{top:.1f}" for left, top in points)
             charts.append(
                 {"method": method, "line": line, "x": (x.min(), x.max()), "y": (int(low), int(high))}
             )

@@ -11,22 +11,25 @@ Counts = Mapping[str, int]  # by source
 def funnel(
     parse: Mapping[str, Any], filtered: Mapping[str, Any], sizes: Mapping[str, Counts]
 ) -> pd.DataFrame:
-    """A column for each source. Each total is the one above it, with the changes in between."""
-    without = pd.DataFrame(parse["without_procedure"]).sort_index()
+    """Return the table of pages lost at each stage, with a column for each source.
+
+    Each total is the one above it, with the changes in between.
+    """
+    without_procedure = pd.DataFrame(parse["without_procedure"]).sort_index()
     dropped = pd.DataFrame(filtered["dropped"]).sort_index()
-    sources = sorted({*parse["procedures"], *without.columns})
+    sources = sorted({*parse["procedures"], *without_procedure.columns})
 
     def row(counts: Any) -> "pd.Series[int]":
         return pd.Series(counts, dtype=float).reindex(sources).fillna(0).astype(int)
 
     def losses(table: pd.DataFrame) -> dict[str, Any]:
-        return {f"less: {str(reason).replace('_', ' ')}": row(own) for reason, own in table.iterrows()}
+        return {f"less: {str(reason).replace('_', ' ')}": row(counts) for reason, counts in table.iterrows()}
 
     parsed, kept = row(parse["procedures"]), row(filtered["kept"])
-    final = row({source: own["procedures"] for source, own in sizes.items()})
+    final = row({source: size["procedures"] for source, size in sizes.items()})
     rows = {
-        "pages found": parsed + row(without.sum()),
-        **losses(without),
+        "pages found": parsed + row(without_procedure.sum()),
+        **losses(without_procedure),
         "pages with a procedure": parsed,
         "plus: further methods": kept + row(dropped.sum()) - parsed,
         **losses(dropped),
@@ -38,13 +41,13 @@ def funnel(
 
 
 def statistics(sizes: Mapping[str, Counts], offered: Counts) -> pd.DataFrame:
-    """MM-ReS's Table 2, with a column for each source."""
-    totals = pd.DataFrame({source: {**own, "offered": offered[source]} for source, own in sizes.items()})
+    """Return MM-ReS's Table 2, with a column for each source."""
+    totals = pd.DataFrame({source: {**size, "offered": offered[source]} for source, size in sizes.items()})
     totals["all"] = totals.sum(axis=1)
     n = totals.T
 
-    def ratio(top: str, bottom: str) -> Any:
-        return (n[top] / n[bottom].clip(lower=1)).map("{:.2f}".format)
+    def ratio(numerator: str, denominator: str) -> Any:
+        return (n[numerator] / n[denominator].clip(lower=1)).map("{:.2f}".format)
 
     def share(part: Any, whole: Any) -> Any:
         return part.astype(str) + (100 * part / whole.clip(lower=1)).map(" ({:.1f}%)".format)

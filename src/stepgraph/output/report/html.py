@@ -21,13 +21,13 @@ def html_report(
     methods: Mapping[str, Iterable[str]],
     comparisons: Mapping[str, Sequence[Any]],
 ) -> str:
-    """The Markdown `summary`, with charts and the worst documents beside each task's tables."""
+    """Render the Markdown `summary`, with charts and the worst documents beside each task's tables."""
     summary = summary.replace("[duplicates.csv](duplicates.csv)", f"`reports/{name}/duplicates.csv`")
     opening, *parts = summary.split("\n## ")
     sections = []
     for heading, _, text in (part.partition("\n") for part in parts):
-        first, mark, rest = text.partition("\n### ")
-        section = {"heading": heading, "opening": _html(first), "rest": _html(mark + rest), "task": None}
+        first, separator, rest = text.partition("\n### ")
+        section = {"heading": heading, "opening": _html(first), "rest": _html(separator + rest), "task": None}
         if task := next((task for task in TASKS if task.name == heading.lower()), None):
             section |= {
                 "task": task,

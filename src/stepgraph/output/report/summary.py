@@ -27,7 +27,10 @@ def summary(
     chosen: Mapping[str, str],
     licences: pd.DataFrame,
 ) -> str:
-    """`methods` has the data set's methods, and `chosen` the one that predictions use, both by task."""
+    """Return the summary as Markdown.
+
+    `methods` has the data set's methods, and `chosen` the one that predictions use, both by task.
+    """
     metrics = {stage: json.loads(read_text(reports / f"{stage}.json")) for stage in STAGES}
     sizes = metrics["assemble"]["crawled"]
     sections = [
@@ -52,7 +55,10 @@ def summary(
 
 def _labelled_table(labelled: Mapping[str, Any]) -> str:
     rows = [
-        {"corpus": name, "split": s, **own[s]} for name, own in labelled.items() for s in SPLITS if s in own
+        {"corpus": name, "split": split, **by_split[split]}
+        for name, by_split in labelled.items()
+        for split in SPLITS
+        if split in by_split
     ]
     columns = ["corpus", "split", "documents", "steps", "edges", "images", "entities", "boxed_entities"]
     return markdown(pd.DataFrame(rows, columns=columns).rename(columns={"boxed_entities": "boxed"}))

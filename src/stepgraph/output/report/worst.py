@@ -7,16 +7,18 @@ from stepgraph.core.procedure import Procedure
 from stepgraph.output.predictions.page import Photo, photo, view
 from stepgraph.tasks.base import Task
 
-DOCUMENTS, STEPS, WRONG_STEPS, PHOTO_SIDE = 5, 60, 8, 400  # these bound the report's size
+DOCUMENTS, STEPS, WRONG_STEPS, PHOTO_SIDE = 5, 60, 8, 400  # These bound the report's size.
 
 
 def worst(counts: Mapping[str, Mapping[str, int]], task: Task) -> list[str]:
-    """The ids with the most wrong and missing answers."""
+    """Return the ids of the documents with the most wrong and missing answers."""
 
     def mistakes(id_: str) -> int:
-        own = counts[id_]
+        document_counts = counts[id_]
         return sum(
-            own.get(f"{m}_gold", 0) + own.get(f"{m}_predicted", 0) - 2 * own.get(f"{m}_hits", 0)
+            document_counts.get(f"{m}_gold", 0)
+            + document_counts.get(f"{m}_predicted", 0)
+            - 2 * document_counts.get(f"{m}_hits", 0)
             for m in task.deciding
         )
 
@@ -24,9 +26,11 @@ def worst(counts: Mapping[str, Mapping[str, int]], task: Task) -> list[str]:
 
 
 def comparison(gold: Procedure, predicted: Procedure, name: str, task: Task) -> dict[str, Any]:
-    """Two views, each with what the other lacks marked."""
+    """Return the gold and the predicted view of a document, each marking what the other lacks."""
     cut = len(gold.steps) > STEPS
-    gold, predicted = (own.model_copy(update={"steps": own.steps[:STEPS]}) for own in (gold, predicted))
+    gold, predicted = (
+        procedure.model_copy(update={"steps": procedure.steps[:STEPS]}) for procedure in (gold, predicted)
+    )
 
     def views(photos: Mapping[str, Photo]) -> dict[str, dict[str, Any]]:
         return {
@@ -36,8 +40,8 @@ def comparison(gold: Procedure, predicted: Procedure, name: str, task: Task) -> 
 
     steps = (
         pair
-        for own in views({}).values()
-        for pair in enumerate(own["steps"])
+        for side in views({}).values()
+        for pair in enumerate(side["steps"])
         if task.mistakes_shown_as == "steps"
     )
     wrong = sorted({j for j, step in steps if any(differs for *_, differs in step["pieces"])})
