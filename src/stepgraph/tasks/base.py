@@ -1,4 +1,4 @@
-"""What a task is. Stages, reports, `compare` and the gate know a task only through this."""
+"""The interface of a task. Stages, reports, `compare` and the gate know a task only through it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Task(ABC):
-    """A task's package also holds `methods/`, `evaluation.py` and `report/section.py`.
+    """A prediction task. Its package also holds `methods/`, `evaluation.py` and `report/section.py`.
 
     Those are imported only by what uses them, so that editing one reruns no other stage.
     """
@@ -49,11 +49,11 @@ class Task(ABC):
 
     def settings_of(self, method: Method, params: Mapping[str, Any], where: str) -> Settings:
         """Return a method's settings: its own, over its model's section of params.yaml."""
-        kind: type[Settings] = self.methods.require(method.model, where, "model").settings_class
+        settings_class: type[Settings] = self.methods.require(method.model, where, "model").settings_class
         section = f"train_{self.name}"
-        given = dict(params.get(section) or {}).get(method.model) or {}
-        shared = validate(kind, given, f"{PARAMS}: {section}.{method.model}")
-        return validate(kind, shared.model_dump() | (method.model_extra or {}), where)
+        model_params = dict(params.get(section) or {}).get(method.model) or {}
+        shared = validate(settings_class, model_params, f"{PARAMS}: {section}.{method.model}")
+        return validate(settings_class, shared.model_dump() | (method.model_extra or {}), where)
 
     def check(self, method: Method, settings: Settings, regions: "BackEnds", where: str) -> None:
         """Raise an error if a method cannot work with the data set's back ends."""
@@ -64,7 +64,9 @@ class Task(ABC):
         """Return a copy of the procedure with this task's layers filled in by the model."""
 
     @abstractmethod
-    def origins(self, given: Procedure, predicted: Procedure, keep_spans: bool) -> dict[str, Origin | None]:
+    def origins(
+        self, original: Procedure, predicted: Procedure, keep_spans: bool
+    ) -> dict[str, Origin | None]:
         """Say where each of this task's layers in a prediction came from."""
 
     @abstractmethod

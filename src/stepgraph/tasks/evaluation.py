@@ -1,4 +1,4 @@
-"""What the evaluation of every task shares."""
+"""The parts of evaluation that all tasks share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

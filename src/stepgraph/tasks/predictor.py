@@ -17,7 +17,10 @@ from stepgraph.training.model import load_model
 
 class Predictor:
     def __init__(self, models: Path, weights: str | None = None) -> None:
-        """`models` is a folder such as `models/starter`. `weights` is where VinVL's and GLIP's are now."""
+        """Load the models in a folder such as `models/starter`.
+
+        `weights` is where VinVL's and GLIP's checkpoints are now.
+        """
         self.models = {task: load_model(task.methods, chosen_folder(models, task.name)) for task in TASKS}
         stored = read_stamped(chosen_folder(models, GROUNDING.name) / "features.json")
         self.feature_settings = FeatureSettings(**stored["settings"])
@@ -32,7 +35,7 @@ class Predictor:
     def predict(
         self, procedure: Procedure, keep_spans: bool = False, features: Features | None = None
     ) -> Procedure:
-        """A copy with predicted `after`, `is_step` and `entities`. Images must be local files."""
+        """Return a copy with predicted `after`, `is_step` and `entities`. Images must be local files."""
         if features is None:
             features = compute_features([procedure], self.feature_settings, self.back_ends)
         predicted, origins = procedure.without_labels(keep_spans), dict[str, Origin | None]()
@@ -49,16 +52,18 @@ class Predictor:
         keep_spans: bool = False,
         features: Features | None = None,
     ) -> Procedure:
-        """`predict`, reading each image from its entry in `files`. One that has no entry is not looked at."""
+        """Predict, reading each image from its entry in `files`. An image with no entry is ignored."""
         readable = [[i for i, image in enumerate(step.images) if image in files] for step in procedure.steps]
-        steps = [step.keeping_images(own) for step, own in zip(procedure.steps, readable, strict=True)]
+        steps = [
+            step.keeping_images(indices) for step, indices in zip(procedure.steps, readable, strict=True)
+        ]
         local = procedure.model_copy(update={"steps": steps}).with_images(files.__getitem__)
         predicted = self.predict(local, keep_spans, features)
-        for step, given, own in zip(predicted.steps, procedure.steps, readable, strict=True):
-            step.images, step.image_licences = given.images, given.image_licences  # a URL stays a URL
+        for step, original, indices in zip(predicted.steps, procedure.steps, readable, strict=True):
+            step.images, step.image_licences = original.images, original.image_licences  # A URL stays a URL.
             for entity in step.entities or []:
                 if entity.boxes:
-                    entity.image = own[entity.image or 0] or None
-                elif len(own) < len(given.images):
-                    entity.boxes = None  # it may be in the image that was not seen
+                    entity.image = indices[entity.image or 0] or None
+                elif len(indices) < len(original.images):
+                    entity.boxes = None  # It may be in an image that was not read.
         return predicted

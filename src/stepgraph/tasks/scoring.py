@@ -9,7 +9,7 @@ from stepgraph.tasks.registry import TASKS
 
 
 def score_predictions(gold: Iterable[Procedure], predicted: Iterable[Procedure], name: str) -> Scores:
-    """Every measure that both files allow. `name` stands for the predictions in messages.
+    """Return every measure that both files allow. `name` stands for the predictions in messages.
 
     A task is scored if any step predicts it. A step that then leaves it out has predicted none.
     """

@@ -1,1 +1,1 @@
-"""Which objects each step names, and where they are in its photo."""
+"""The grounding task: which objects each step names, and where they are in its photo."""

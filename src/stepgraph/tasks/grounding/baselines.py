@@ -1,4 +1,4 @@
-"""Baselines that give boxes to spans found by someone else."""
+"""Baselines that give boxes to spans that another method found."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from stepgraph.tasks.grounding.model import Grounder
 
 
 def _labelled(procedures: Iterable[Procedure]) -> list[tuple[str, Entity]]:
-    """Each entity that is labelled in a step's first image, with that image."""
+    """Return each entity that is labelled in a step's first image, with that image."""
     steps = (step for procedure in procedures for step in procedure.steps if step.has_box_labels)
     return [(step.images[0], entity) for step in steps for entity in step.entities or [] if not entity.image]
 

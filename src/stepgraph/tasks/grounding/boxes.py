@@ -15,7 +15,7 @@ def to_box(values: np.ndarray) -> Box:
 
 
 def separate_regions(boxes: np.ndarray, probabilities: np.ndarray) -> list[int]:
-    """The likeliest region, then any other over 0.5 that is a separate object."""
+    """Return the likeliest region, then any other over 0.5 that is a separate object."""
     best, *others = np.argsort(-probabilities, kind="stable").tolist()
     chosen = [best]
     for region in others:
@@ -29,11 +29,11 @@ def separate_regions(boxes: np.ndarray, probabilities: np.ndarray) -> list[int]:
 
 
 def merged(boxes: np.ndarray, probabilities: np.ndarray, chosen: list[int]) -> np.ndarray:
-    """Each chosen box, averaged with the likely ones that nearly match it."""
+    """Return each chosen box, averaged with the likely ones that nearly match it."""
     weights = (iou(boxes[chosen], boxes) > MIN_IOU) * (probabilities.astype(float) ** 2 + 1e-12)
     return np.asarray(weights @ boxes / weights.sum(1, keepdims=True))
 
 
 def give_boxes(entity: Entity, boxes: np.ndarray, probabilities: np.ndarray) -> None:
     entity.boxes = [to_box(box) for box in boxes]
-    entity.box_scores = [round(float(chance), 3) for chance in probabilities]
+    entity.box_scores = [round(float(probability), 3) for probability in probabilities]

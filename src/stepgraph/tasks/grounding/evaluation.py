@@ -17,7 +17,8 @@ def evaluate(job: Evaluation) -> str:
     # Comparisons are made on the documents with box labels, which the baselines share with the methods.
     results, compared = Results(metrics.summarise), Results(metrics.summarise)
     predictions = {}
-    for gold in progress(job.documents, "documents"):  # outermost, so that models share the encoders' work
+    # Documents are the outer loop, so that the models share the encoders' work.
+    for gold in progress(job.documents, "documents"):
         for name, model in models.items():
             predictions[name, gold.id] = predicted = model.predict(gold, features)
             counts = metrics.document_counts(gold, predicted)
@@ -28,9 +29,9 @@ def evaluate(job: Evaluation) -> str:
     chosen = job.choose(results)
 
     # The baselines find no spans, so end to end they box those of the chosen method.
-    pictured = [gold for gold in job.documents if gold.has_box_labels]
+    with_boxes = [gold for gold in job.documents if gold.has_box_labels]
     for name, baseline in _baselines(job).items():
-        for gold in pictured:
+        for gold in with_boxes:
             predicted = baseline.predict(predictions[chosen, gold.id], features, keep_spans=True)
             counts = metrics.box_counts(gold, predicted) | subtask_counts(baseline, gold, features)
             results.add(name, gold, counts)
@@ -38,9 +39,9 @@ def evaluate(job: Evaluation) -> str:
 
     results.write(job.reports, job.task.name)
     job.write_comparisons(compared, ["span", "gmper", "gold_spans"])
-    _write_sweep(job, compared, [gold for gold in pictured if gold.split == "validation"])
-    tested = [(gold, predictions[chosen, gold.id]) for gold in pictured if gold.split == "test"]
-    job.write_calibration([outcome for pair in tested for outcome in metrics.box_outcomes(*pair)])
+    _write_sweep(job, compared, [gold for gold in with_boxes if gold.split == "validation"])
+    test_pairs = [(gold, predictions[chosen, gold.id]) for gold in with_boxes if gold.split == "test"]
+    job.write_calibration([outcome for pair in test_pairs for outcome in metrics.box_outcomes(*pair)])
     return chosen
 
 
@@ -53,7 +54,7 @@ def _baselines(job: Evaluation) -> dict[str, Grounder]:
 
 
 def _write_sweep(job: Evaluation, compared: Results, validation: list[Procedure]) -> None:
-    """For each number of regions, take the first `seqgmper` method that states it."""
+    """Write the sweep, taking for each number of regions the first `seqgmper` method that states it."""
     trained = {}
     for name, method in reversed(list(job.methods.items())):
         if method.model == "seqgmper" and (size := (method.model_extra or {}).get("regions")):

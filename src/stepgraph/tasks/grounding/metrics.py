@@ -25,7 +25,7 @@ def _by_span(step: Step) -> Entities:
 
 
 def same_region(gold: Entity, guess: Entity) -> bool:
-    """Only the first box counts, so guessing many wins nothing."""
+    """Tell whether a guess has the gold region. Only its first box counts, so guessing many wins nothing."""
     if not gold.boxes or not guess.boxes:
         return not gold.boxes and not guess.boxes
     return (gold.image or 0) == (guess.image or 0) and bool(matches(guess.boxes[0], gold.boxes)[0])
@@ -37,49 +37,51 @@ def _boxed(entities: Entities) -> set[Span]:
 
 def span_counts(gold: Procedure, predicted: Procedure) -> Counts:
     totals: Counter[str] = Counter()
-    for step, guessed in zip(gold.steps, predicted.steps, strict=True):
+    for step, predicted_step in zip(gold.steps, predicted.steps, strict=True):
         if step.entities is not None:
-            totals.update(count("span", _by_span(step).keys(), _by_span(guessed).keys()))
+            totals.update(count("span", _by_span(step).keys(), _by_span(predicted_step).keys()))
     return dict(totals)
 
 
-def _pictured(gold: Procedure, predicted: Procedure) -> Iterator[tuple[Entities, Entities, set[Span]]]:
-    """For each step that has a photo with box labels: the gold entities, the guesses, and the right ones."""
-    for step, guessed in zip(gold.steps, predicted.steps, strict=True):
+def _box_labelled_steps(
+    gold: Procedure, predicted: Procedure
+) -> Iterator[tuple[Entities, Entities, set[Span]]]:
+    """Yield the gold entities, the predicted ones and the correct spans of each step with box labels."""
+    for step, predicted_step in zip(gold.steps, predicted.steps, strict=True):
         if step.has_box_labels:
-            truth, guess = _by_span(step), _by_span(guessed)
+            truth, guess = _by_span(step), _by_span(predicted_step)
             yield truth, guess, {s for s in truth.keys() & guess.keys() if same_region(truth[s], guess[s])}
 
 
 def box_counts(gold: Procedure, predicted: Procedure) -> Counts:
     totals: Counter[str] = Counter()
-    for truth, guess, right in _pictured(gold, predicted):
+    for truth, guess, right in _box_labelled_steps(gold, predicted):
         totals.update(count("gmper", truth.keys(), guess.keys(), right))
         totals.update(count("boxed", _boxed(truth), _boxed(guess), right))
     return dict(totals)
 
 
 def groundable_counts(gold: Procedure, predicted: Procedure) -> Counts:
-    """Which entities have a box, wherever it is (BGC)."""
+    """Count the entities that have a box, wherever it is (the BGC sub-task)."""
     totals: Counter[str] = Counter()
-    for truth, guess, _ in _pictured(gold, predicted):
+    for truth, guess, _ in _box_labelled_steps(gold, predicted):
         totals.update(count("groundable", _boxed(truth), _boxed(guess)))
     return dict(totals)
 
 
 def grounded_counts(gold: Procedure, predicted: Procedure) -> Counts:
-    """The boxes of the entities that truly have one (GPE)."""
+    """Count the boxes of the entities that truly have one (the GPE sub-task)."""
     totals: Counter[str] = Counter()
-    for truth, guess, right in _pictured(gold, predicted):
+    for truth, guess, right in _box_labelled_steps(gold, predicted):
         totals.update(count("grounded", _boxed(truth), _boxed(truth) & _boxed(guess), right))
     return dict(totals)
 
 
 def box_outcomes(gold: Procedure, predicted: Procedure) -> list[tuple[float, bool]]:
-    """The score of each first box whose span is right, and whether the box is."""
+    """Return the score of each first box whose span is right, and whether the box is right."""
     return [
         (entity.box_scores[0], span in right)
-        for truth, guess, right in _pictured(gold, predicted)
+        for truth, guess, right in _box_labelled_steps(gold, predicted)
         for span, entity in guess.items()
         if span in truth and entity.box_scores
     ]
@@ -90,13 +92,13 @@ def document_counts(gold: Procedure, predicted: Procedure) -> Counts:
 
 
 def gold_span_counts(gold: Procedure, predicted: Procedure) -> Counts:
-    """For a prediction that was given the gold spans."""
+    """Return the GMPER counts of a prediction that was given the gold spans, as `gold_spans`."""
     counts = box_counts(gold, predicted).items()
     return {name.replace("gmper", "gold_spans"): value for name, value in counts if name.startswith("gmper")}
 
 
 def selection_score(rows: Rows) -> float:
-    """The mean of span F1 and GMPER F1, as far as there are labels for them, and otherwise NaN.
+    """Return the mean of span F1 and GMPER F1, as far as there are labels for them, and otherwise NaN.
 
     Few documents have boxes, so GMPER F1 alone is too noisy to choose an epoch by.
     """

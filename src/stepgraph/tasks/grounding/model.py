@@ -1,4 +1,4 @@
-"""What every grounding model offers."""
+"""The interface that every grounding model implements."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -16,22 +16,25 @@ from stepgraph.training.model import Model
 class Grounder(ABC):
     @abstractmethod
     def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
-        """Each step's entities, with boxes in its first image. Spans that a step already has are kept."""
+        """Return each step's entities, with boxes in its first image. Spans that a step has are kept."""
 
     def candidates(self, name: str, image: ImageFeatures) -> np.ndarray:
-        """The boxes that it chooses among, for an entity of this name."""
+        """Return the boxes that the model chooses among, for an entity of this name."""
         return image.boxes
 
     def assuming_visible(self) -> Self:
-        """The same model, told that every entity is in its step's photo."""
+        """Return the same model, told that every entity is in its step's photo."""
         return self
 
     def predict(self, procedure: Procedure, features: Features, keep_spans: bool = False) -> Procedure:
-        """A copy with `entities` replaced. The model sees no label but the spans under `keep_spans`."""
-        found = self.entities(procedure.without_labels(keep_spans), features)
+        """Return a copy with `entities` replaced.
+
+        The model sees no label but the spans under `keep_spans`.
+        """
+        step_entities = self.entities(procedure.without_labels(keep_spans), features)
         steps = [
-            step.model_copy(update={"entities": own})
-            for step, own in zip(procedure.steps, found, strict=True)
+            step.model_copy(update={"entities": entities})
+            for step, entities in zip(procedure.steps, step_entities, strict=True)
         ]
         return procedure.model_copy(update={"steps": steps})
 
@@ -41,9 +44,9 @@ class GroundingModel(Grounder, Model):
     all_visible = False
 
     def assuming_visible(self) -> Self:
-        told = copy.copy(self)
-        told.all_visible = True
-        return told
+        model = copy.copy(self)
+        model.all_visible = True
+        return model
 
     def validation_f1(self, data: TrainingData, features: Features) -> float:
         return selection_score(
@@ -52,5 +55,5 @@ class GroundingModel(Grounder, Model):
 
 
 def given_spans(procedure: Procedure) -> list[list[Entity]]:
-    """The spans that each step already has, with no boxes."""
+    """Return the spans that each step already has, with no boxes."""
     return [[e.model_copy(update={"boxes": []}) for e in step.entities or []] for step in procedure.steps]

@@ -19,19 +19,19 @@ def candidate_counts(
     features: Features,
     candidates: Callable[[str, ImageFeatures], np.ndarray] = lambda _, image: image.boxes,
 ) -> Counts:
-    """How many boxed entities have a right box among the proposed ones: a ceiling for any model."""
+    """Count the boxed entities that have a right box among the candidates, a ceiling for any model."""
     steps = [step for step in gold.steps if step.has_box_labels]
-    found = [
+    hits = [
         bool(matches(candidates(entity.text, features[step.images[entity.image or 0]]), entity.boxes).any())
         for step in steps
         for entity in step.entities or []
         if entity.boxes
     ]
-    return {"candidate_hits": sum(found), "candidate_gold": len(found)}
+    return {"candidate_hits": sum(hits), "candidate_gold": len(hits)}
 
 
 def subtask_counts(model: Grounder, gold: Procedure, features: Features) -> Counts:
-    """With the gold spans; then told too that they are all visible; and what its candidates allow."""
+    """Count the sub-tasks: given the gold spans, given also that all are visible, and candidate recall."""
     given_spans = model.predict(gold, features, keep_spans=True)
     given_visible = model.assuming_visible().predict(gold, features, keep_spans=True)
     return (
@@ -45,12 +45,12 @@ def subtask_counts(model: Grounder, gold: Procedure, features: Features) -> Coun
 def sweep(
     documents: Sequence[Procedure], features: Features, trained: Mapping[int, Rows]
 ) -> list[dict[str, float]]:
-    """A row for each K: the recall of the first K regions, and the scores of a model that had only those."""
+    """Return a row for each K: the recall of the first K regions, and the scores of a model on those."""
     table = []
     for size in sorted({*SWEEP, *trained}):
-        first = {path: image._replace(boxes=image.boxes[:size]) for path, image in features.items()}
+        truncated = {path: image._replace(boxes=image.boxes[:size]) for path, image in features.items()}
         scores = metrics.summarise(trained.get(size, []))
-        scores |= metrics.summarise(candidate_counts(gold, first) for gold in documents)
-        wanted = ("candidate_recall", "gmper_f1", "gold_spans_f1")
-        table.append({"regions": size} | rounded({name: scores[name] for name in wanted if name in scores}))
+        scores |= metrics.summarise(candidate_counts(gold, truncated) for gold in documents)
+        columns = ("candidate_recall", "gmper_f1", "gold_spans_f1")
+        table.append({"regions": size} | rounded({name: scores[name] for name in columns if name in scores}))
     return table

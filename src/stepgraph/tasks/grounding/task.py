@@ -44,10 +44,12 @@ class GroundingTask(Task):
     ) -> Procedure:
         return model.predict(procedure, features, keep_spans)
 
-    def origins(self, given: Procedure, predicted: Procedure, keep_spans: bool) -> dict[str, Origin | None]:
+    def origins(
+        self, original: Procedure, predicted: Procedure, keep_spans: bool
+    ) -> dict[str, Origin | None]:
         spans: Origin | None = "predicted"
-        if keep_spans and all(step.entities is not None for step in given.steps):
-            spans = (given.origins and given.origins.entities) or given.labelled_by
+        if keep_spans and all(step.entities is not None for step in original.steps):
+            spans = (original.origins and original.origins.entities) or original.labelled_by
         return {"entities": spans, "boxes": "predicted"}
 
     def score(self, pairs: Sequence[tuple[Procedure, Procedure]]) -> Scores:

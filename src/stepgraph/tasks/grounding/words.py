@@ -14,7 +14,7 @@ NOTHING_TAGGED = "no step in the training split has both words and labelled enti
 
 
 def word_span(words: list[Span], entity: Entity) -> WordSpan:
-    """The words that an entity touches, or the next word if it is only white space."""
+    """Return the words that an entity touches, or the next word if it is only white space."""
     first = min(bisect_right(words, entity.start, key=itemgetter(1)), len(words) - 1)
     return first, max(bisect_left(words, entity.end, key=itemgetter(0)), first + 1)
 

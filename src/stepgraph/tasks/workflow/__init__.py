@@ -1,1 +1,1 @@
-"""Which steps must be finished before which."""
+"""The workflow task: which steps must be finished before which."""

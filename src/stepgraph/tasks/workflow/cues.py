@@ -1,10 +1,10 @@
-"""What one step's wording says about its place in the graph."""
+"""Cues in one step's wording to its place in the graph."""
 
 import re
 
 from stepgraph.core.words import content_words, fold, stem
 
-# Verbs, by what they usually imply about the work before them.
+# Verbs are grouped by what they usually imply about the work before them.
 VERBS = {
     "adds": "add pour season sprinkle fold top garnish scatter drizzle dot dust spoon spread brush tip "
     "return",
@@ -81,7 +81,7 @@ PATTERNS = {
 
 
 def things(text: str) -> list[str]:
-    """Stems of the words that may name something."""
+    """Return the stems of the words that may name something."""
     return [root for word in content_words(text) if (root := stem(word)) not in _ACTIONS]
 
 

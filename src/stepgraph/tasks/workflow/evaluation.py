@@ -14,7 +14,8 @@ def evaluate(job: Evaluation) -> str:
     models = {"chain": Chain(Chain.settings_class(), Chain.state_class())} | job.load_models()
     results = Results(summarise)
     outcomes: dict[str, list[tuple[float, bool]]] = defaultdict(list)
-    for gold in progress(job.documents, "documents"):  # outermost, so that models share the encoders' work
+    # Documents are the outer loop, so that the models share the encoders' work.
+    for gold in progress(job.documents, "documents"):
         for name, model in models.items():
             predicted = model.predict(gold.without_labels(), job.features)
             results.add(name, gold, document_counts(gold, predicted))

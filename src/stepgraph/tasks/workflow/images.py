@@ -21,21 +21,21 @@ def _vectors(step: Step, features: Features) -> np.ndarray:
 
 
 def image_vectors(step: Step, features: Features) -> np.ndarray:
-    """A unit vector for each image."""
+    """Return a unit vector for each image."""
     return _unit(_vectors(step, features))
 
 
 def mean_image(step: Step, features: Features) -> np.ndarray:
-    """The direction of the images' mean (MM-ReS section 4.3), or zeros."""
+    """Return the direction of the images' mean (MM-ReS section 4.3), or zeros if there are none."""
     return _unit(_vectors(step, features).sum(0))
 
 
 def image_similarities(steps: Sequence[Step], features: Features) -> np.ndarray:
-    """As (steps, steps, 3): the mean, greatest and least cosine of two steps' images, or zeros."""
+    """Return the mean, greatest and least cosine of two steps' images, or zeros, as (steps, steps, 3)."""
     similarities = np.zeros((len(steps), len(steps), 3), np.float32)
-    shown = {number: image_vectors(step, features) for number, step in enumerate(steps) if step.images}
-    for j, later in shown.items():
-        for i in (i for i in shown if i < j):
-            cosines = shown[i] @ later.T
+    vectors = {number: image_vectors(step, features) for number, step in enumerate(steps) if step.images}
+    for j, later in vectors.items():
+        for i in (i for i in vectors if i < j):
+            cosines = vectors[i] @ later.T
             similarities[i, j] = cosines.mean(), cosines.max(), cosines.min()
     return similarities

@@ -38,7 +38,7 @@ def document_counts(gold: Procedure, predicted: Procedure) -> Counts:
 
 
 def edge_outcomes(gold: Procedure, predicted: Procedure) -> list[tuple[float, bool]]:
-    """Each predicted edge's score, and whether it is right."""
+    """Return each predicted edge's score, and whether it is right."""
     truth = reduced_edges(gold)
     return [
         (score, (i, j) in truth)
@@ -48,12 +48,12 @@ def edge_outcomes(gold: Procedure, predicted: Procedure) -> list[tuple[float, bo
 
 
 def selection_score(rows: Rows) -> float:
-    """Edge F1, or NaN if there is no edge to score."""
+    """Return edge F1, or NaN if there is no edge to score."""
     return pooled_f1(columns(rows, "edge"))
 
 
 def summarise(rows: Rows) -> Scores:
-    """MM-ReS's edge-level scores pool all edges, and its recipe-level scores average over documents."""
+    """Return MM-ReS's scores: the edge level pools all edges, and the recipe level averages documents."""
     rows = list(rows)
     scores = measure_scores(rows, "edge", detailed=True) | measure_scores(rows, "far_edge")
     scores |= measure_scores(rows, "not_step")
@@ -61,10 +61,10 @@ def summarise(rows: Rows) -> Scores:
 
 
 def _recipe_scores(counts: np.ndarray) -> Scores:
-    """A document that is labelled as having no edges, and is given none, is wholly right."""
+    """Average the scores over documents. One with no gold and no predicted edges is wholly right."""
     if not (documents := len(counts)):
         return {}
-    each = np.nan_to_num(f1(counts), nan=100)
-    estimate = score_interval(each, lambda total: total / documents, max(answers(counts), documents))
+    per_document = np.nan_to_num(f1(counts), nan=100)
+    estimate = score_interval(per_document, lambda total: total / documents, max(answers(counts), documents))
     precision, recall = map(defined_mean, precision_recall(counts).T)
     return estimate.named("recipe_f1") | defined({"recipe_precision": precision, "recipe_recall": recall})

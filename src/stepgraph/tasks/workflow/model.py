@@ -1,4 +1,4 @@
-"""What every workflow model offers."""
+"""The interface that every workflow model implements, and the decoding of probabilities into edges."""
 
 from abc import abstractmethod
 from typing import NamedTuple
@@ -25,35 +25,38 @@ class DecodedSettings(Settings):
 
 class Workflow(NamedTuple):
     edges: dict[Edge, float]
-    is_step: list[bool] | None = None  # None from a model that does not tell
+    is_step: list[bool] | None = None  # None from a model that does not predict it
 
 
 class WorkflowModel(Model):
     @abstractmethod
     def edges(self, procedure: Procedure, features: Features) -> dict[Edge, float]:
-        """The reduced graph of an unlabelled procedure, with each edge's score."""
+        """Return the reduced graph of an unlabelled procedure, with each edge's score."""
 
     def workflow(self, procedure: Procedure, features: Features) -> Workflow:
         return Workflow(self.edges(procedure, features))
 
     def predict(self, procedure: Procedure, features: Features) -> Procedure:
-        """A copy with `after` replaced, and `is_step` if the model tells. The model sees no label."""
+        """Return a copy with `after` replaced, and `is_step` if the model predicts it.
+
+        The model sees no label.
+        """
         edges, is_step = self.workflow(procedure.without_labels(), features)
         steps = []
         for j, after in enumerate(after_lists(edges, len(procedure.steps))):
-            found = {"after": after, "after_scores": [round(edges[i, j], 3) for i in after]}
+            update = {"after": after, "after_scores": [round(edges[i, j], 3) for i in after]}
             steps.append(
-                procedure.steps[j].model_copy(update=found | ({"is_step": is_step[j]} if is_step else {}))
+                procedure.steps[j].model_copy(update=update | ({"is_step": is_step[j]} if is_step else {}))
             )
         return procedure.model_copy(update={"steps": steps})
 
     def validation_f1(self, data: TrainingData, features: Features) -> float:
-        whole = [gold for gold in data.validation if gold.has_graph]
-        return selection_score(document_counts(gold, self.predict(gold, features)) for gold in whole)
+        with_graphs = [gold for gold in data.validation if gold.has_graph]
+        return selection_score(document_counts(gold, self.predict(gold, features)) for gold in with_graphs)
 
 
 def targets(procedure: Procedure) -> tuple[np.ndarray, np.ndarray]:
-    """Two matrices: whether (i, j) is an edge, and whether it is a pair i < j whose step j is labelled."""
+    """Return two matrices: whether (i, j) is an edge, and whether i < j and step j is labelled."""
     steps = len(procedure.steps)
     edges = np.zeros((steps, steps), bool)
     for edge in reduced_edges(procedure):
@@ -62,7 +65,7 @@ def targets(procedure: Procedure) -> tuple[np.ndarray, np.ndarray]:
 
 
 def decode(probabilities: np.ndarray, settings: DecodedSettings) -> dict[Edge, float]:
-    """Edges from a matrix whose cell (i, j), for i < j, is the chance that j needs i."""
+    """Choose edges from a matrix whose cell (i, j), for i < j, is the probability that j needs i."""
     probabilities = np.triu(probabilities, 1)
     edges = {(int(i), int(j)) for i, j in np.argwhere(probabilities > settings.threshold)}
     # Nearly every step feeds a later one, so its likeliest consumer has a lower bar.

@@ -30,7 +30,9 @@ class WorkflowTask(Task):
     ) -> Procedure:
         return model.predict(procedure, features)
 
-    def origins(self, given: Procedure, predicted: Procedure, keep_spans: bool) -> dict[str, Origin | None]:
+    def origins(
+        self, original: Procedure, predicted: Procedure, keep_spans: bool
+    ) -> dict[str, Origin | None]:
         return {"after": "predicted", "is_step": None if predicted.steps[0].is_step is None else "predicted"}
 
     def score(self, pairs: Sequence[tuple[Procedure, Procedure]]) -> Scores:

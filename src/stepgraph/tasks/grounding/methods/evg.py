@@ -41,7 +41,7 @@ class EvgState(State):
 
 
 class Question(NamedTuple):
-    """Where in one photo are these entities?"""
+    """The network's input: some entities, and the regions of the photo to find them in."""
 
     pairs: list[Tensor]  # for each, the word pieces of its name and its step
     regions: Tensor
@@ -63,7 +63,7 @@ class EvgNetwork(nn.Module):
         self.columns = nn.Linear(size, settings.regions)  # one for each rank
 
     def forward(self, question: Question) -> tuple[Tensor, Tensor]:
-        """Logits that each entity is groundable, and over the regions."""
+        """Return the logits that each entity is groundable, and its logits over the regions."""
         words = self.word(pad_sequence(encode_windows(self.encoder, question.pairs), batch_first=True))
         padding = pad_sequence([torch.zeros_like(pair, dtype=torch.bool) for pair in question.pairs], True, 1)
         regions = self.region(question.regions).expand(len(words), -1, -1)
@@ -111,7 +111,7 @@ class Evg(NeuralModel, GroundingModel):
         return Question([torch.tensor(pieces) for pieces in pairs["input_ids"]], regions)
 
     def _losses(self, step: Step, features: Features) -> Tensor:
-        """For each entity. The target is the right regions, in proportion to their IoU."""
+        """Return each entity's loss. The target is the right regions, in proportion to their IoU."""
         entities, image = box_labelled(step), first_image(features, step)
         question = self._question(step, entities, image)
         boxes = image.boxes[: self.settings.regions]
@@ -128,8 +128,8 @@ class Evg(NeuralModel, GroundingModel):
 
     @torch.inference_mode()
     def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
-        found = self.tagger.entities(procedure, features)
-        for step, entities in zip(procedure.steps, found, strict=True):
+        step_entities = self.tagger.entities(procedure, features)
+        for step, entities in zip(procedure.steps, step_entities, strict=True):
             if step.images and entities:
                 image = first_image(features, step)
                 groundable, in_region = self.grounder(self._question(step, entities, image))
@@ -138,7 +138,7 @@ class Evg(NeuralModel, GroundingModel):
                 ):
                     if self.all_visible or logit > 0:
                         give_boxes(entity, image.boxes[[row.argmax()]], row[[row.argmax()]])
-        return found
+        return step_entities
 
 
 METHOD = Evg

@@ -24,7 +24,7 @@ class PaperSeqGmper(SequenceModel):
         return PaperNetwork(encoder, word_size, self.state.region_size, self.settings.regions, **shape)
 
     def _names(self, entities: list[Entity]) -> Tensor:
-        """It asks the detector about no name, so any encoder's regions will do."""
+        """Return empty vectors. The detector is asked about no name, so any encoder's regions will do."""
         return torch.zeros(len(entities), 0)
 
     def _choose(self, boxes: np.ndarray, probabilities: np.ndarray) -> list[int]:

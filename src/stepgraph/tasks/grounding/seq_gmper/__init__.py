@@ -1,1 +1,1 @@
-"""What SeqGMPER and its baselines share (Ren et al., 2024)."""
+"""The inputs, networks and training that SeqGMPER and its baselines share (Ren et al., 2024)."""

@@ -14,13 +14,13 @@ from stepgraph.encoders.table import Features, Words, first_image
 from stepgraph.encoders.text.network import tokenizer
 from stepgraph.tasks.grounding.crf import WordSpan
 from stepgraph.tasks.grounding.seq_gmper.network import Regions, Text
-from stepgraph.tasks.grounding.words import NOTHING_TAGGED, unboxed_entity, word_span
+from stepgraph.tasks.grounding.words import NOTHING_TAGGED, word_span
 
 WINDOW = 126  # word pieces, without the two that frame them
 
 
 def box_labelled(step: Step) -> list[Entity]:
-    """The entities that are labelled in the step's first image, with boxes or with none."""
+    """Return the entities that are labelled in the step's first image, with boxes or with none."""
     return [e for e in step.entities or [] if step.images and e.boxes is not None and not e.image]
 
 
@@ -33,9 +33,6 @@ class StepInput(NamedTuple):
     def word_span(self, entity: Entity) -> WordSpan:
         return word_span(self.words, entity)
 
-    def entity(self, span: WordSpan) -> Entity:
-        return unboxed_entity(self.step.text, self.words, span).model_copy(update={"boxes": None})
-
 
 Document = Mapping[int, StepInput]
 
@@ -43,14 +40,17 @@ Document = Mapping[int, StepInput]
 def step_inputs(
     procedure: Procedure, features: Features, regions: int | None = None, encoder: str = "minilm"
 ) -> dict[int, StepInput]:
-    """By step number, with each image's first so many `regions`. A step with no words has none."""
+    """Return the inputs by step number, with at most `regions` for each image.
+
+    Steps with no words are left out.
+    """
     inputs = {}
     for number, step in enumerate(procedure.steps):
         if words := word_spans(step.text):
             image = None
             if step.images:
-                found = first_image(features, step)
-                columns = (found.boxes, found.scores, found.features)
+                image_features = first_image(features, step)
+                columns = (image_features.boxes, image_features.scores, image_features.features)
                 image = Regions(*(torch.tensor(column[:regions]).float() for column in columns))
             if encoder == "glip":
                 text = word_vectors(words, encoder_words(features, step))
@@ -63,7 +63,7 @@ def step_inputs(
 def tagged_documents(
     procedures: Iterable[Procedure], features: Features, regions: int | None, encoder: str
 ) -> list[Document]:
-    """Those with spans to learn from."""
+    """Return the inputs of the procedures that have labelled spans to learn from."""
     documents = (step_inputs(procedure, features, regions, encoder) for procedure in procedures)
     if tagged := [d for d in documents if any(item.step.entities is not None for item in d.values())]:
         return list(tagged)
@@ -74,9 +74,9 @@ def word_pieces(words: list[str], encoder: str) -> Text:
     vocabulary = tokenizer(encoder)
     pieces: list[int] = []
     starts = []
-    for own in vocabulary(words, add_special_tokens=False)["input_ids"]:
+    for ids in vocabulary(words, add_special_tokens=False)["input_ids"]:
         starts.append(len(pieces) + 2 * (len(pieces) // WINDOW) + 1)
-        pieces += own or [vocabulary.unk_token_id]  # the tokenizer deletes control characters
+        pieces += ids or [vocabulary.unk_token_id]  # The tokenizer deletes control characters.
     windows = [
         torch.tensor([vocabulary.cls_token_id, *pieces[first : first + WINDOW], vocabulary.sep_token_id])
         for first in range(0, len(pieces), WINDOW)
@@ -84,8 +84,11 @@ def word_pieces(words: list[str], encoder: str) -> Text:
     return Text(windows, torch.tensor(starts))
 
 
-def word_vectors(words: list[Span], read: Words) -> Text:
-    """A word takes the first piece that ends after its start, since a control character has none."""
-    ends = np.maximum.accumulate(read.spans[:, 1])
+def word_vectors(words: list[Span], encoded: Words) -> Text:
+    """Return an encoder's vectors as the network's text input.
+
+    A word takes the first piece that ends after its start, since a control character has none.
+    """
+    ends = np.maximum.accumulate(encoded.spans[:, 1])
     first = np.searchsorted(ends, [start for start, _ in words], "right").clip(max=len(ends) - 1)
-    return Text([torch.tensor(read.vectors).float()], torch.tensor(first))
+    return Text([torch.tensor(encoded.vectors).float()], torch.tensor(first))

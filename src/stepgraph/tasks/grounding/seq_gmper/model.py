@@ -85,7 +85,7 @@ class SequenceModel(EndToEndModel, GroundingModel):
         return tagged_documents(procedures, features, self.settings.regions, self.settings.encoder)
 
     def _encode(self, document: Document) -> tuple[dict[int, Tensor], dict[int, Tensor]]:
-        """The fused words of each step, and the fused regions of each step that has an image."""
+        """Return the fused words of each step, and the fused regions of each step that has an image."""
         words = self.network.words([item.text for item in document.values()])
         images = {number: item.image for number, item in document.items() if item.image}
         regions = self.network.regions(list(images.values()))
@@ -99,7 +99,7 @@ class SequenceModel(EndToEndModel, GroundingModel):
         return self.network.ground(words, spans, self._names(entities).to(words.device), item.image, regions)
 
     def loss(self, document: Document) -> Tensor:
-        """Equation 9, the sum of three losses. Each is masked to the steps that have its labels."""
+        """Return equation 9, the sum of three losses. Each is masked to the steps that have its labels."""
         words, regions = self._encode(document)
         tagged = {number: item for number, item in document.items() if item.step.entities is not None}
         tags = [step_tags(item.step, item.words) for item in tagged.values()]
@@ -122,25 +122,27 @@ class SequenceModel(EndToEndModel, GroundingModel):
 
     @torch.inference_mode()
     def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
-        found = given_spans(procedure)
+        step_entities = given_spans(procedure)
         if not (document := step_inputs(procedure, features, self.settings.regions, self.settings.encoder)):
-            return found
+            return step_entities
         words, regions = self._encode(document)
         tag_scores = self.network.tag_scores(list(words.values()))
         for (number, item), scores in zip(document.items(), tag_scores, strict=True):
             if item.step.entities is None:
                 spans = to_spans(self.network.crf.decode(scores))
-                found[number] = [unboxed_entity(item.step.text, item.words, span) for span in spans]
-            if found[number] and item.image:
+                step_entities[number] = [unboxed_entity(item.step.text, item.words, span) for span in spans]
+            if step_entities[number] and item.image:
                 boxes = item.image.boxes.numpy()
-                groundable, in_region = self._ground(item, found[number], words[number], regions[number])
-                for entity, chance, row in zip(
-                    found[number], groundable.sigmoid(), in_region.sigmoid().numpy(), strict=True
+                groundable, in_region = self._ground(
+                    item, step_entities[number], words[number], regions[number]
+                )
+                for entity, probability, row in zip(
+                    step_entities[number], groundable.sigmoid(), in_region.sigmoid().numpy(), strict=True
                 ):
-                    if self.all_visible or chance > self.settings.groundable_threshold:
+                    if self.all_visible or probability > self.settings.groundable_threshold:
                         chosen = self._choose(boxes, row)
                         give_boxes(entity, boxes[chosen], row[chosen])
-        return found
+        return step_entities
 
 
 def _cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:

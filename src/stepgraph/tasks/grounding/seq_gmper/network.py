@@ -39,16 +39,17 @@ def encode_windows(encoder: nn.Module, windows: list[Tensor]) -> list[Tensor]:
 
 
 def encode_words(encoder: nn.Module | None, steps: list[Text]) -> list[Tensor]:
-    """For each step, the state of each word's first piece."""
+    """Return the state of each word's first piece, for each step."""
     windows = [window for step in steps for window in step.windows]
     states = iter(windows if encoder is None else encode_windows(encoder, windows))
     return [torch.cat([next(states) for _ in step.windows])[step.word_starts] for step in steps]
 
 
 def fuse_sequence(steps: list[Tensor], enabled: bool, scale: float | None = None) -> list[Tensor]:
-    """Sequential element attention (equations 2 and 3): join each element to its view of the step before.
+    """Join each element to its attention over the step before (equations 2 and 3).
 
-    The paper's `scale` is 1. None divides by the root of the features' size.
+    This is the paper's sequential element attention, whose `scale` is 1. None divides by the square root of
+    the features' size.
     """
     fused = []
     for number, current in enumerate(steps):
@@ -63,24 +64,26 @@ def fuse_sequence(steps: list[Tensor], enabled: bool, scale: float | None = None
 
 
 def detector_evidence(names: Tensor, regions: Regions) -> Tensor:
-    """What the detector already knows of each entity in each region, as (entities, regions, 8)."""
+    """Return what the detector already knows of each entity in each region, as (entities, regions, 8)."""
     logits = names @ regions.features.T
     behind_best = (logits - logits.amax(1, keepdim=True)).clamp(min=-6)
     sides = regions.boxes[:, 2:] - regions.boxes[:, :2]
     off_centre = ((regions.boxes[:, 2:] + regions.boxes[:, :2]) / 2 - 0.5).norm(dim=1)
     objectness = regions.scores.logit(1e-4)
-    alone = [
+    region_columns = [
         objectness / 2 + 2,
         (objectness - objectness.max()) / 2,
         *sides.T,
         sides.prod(1).sqrt(),
         off_centre,
     ]
-    return torch.stack([logits / 2 + 2, behind_best / 2, *(column.expand_as(logits) for column in alone)], -1)
+    return torch.stack(
+        [logits / 2 + 2, behind_best / 2, *(column.expand_as(logits) for column in region_columns)], -1
+    )
 
 
 class SequenceNetwork(nn.Module, ABC):
-    """The words and their tags. A subclass adds the regions."""
+    """The part of the network that encodes and tags words. A subclass adds the regions."""
 
     SCALE: ClassVar[float | None] = None
 
@@ -101,23 +104,23 @@ class SequenceNetwork(nn.Module, ABC):
         self.crf = Crf()
 
     def words(self, steps: list[Text]) -> list[Tensor]:
-        """Each step's word features after textual sequential feature fusion (TSFF)."""
+        """Return each step's word features after textual sequential feature fusion (TSFF)."""
         return fuse_sequence(encode_words(self.encoder, steps), self.tsff, self.SCALE)
 
     def tag_scores(self, words: list[Tensor]) -> list[Tensor]:
-        """The LSTM of the LSTM-CRF (equation 4)."""
-        # Step by step: packing would first pad every step to the longest.
-        return [self.emissions(self.dropout(self.lstm(self.dropout(own))[0])) for own in words]
+        """Return each step's emission scores, from the LSTM of the LSTM-CRF (equation 4)."""
+        # Steps go one at a time, because packing would first pad every step to the longest.
+        return [self.emissions(self.dropout(self.lstm(self.dropout(step_words))[0])) for step_words in words]
 
     @abstractmethod
     def regions(self, images: list[Regions]) -> list[Tensor]:
-        """Each image's region features after visual sequential feature fusion (VSFF)."""
+        """Return each image's region features after visual sequential feature fusion (VSFF)."""
 
     @abstractmethod
     def ground(
         self, words: Tensor, spans: list[WordSpan], names: Tensor, image: Regions, regions: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Logits that each entity is groundable (equation 5), and that it is in each region (6 and 7)."""
+        """Return logits that each entity is groundable (equation 5), and is in each region (6 and 7)."""
 
 
 class PaperNetwork(SequenceNetwork):
@@ -147,14 +150,14 @@ class PaperNetwork(SequenceNetwork):
         self, words: Tensor, spans: list[WordSpan], names: Tensor, image: Regions, regions: Tensor
     ) -> tuple[Tensor, Tensor]:
         entities = self.dropout(torch.stack([words[first:end].mean(0) for first, end in spans]))
-        no, yes = self.groundable(entities).T  # a softmax over two is the sigmoid of their difference
+        no, yes = self.groundable(entities).T  # A softmax over two is the sigmoid of their difference.
         query = self.query(entities)
         attended = query + self.crossmodal(query, regions, regions, need_weights=False)[0]
         return yes - no, self.columns(attended)[:, : len(regions)]
 
 
 class SeqGmperNetwork(SequenceNetwork):
-    """For few labels: one scorer serves all regions, and it starts from what the detector knows."""
+    """A variant for few labels: one scorer serves all regions, and starts from the detector's scores."""
 
     EVIDENCE = 8
 

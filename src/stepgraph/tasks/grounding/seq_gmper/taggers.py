@@ -50,7 +50,7 @@ class LstmWords(nn.Module):
 
     def forward(self, steps: list[Text]) -> list[Tensor]:
         pieces = (torch.cat(step.windows)[step.word_starts] for step in steps)
-        return [self.lstm(self.words(self.encoder(own)))[0] for own in pieces]
+        return [self.lstm(self.words(self.encoder(ids)))[0] for ids in pieces]
 
 
 class Tagger(EndToEndModel, GroundingModel):
@@ -68,7 +68,7 @@ class Tagger(EndToEndModel, GroundingModel):
         return tagged_documents(procedures, features, 0, self.settings.encoder)
 
     def _scores(self, steps: list[Text]) -> list[Tensor]:
-        return [self.emissions(own) for own in self.words(steps)]
+        return [self.emissions(states) for states in self.words(steps)]
 
     def loss(self, document: Document) -> Tensor:
         tagged = [item for item in document.values() if item.step.entities is not None]
@@ -81,11 +81,13 @@ class Tagger(EndToEndModel, GroundingModel):
 
     @torch.inference_mode()
     def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
-        found = given_spans(procedure)
+        step_entities = given_spans(procedure)
         document = step_inputs(procedure, features, 0, self.settings.encoder)
         untagged = {number: item for number, item in document.items() if item.step.entities is None}
         scores = self._scores([item.text for item in untagged.values()])
-        for (number, item), own in zip(untagged.items(), scores, strict=True):
-            tags = self.crf.decode(own) if self.has_crf else own.argmax(1).tolist()
-            found[number] = [unboxed_entity(item.step.text, item.words, span) for span in to_spans(tags)]
-        return found
+        for (number, item), emissions in zip(untagged.items(), scores, strict=True):
+            tags = self.crf.decode(emissions) if self.has_crf else emissions.argmax(1).tolist()
+            step_entities[number] = [
+                unboxed_entity(item.step.text, item.words, span) for span in to_spans(tags)
+            ]
+        return step_entities

@@ -23,8 +23,8 @@ def _matrix(procedure: Procedure, names: list[str]) -> np.ndarray:
 
 
 def _examples(procedure: Procedure, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    edges, known = targets(procedure)
-    return _matrix(procedure, names)[known[np.triu_indices(len(known), 1)]], edges[known]
+    edges, labelled = targets(procedure)
+    return _matrix(procedure, names)[labelled[np.triu_indices(len(labelled), 1)]], edges[labelled]
 
 
 class TreeSettings(DecodedSettings):
@@ -43,7 +43,7 @@ class Trees(WorkflowModel):
     state: TreeState
 
     def fit(self, data: TrainingData, features: Features) -> Curve:
-        from sklearn.ensemble import GradientBoostingClassifier  # slow to import, and not needed to predict
+        from sklearn.ensemble import GradientBoostingClassifier  # Only training needs this slow import.
 
         settings = self.settings
         self.state.features = names = list(pair_features(data.train[0].steps))

@@ -16,7 +16,7 @@ class Segment(NamedTuple):
 
 
 class Mmbt(nn.Module):
-    """Without images it is BERT in its two-sentence mode."""
+    """BERT over images and words. Without images it is BERT in its two-sentence mode."""
 
     def __init__(self, bert: nn.Module, image_size: int, first: int, separator: int) -> None:
         super().__init__()
@@ -24,10 +24,11 @@ class Mmbt(nn.Module):
         words = bert.get_parameter("embeddings.word_embeddings.weight")
         self.size = words.shape[1]
         self.image_projection = nn.Linear(image_size, self.size, bias=False)
-        nn.init.normal_(self.image_projection.weight, std=float(words.detach().std()))  # as loud as a word
+        # A projected image starts at the scale of a word embedding.
+        nn.init.normal_(self.image_projection.weight, std=float(words.detach().std()))
 
     def forward(self, pairs: Sequence[tuple[Segment, Segment]]) -> Tensor:
-        """The mean state of "[CLS] images words [SEP] images words [SEP]", for each pair."""
+        """Return the mean state of "[CLS] images words [SEP] images words [SEP]", for each pair."""
         words = self.bert.get_submodule("embeddings.word_embeddings")
         device = self.image_projection.weight.device
         first, separator = words(torch.tensor([[self.first], [self.separator]], device=device))
@@ -42,6 +43,6 @@ class Mmbt(nn.Module):
             token_type_ids=types.clamp(min=0),
             attention_mask=types >= 0,
         ).last_hidden_state
-        # Not [CLS] alone: in the first few layers, it hardly depends on the input.
-        real = (types >= 0)[..., None]
-        return (states * real).sum(1) / real.sum(1)
+        # All states are averaged, because in the first few layers [CLS] hardly depends on the input.
+        mask = (types >= 0)[..., None]
+        return (states * mask).sum(1) / mask.sum(1)

@@ -71,22 +71,22 @@ class RecipeNetwork(nn.Module):
         self.distance_bias = nn.Parameter(torch.tensor([0.0, -0.5] + [-4.0] * (MAX_DISTANCE - 1)))
 
     def point(self, steps: Tensor) -> Tensor:
-        """Logits whose cell (i, j), for i < j, says that step j needs step i."""
+        """Return logits whose cell (i, j), for i < j, says that step j needs step i."""
         count, size = steps.shape
         encoded = decoded = steps + sinusoids(count, size).to(steps)
         for layer in self.encoder:
             encoded = layer(encoded, encoded)
         for layer in self.decoder:
             decoded = layer(decoded, encoded)
-        places = torch.arange(count, device=steps.device)
-        distance = (places - places[:, None]).clamp(0, MAX_DISTANCE)
+        positions = torch.arange(count, device=steps.device)
+        distance = (positions - positions[:, None]).clamp(0, MAX_DISTANCE)
         pointer = self.key(encoded).relu() @ self.query(decoded).relu().T / math.sqrt(size)
         logits: Tensor = pointer + self.distance_bias[distance]
         return logits
 
 
 def _fusion(inputs: int, size: int, dropout: float) -> nn.Module:
-    """Two feed-forward layers, from what was seen of a step to its embedding (section 4.3)."""
+    """Return two feed-forward layers that map a step's features to its embedding (section 4.3)."""
     return nn.Sequential(
         nn.Dropout(dropout), nn.Linear(inputs, size), nn.ReLU(), nn.Linear(size, size), nn.LayerNorm(size)
     )

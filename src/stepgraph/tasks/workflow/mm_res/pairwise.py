@@ -33,7 +33,7 @@ class MmbtPairwiseSettings(PairwiseSettings, BertSettings):
 class Pairwise(MmResModel):
     @abstractmethod
     def inputs(self, steps: Sequence[Step], features: Features) -> Sequence[Any]:
-        """What the network takes of each step."""
+        """Return the network's input for each step."""
 
     def examples(self, procedures: Sequence[Procedure], features: Features) -> list[Batch]:
         steps = [self.inputs(procedure.steps, features) for procedure in procedures]

@@ -33,7 +33,7 @@ class PointerSettings(NetworkSettings):
 class Pointer(MmResModel):
     @abstractmethod
     def inputs(self, steps: Sequence[Step], features: Features) -> Inputs:
-        """The network's arguments."""
+        """Return the network's arguments."""
 
     def examples(self, procedures: Sequence[Procedure], features: Features) -> list[Example]:
         return [(self.inputs(procedure.steps, features), targets(procedure)) for procedure in procedures]
@@ -41,9 +41,9 @@ class Pointer(MmResModel):
     def loss(self, example: Example) -> Tensor:
         inputs, labels = example
         logits = self.network(*inputs)
-        edges, known = (torch.from_numpy(own).to(logits.device) for own in labels)
+        edges, labelled = (torch.from_numpy(matrix).to(logits.device) for matrix in labels)
         losses = F.binary_cross_entropy_with_logits(logits, edges.float(), reduction="none")
-        return losses[known].sum() / edges.sum().clamp(min=1)
+        return losses[labelled].sum() / edges.sum().clamp(min=1)
 
     def logits(self, procedure: Procedure, features: Features) -> Tensor:
         logits: Tensor = self.network(*self.inputs(procedure.steps, features))
@@ -67,8 +67,8 @@ class WordPointer(Pointer):
     @classmethod
     def untrained(cls, data: TrainingData, features: Features, settings: WordSettings) -> Self:
         if settings.glove:
-            seen = {word for p in data.train for step in p.steps for word in words_of(step.text)}
-            vocabulary, vectors = read_glove(settings.glove.checked(), seen)
+            training_words = {word for p in data.train for step in p.steps for word in words_of(step.text)}
+            vocabulary, vectors = read_glove(settings.glove.checked(), training_words)
         else:
             embeddings = text_encoder().get_parameter("embeddings.word_embeddings.weight")
             vocabulary, vectors = [], embeddings.numpy(force=True)
@@ -76,7 +76,7 @@ class WordPointer(Pointer):
 
     @property
     def word_vectors(self) -> Tensor:
-        """The vectors to build the network on."""
+        """Return the vectors to build the network on."""
         return torch.from_numpy(self.weights[self._WORD_VECTORS])
 
     @cached_property

@@ -18,23 +18,25 @@ class Pair(NamedTuple):
     sequential: bool
 
 
-def _parallel(edges: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The pairs that no path joins. A step with no labels may need any before it."""
-    reaches = np.triu(edges | ~known, 1)
+def _parallel(edges: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """Mark the pairs that no path joins. A step with no labels may need any before it."""
+    reaches = np.triu(edges | ~labelled, 1)
     for j in range(len(edges)):
         reaches[:, j] |= reaches[:, reaches[:, j]].any(1)
-    return np.asarray(known & ~reaches)
+    return np.asarray(labelled & ~reaches)
 
 
 def sample_pairs(procedures: Sequence[Procedure], most: int, seed: int) -> list[Pair]:
-    """As many edges as parallel pairs, shuffled. A pair that only a longer path joins is neither."""
+    """Sample as many edges as parallel pairs, shuffled. A pair that only a longer path joins is neither."""
     kinds: dict[bool, list[Pair]] = {True: [], False: []}
-    for number, (edges, known) in enumerate(map(targets, procedures)):
-        for sequential, chosen in ((True, edges), (False, _parallel(edges, known))):
-            kinds[sequential] += [Pair(number, i, j, sequential) for i, j in np.argwhere(chosen).tolist()]
-    if not (each := min(most // 2, *map(len, kinds.values()))):
+    for number, (edges, labelled) in enumerate(map(targets, procedures)):
+        for sequential, mask in ((True, edges), (False, _parallel(edges, labelled))):
+            kinds[sequential] += [Pair(number, i, j, sequential) for i, j in np.argwhere(mask).tolist()]
+    if not (per_kind := min(most // 2, *map(len, kinds.values()))):
         raise StepgraphError(
             "the training split needs pairs of steps with an edge, and pairs that no path joins"
         )
-    chance = random.Random(seed)
-    return chance.sample([pair for own in kinds.values() for pair in chance.sample(own, each)], 2 * each)
+    rng = random.Random(seed)
+    return rng.sample(
+        [pair for pairs in kinds.values() for pair in rng.sample(pairs, per_kind)], 2 * per_kind
+    )

@@ -31,14 +31,21 @@ def inverse_frequencies(steps: Sequence[Step]) -> dict[str, float]:
 
 
 def text_similarities(steps: Sequence[Step], idf: Mapping[str, float]) -> np.ndarray:
-    """For each pair: TF-IDF cosine, whether it is i's best, shared words and word pairs, distance."""
+    """Return the text features of each pair of steps (i, j).
+
+    They are the TF-IDF cosine, whether it is i's best, the shared words and word pairs, and the distance.
+    """
     words = [_stems(step) for step in steps]
-    rarest, counts = max(idf.values(), default=1.0), [Counter(own) for own in words]
-    weights = {word: idf.get(word, rarest) for own in words for word in own}
-    tfidf = np.array([[own[word] * weight for word, weight in weights.items()] for own in counts], float)
+    rarest, counts = max(idf.values(), default=1.0), [Counter(stems) for stems in words]
+    weights = {word: idf.get(word, rarest) for stems in words for word in stems}
+    tfidf = np.array(
+        [[frequencies[word] * weight for word, weight in weights.items()] for frequencies in counts], float
+    )
     tfidf /= np.linalg.norm(tfidf, axis=1, keepdims=True).clip(min=1e-12)
     cosine = np.triu(tfidf @ tfidf.T, 1)
-    shared = [holds @ holds.T for holds in (incidence(words), incidence([list(pairwise(w)) for w in words]))]
+    shared = [
+        matrix @ matrix.T for matrix in (incidence(words), incidence([list(pairwise(w)) for w in words]))
+    ]
     distance = np.arange(len(steps)) - np.arange(len(steps))[:, None]
     best = (cosine > 0) & (cosine == cosine.max(1, keepdims=True))
     return np.stack([cosine, best, *np.log1p(shared), distance == 1, np.log(distance.clip(min=1))], -1)
@@ -66,7 +73,7 @@ class Svm(WorkflowModel):
         return np.concatenate(text + images, -1)
 
     def fit(self, data: TrainingData, features: Features) -> Curve:
-        from sklearn.svm import LinearSVC  # slow to import, and not needed to predict
+        from sklearn.svm import LinearSVC  # Only training needs this slow import.
 
         if self.reads_text:
             self.state.idf = inverse_frequencies([step for p in data.train for step in p.steps])

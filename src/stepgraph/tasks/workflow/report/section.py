@@ -51,14 +51,17 @@ def section(reports: Path, methods: Mapping[str, Method], chosen: str) -> str:
 
 
 def _table_3(reports: Path, methods: Mapping[str, Method], chosen: str) -> str:
-    """On the test split, between the chain and the chosen method. Nothing, if there are none to compare."""
+    """Return the test scores of the paper's methods, between the chain's and the chosen method's.
+
+    The text is empty if there are none to compare.
+    """
     names = {
         name: title for model, title in PAPER.items() for name in methods if methods[name].model == model
     }
     scores = read_csv(reports / "workflow_scores.csv").query("split == 'test'")
     if len(names) < 2 or scores.empty:
         return ""
-    order = {name: place for place, name in enumerate(dict.fromkeys(["chain", *names, chosen]))}
+    order = {name: position for position, name in enumerate(dict.fromkeys(["chain", *names, chosen]))}
     scores = scores[scores["method"].isin(order)].assign(place=lambda rows: rows["method"].map(order))
     scores = scores.sort_values(["corpus", "place"])
     table = pd.DataFrame({"corpus": scores["corpus"].mask(scores.duplicated("corpus"), "")})
@@ -67,7 +70,7 @@ def _table_3(reports: Path, methods: Mapping[str, Method], chosen: str) -> str:
         for part, heading in _PARTS.items():
             table[f"{level} {heading}"] = scores.get(f"{level}_{part}", "")
     for heading in _PARTS.values():
-        both = table[[f"edge {heading}", f"recipe {heading}"]].apply(pd.to_numeric)
-        table[f"average {heading}"] = both.mean(axis=1, skipna=False).round(1).astype(object).fillna("")
+        levels = table[[f"edge {heading}", f"recipe {heading}"]].apply(pd.to_numeric)
+        table[f"average {heading}"] = levels.mean(axis=1, skipna=False).round(1).astype(object).fillna("")
     table["far-edge F1"] = scores.get("far_edge_f1", "")
     return markdown(table)
