@@ -27,8 +27,8 @@ def main(corpus: Path, splits: list[str]) -> None:
         truth += [number for number, step in enumerate(procedure.steps) for _ in step.images]
         aligned += share_out(images, texts, match, run.params("align", AlignSettings)).tolist()
         even += [int((n + 0.5) / len(images) * len(texts)) for n in range(len(images))]
-    for name, places in {"even spacing": even, "align": aligned}.items():
-        print(f"{name}: {100 * np.equal(places, truth).mean():.1f}% of {len(truth)} images")
+    for name, assigned in {"even spacing": even, "align": aligned}.items():
+        print(f"{name}: {100 * np.equal(assigned, truth).mean():.1f}% of {len(truth)} images")
 
 
 if __name__ == "__main__":

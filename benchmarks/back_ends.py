@@ -35,7 +35,7 @@ def load(back_end: str) -> Callable[[Image.Image], object]:
 
 
 def measure(back_end: str, photos: list[str]) -> tuple[float, float]:
-    """Seconds for each photo once the model is loaded, and the process's peak in GB."""
+    """Return the seconds for each photo once the model is loaded, and the process's peak memory in GB."""
     work = load(back_end)
     start = time.perf_counter()
     for photo in photos:

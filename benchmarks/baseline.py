@@ -54,15 +54,15 @@ def features(folder: str, *images: str) -> None:
     detector = OwlViTForObjectDetection.from_pretrained(OWLVIT.folder()).eval()
     for number, path in enumerate(images):
         image = Image.open(path).convert("RGB")
-        found = detector(
+        outputs = detector(
             **processor(
                 text=[[f"a photo of {name}" for name in GENERIC_NAMES]], images=image, return_tensors="pt"
             )
         )
-        boxes, scores = ops.box_convert(found.pred_boxes[0], "cxcywh", "xyxy"), found.logits[0].amax(1)
+        boxes, scores = ops.box_convert(outputs.pred_boxes[0], "cxcywh", "xyxy"), outputs.logits[0].amax(1)
         keep = ops.nms(boxes, scores, 0.7)[:50]
         vector = network(PREPARE(image)[None])[0]
-        np.savez(f"{folder}/{number}", vector, boxes[keep], scores[keep], found.class_embeds[0, keep])
+        np.savez(f"{folder}/{number}", vector, boxes[keep], scores[keep], outputs.class_embeds[0, keep])
 
 
 if __name__ == "__main__":

@@ -54,32 +54,32 @@ def join(clips: Sequence[Path], seconds: Sequence[float], video: Path) -> None:
 
 
 def main(folder: Path, seed: int = 0) -> None:
-    run, chance = Run("starter"), random.Random(seed)
+    run, rng = Run("starter"), random.Random(seed)
     match = partial(match_images, settings=run.params("features", FeatureSettings))
     clips = [json.loads(line) for line in (folder / "clips.jsonl").read_text().splitlines()]
     sizes, scenes, matched = [], [], Counter[int]()
     with tempfile.TemporaryDirectory() as scratch:
 
         def keyframes(seconds: Sequence[float]) -> tuple[list[str], np.ndarray]:
-            """Each one's path and clip."""
-            join([folder / own["clip"] for own in clips], seconds, video := Path(scratch, "joined.mp4"))
+            """Join the clips, and return each keyframe's path and the index of its clip."""
+            join([folder / entry["clip"] for entry in clips], seconds, video := Path(scratch, "joined.mp4"))
             kept = extract_keyframes(video, Path(scratch), run.params("keyframes", KeyframeSettings)).kept
             return [str(frame.path) for frame in kept], np.digitize(
                 [f.time for f in kept], np.cumsum(seconds)
             )
 
         for _ in range(TRIALS):
-            chance.shuffle(clips)
+            rng.shuffle(clips)
             paths, sources = keyframes([5] * len(clips))
             sizes.append(len(paths))
             scenes.append(len(set(sources)))
 
-            paths, sources = keyframes([chance.randint(3, 10) / 2 for _ in clips])
-            texts = [own["step"] for own in clips]
-            for text in chance.sample(UNFILMED, 2):
-                texts.insert(chance.randint(0, len(texts)), text)
-            places = share_out(paths, texts, match, run.params("align", AlignSettings))
-            right = {c for c, j in zip(sources, places, strict=True) if texts[j] == clips[c]["step"]}
+            paths, sources = keyframes([rng.randint(3, 10) / 2 for _ in clips])
+            texts = [entry["step"] for entry in clips]
+            for text in rng.sample(UNFILMED, 2):
+                texts.insert(rng.randint(0, len(texts)), text)
+            assigned = share_out(paths, texts, match, run.params("align", AlignSettings))
+            right = {c for c, j in zip(sources, assigned, strict=True) if texts[j] == clips[c]["step"]}
             matched[len(right)] += 1
     print(f"whole: {min(sizes)} to {max(sizes)} keyframes, from {min(scenes)} or more scenes")
     for steps, trials in sorted(matched.items()):

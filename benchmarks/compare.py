@@ -17,13 +17,16 @@ STEPGRAPH = str(Path(sys.executable).with_name("stepgraph"))
 
 
 def false_alarms(documents: int, trials: int) -> float:
-    """Documents differ in size and difficulty. Each model draws its own answers, at the same odds."""
-    chance, claims = np.random.default_rng(0), 0
+    """Return the share of trials in which two equally good models are judged to differ.
+
+    Documents differ in size and difficulty. Each model draws its own answers, at the same odds.
+    """
+    rng, claims = np.random.default_rng(0), 0
     for _ in range(trials):
-        gold = chance.integers(3, 25, (documents, 1)).repeat(2, 1)
-        ease = chance.beta(8, 2, (documents, 1))
-        hits = chance.binomial(gold, ease)
-        counts = np.stack([hits, gold, hits + chance.binomial(gold, 1 - ease)], -1)
+        gold = rng.integers(3, 25, (documents, 1)).repeat(2, 1)
+        ease = rng.beta(8, 2, (documents, 1))
+        hits = rng.binomial(gold, ease)
+        counts = np.stack([hits, gold, hits + rng.binomial(gold, 1 - ease)], -1)
         claims += verdict(counts, gain(counts)) != "within noise"
     return claims / trials
 
@@ -41,9 +44,10 @@ def seconds(*command: str) -> float:
 def main(*revisions: str) -> None:
     bare = seconds(sys.executable, "-c", "pass")
     for arguments in (["--help"], ["compare", *(revisions or ["HEAD"])]):
-        own = seconds(STEPGRAPH, *arguments)
+        elapsed = seconds(STEPGRAPH, *arguments)
+        ratio = elapsed / bare
         print(
-            f"stepgraph {' '.join(arguments)}: {own:.2f} s, {own / bare:.0f} times a bare interpreter's start"
+            f"stepgraph {' '.join(arguments)}: {elapsed:.2f} s, {ratio:.0f} times a bare interpreter's start"
         )
     for documents in (10, 30, 100):
         print(

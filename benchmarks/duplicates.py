@@ -32,69 +32,77 @@ SAMPLE = 2000
 
 
 def images(count: int, threshold: float) -> np.ndarray:
-    """Scenes of very unequal sizes, within which cosines are 0.5 to 0.85. The last tenth copies the first."""
-    random, copies = np.random.default_rng(0), count // 10
-    scenes = normalize(random.random((SCENES, SIZE)) ** 8)
-    tightness, shares = random.uniform(0.5, 0.85, SCENES), 1 / np.arange(1, SCENES + 1)
+    """Return image vectors in scenes of very unequal sizes, within which cosines are 0.5 to 0.85.
+
+    The last tenth copies the first.
+    """
+    rng, copies = np.random.default_rng(0), count // 10
+    scenes = normalize(rng.random((SCENES, SIZE)) ** 8)
+    tightness, shares = rng.uniform(0.5, 0.85, SCENES), 1 / np.arange(1, SCENES + 1)
     vectors = np.zeros((count, SIZE), np.float32)
 
     def near(vector: np.ndarray, cosine: float) -> np.ndarray:
-        aside = random.standard_normal(SIZE)
-        aside -= (aside @ vector) * vector
-        return np.asarray(cosine * vector + np.sqrt(1 - cosine**2) * aside / np.linalg.norm(aside))
+        orthogonal = rng.standard_normal(SIZE)
+        orthogonal -= (orthogonal @ vector) * vector
+        return np.asarray(cosine * vector + np.sqrt(1 - cosine**2) * orthogonal / np.linalg.norm(orthogonal))
 
-    for row, scene in enumerate(random.choice(SCENES, count - copies, p=shares / shares.sum())):
+    for row, scene in enumerate(rng.choice(SCENES, count - copies, p=shares / shares.sum())):
         vectors[row] = near(scenes[scene], np.sqrt(tightness[scene]))
-    vectors[random.integers(copies, count - copies, int(count * LOGOS))] = vectors[copies]
+    vectors[rng.integers(copies, count - copies, int(count * LOGOS))] = vectors[copies]
     for row in range(copies):
-        cosine = random.uniform(threshold, threshold + EDGE if row % 2 else 1)
+        cosine = rng.uniform(threshold, threshold + EDGE if row % 2 else 1)
         vectors[count - copies + row] = near(vectors[row].astype(float), cosine)
     return vectors
 
 
 def texts(count: int, threshold: float) -> list[list[str]]:
-    """Each has 60 to 240 words, in stock phrases of Zipf's frequencies. The last tenth copies the first."""
-    random, copies = np.random.default_rng(0), count // 10
+    """Return texts of 60 to 240 words, in stock phrases of Zipf's frequencies.
+
+    The last tenth copies the first.
+    """
+    rng, copies = np.random.default_rng(0), count // 10
     words = ["q" + "".join(letters) for letters in product("abcdefghijklm", repeat=4)][:VOCABULARY]
 
     def zipf(size: int) -> np.ndarray:
         shares = 1 / np.arange(10, size + 10)
         return np.asarray(np.cumsum(shares) / shares.sum())
 
-    phrases = [[words[n] for n in own] for own in zipf(VOCABULARY).searchsorted(random.random((PHRASES, 3)))]
+    phrases = [
+        [words[n] for n in indices] for indices in zipf(VOCABULARY).searchsorted(rng.random((PHRASES, 3)))
+    ]
     frequencies = zipf(PHRASES)
 
     def text(length: int) -> list[str]:
-        return [word for n in frequencies.searchsorted(random.random(length // 3)) for word in phrases[n]]
+        return [word for n in frequencies.searchsorted(rng.random(length // 3)) for word in phrases[n]]
 
-    documents = [text(length) for length in random.integers(60, 240, count - copies)]
+    documents = [text(length) for length in rng.integers(60, 240, count - copies)]
     for row, original in enumerate(documents[:copies]):
-        kept = int(len(original) * random.uniform(threshold, threshold + EDGE if row % 2 else 1)) + 1
+        kept = int(len(original) * rng.uniform(threshold, threshold + EDGE if row % 2 else 1)) + 1
         documents.append((original[:kept] + text(len(original)))[: len(original)])
     return documents
 
 
 def word_pairs(documents: list[list[str]]) -> Any:
-    """Unit vectors with a column for each pair, and so no hashing."""
+    """Return unit vectors with a column for each pair, and so no hashing."""
     return normalize(DictVectorizer().fit_transform(Counter(map(" ".join, pairwise(d))) for d in documents))
 
 
 def recall(exact: Any, groups: list[list[int]], threshold: float) -> dict[str, tuple[int, int]]:
-    """How many of the exact search's pairs are found, and of how many."""
+    """Return how many of the exact search's pairs are found, and of how many."""
     count, labels = exact.shape[0], -1 - np.arange(exact.shape[0])
     for number, group in enumerate(groups):
         labels[group] = number
     sample = np.arange(count - min(SAMPLE, count // 10), count)
-    queries, cosines, found = exact[sample].astype(float).T, [], []
+    queries, cosines, hits = exact[sample].astype(float).T, [], []
     for start in range(0, count, 4096):
         block = exact[start : start + 4096] @ queries
         block = block.toarray() if sparse.issparse(block) else block
         rows, columns = np.nonzero(block >= threshold)
         others = rows + start != sample[columns]
         cosines += block[rows, columns][others].tolist()
-        found += (labels[rows + start] == labels[sample[columns]])[others].tolist()
-    at_edge = np.array(found)[np.array(cosines) <= threshold + EDGE]
-    return {"all": (sum(found), len(found)), "just over": (int(at_edge.sum()), len(at_edge))}
+        hits += (labels[rows + start] == labels[sample[columns]])[others].tolist()
+    at_edge = np.array(hits)[np.array(cosines) <= threshold + EDGE]
+    return {"all": (sum(hits), len(hits)), "just over": (int(at_edge.sum()), len(at_edge))}
 
 
 def measure(kind: str, count: int) -> str:
@@ -106,15 +114,15 @@ def measure(kind: str, count: int) -> str:
         reference_size = exact.nbytes
     else:
         documents = texts(count, threshold := settings.duplicate_similarity)
-        vectors = text_vectors([Procedure(id="a", steps=[Step(text=" ".join(own))]) for own in documents])
+        vectors = text_vectors([Procedure(id="a", steps=[Step(text=" ".join(words))]) for words in documents])
         reference_size = 0
     start = time.process_time()
     groups = find_duplicates(vectors, [owners[n >= 0.8 * count] for n in range(count)], threshold).groups
     seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     scores = recall(exact if kind == "images" else word_pairs(documents), groups, threshold)
-    found = "; ".join(f"{name}: {hits} of {pairs}" for name, (hits, pairs) in scores.items())
-    return f"{count} {kind}: {seconds:.0f} CPU seconds, {(peak - reference_size) / 1e9:.1f} GB; {found}"
+    recalls = "; ".join(f"{name}: {hits} of {pairs}" for name, (hits, pairs) in scores.items())
+    return f"{count} {kind}: {seconds:.0f} CPU seconds, {(peak - reference_size) / 1e9:.1f} GB; {recalls}"
 
 
 def main(count: str = "230000", *kinds: str) -> None:

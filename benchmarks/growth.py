@@ -19,22 +19,23 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from stepgraph.tasks.grounding.settings import SETTINGS as GROUNDING
-from stepgraph.tasks.workflow.settings import SETTINGS as WORKFLOW
 
 from benchmarks.scale import sentences
+from benchmarks.settings import method_settings
 from stages._run import Run
 from stepgraph.core.procedure import Entity, Procedure, Step
 from stepgraph.core.words import word_spans
 from stepgraph.curate.assemble import assemble
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.encoders import table
-from stepgraph.encoders.describer import Description
+from stepgraph.encoders.describer import Description, write_features
 from stepgraph.encoders.settings import BackEnds, FeatureSettings
 from stepgraph.encoders.table import ImageFeatures
 from stepgraph.storage.tables import read_table, write_table
 from stepgraph.tasks.grounding.methods.ranker.method import Ranker
+from stepgraph.tasks.grounding.task import GROUNDING
 from stepgraph.tasks.workflow.methods.tracker.method import Tracker
+from stepgraph.tasks.workflow.task import WORKFLOW
 from stepgraph.training.data import training_data
 
 SIZE, REGIONS = 64, 10
@@ -70,8 +71,8 @@ def stand_in_names(names: Sequence[str]) -> np.ndarray:
 
 
 STAND_INS = {
-    "stepgraph.encoders.describer.Describer.describe_each": stand_in_descriptions,
-    "stepgraph.encoders.table.file_digest": lambda image: f"{zlib.crc32(image.encode()):064x}",
+    "stepgraph.encoders.describer.Describer.describe": stand_in_descriptions,
+    "stepgraph.encoders.describer.file_digest": lambda image: f"{zlib.crc32(image.encode()):064x}",
     "stepgraph.tasks.workflow.methods.tracker.inputs.stored_token_states": stand_in_tokens,
     "stepgraph.tasks.grounding.methods.ranker.reading.stored_token_states": stand_in_tokens,
     "stepgraph.tasks.grounding.methods.ranker.evidence.name_vectors": stand_in_names,
@@ -80,13 +81,13 @@ STAND_INS = {
 
 
 def documents(count: int) -> Iterator[Procedure]:
-    chance, entity = random.Random(0), Entity(start=0, end=1, boxes=[(0.2, 0.2, 0.6, 0.6)])
+    rng, entity = random.Random(0), Entity(start=0, end=1, boxes=[(0.2, 0.2, 0.6, 0.6)])
     for number in range(count):
         steps = [
             Step(
-                text=sentences(chance, 1),
+                text=sentences(rng, 1),
                 images=[f"/{number}/{j}-{n}.jpg" for n in range(images)],
-                after=[chance.randrange(j)] if j else [],
+                after=[rng.randrange(j)] if j else [],
                 entities=[entity.model_copy()],
             )
             for j, images in enumerate(IMAGES)
@@ -95,13 +96,11 @@ def documents(count: int) -> Iterator[Procedure]:
 
 
 def measure(count: int) -> tuple[dict[str, float], float]:
-    """Each part's seconds, and the peak memory in GB."""
+    """Return each part's seconds, and the peak memory in GB."""
     run, marks = Run("public"), {}
     small = {"epochs": 1, "networks": 1, "encoders": {"minilm": 1}}
-    tracker: Any = run.method("workflow", "tracker", WORKFLOW)[1].model_copy(update=small)
-    ranker: Any = run.method("grounding", "ranker", GROUNDING)[1].model_copy(
-        update=small | {"box_epochs": 1, "candidates": REGIONS}
-    )
+    tracker = method_settings(run, WORKFLOW, "tracker", **small)
+    ranker = method_settings(run, GROUNDING, "ranker", **small, box_epochs=1, candidates=REGIONS)
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as patches:
         for name, stand_in in STAND_INS.items():
             patches.enter_context(patch(name, stand_in))
@@ -115,8 +114,8 @@ def measure(count: int) -> tuple[dict[str, float], float]:
         )
         marks["assemble"] = time.perf_counter()
         for shard in range(table.SHARDS):
-            own = read_table(folder / "all", lambda id_: table.shard_of(id_) == shard)  # noqa: B023
-            table.write_features(own, table.shard_table(folder, shard), FeatureSettings(), BackEnds())
+            procedures = read_table(folder / "all", lambda id_: table.shard_of(id_) == shard)  # noqa: B023
+            write_features(procedures, table.shard_table(folder, shard), FeatureSettings(), BackEnds())
         data = training_data(read_table(folder / "all"), lambda _: True, "both")
         features = table.read_features(data.train + data.validation, sorted(folder.glob("*.parquet")))
         marks["feature storage"] = time.perf_counter()
@@ -134,7 +133,7 @@ def main(small: int = 1000, large: int = 10_000) -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             seconds, peak = process.submit(measure, count).result()
         totals.append(sum(seconds.values()))
-        parts = ", ".join(f"{name} {own:.1f}" for name, own in seconds.items())
+        parts = ", ".join(f"{name} {elapsed:.1f}" for name, elapsed in seconds.items())
         print(f"{count * sum(IMAGES)} images: {totals[-1]:.1f} s ({parts}), {peak:.2f} GB", flush=True)
     print(f"{large / small:g} times the images took {totals[1] / totals[0]:.1f} times as long")
 

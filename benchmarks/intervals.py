@@ -27,19 +27,22 @@ Interval = tuple[float, float]
 Intervals = Callable[[np.ndarray], dict[str, Interval]]
 
 
-def sample(generator: np.random.Generator, documents: int, population: str, runs: int) -> np.ndarray:
-    """Counts as (documents, runs, 3). Both models find the same documents hard, and the second is better."""
+def sample(rng: np.random.Generator, documents: int, population: str, runs: int) -> np.ndarray:
+    """Draw counts as (documents, runs, 3).
+
+    Both models find the same documents hard, and the second is better.
+    """
     least, most, *shape = POPULATIONS[population]
-    gold = generator.integers(least, most + 1, (documents, 1)).repeat(runs, 1)
-    ease = generator.beta(shape[0], shape[1], (documents, 1)) ** np.array([1, 0.8][:runs])
-    hits = generator.binomial(gold, ease)
-    return np.stack([hits, gold, hits + generator.binomial(gold, 1 - ease)], -1)
+    gold = rng.integers(least, most + 1, (documents, 1)).repeat(runs, 1)
+    ease = rng.beta(shape[0], shape[1], (documents, 1)) ** np.array([1, 0.8][:runs])
+    hits = rng.binomial(gold, ease)
+    return np.stack([hits, gold, hits + rng.binomial(gold, 1 - ease)], -1)
 
 
 def figure(totals: np.ndarray) -> np.ndarray:
-    """One run's F1, or the difference between two."""
-    each = np.nan_to_num(f1(totals), nan=100)
-    return np.asarray(each[..., 0] if each.shape[-1] == 1 else each[..., 1] - each[..., 0])
+    """Return one run's F1, or the difference between two."""
+    per_run = np.nan_to_num(f1(totals), nan=100)
+    return np.asarray(per_run[..., 0] if per_run.shape[-1] == 1 else per_run[..., 1] - per_run[..., 0])
 
 
 def ours(counts: np.ndarray) -> dict[str, Interval]:
@@ -50,26 +53,28 @@ def ours(counts: np.ndarray) -> dict[str, Interval]:
 def all_four(counts: np.ndarray) -> dict[str, Interval]:
     size = len(counts)
     with warnings.catch_warnings(action="ignore"):  # BCa gives NaN when all documents agree, which is a miss.
-        found = bootstrap(
+        result = bootstrap(
             (np.arange(size),),
-            lambda drawn, axis: figure(counts[drawn].sum(-3)),
+            lambda indices, axis: figure(counts[indices].sum(-3)),
             n_resamples=RESAMPLES,
             rng=np.random.default_rng(0),
         )
     tails = {"percentiles": 0.025, "widened": ndtr(stdtrit(size - 1, 0.025) * np.sqrt(size / (size - 1)))}
-    others = {name: tuple(np.quantile(found.bootstrap_distribution, [t, 1 - t])) for name, t in tails.items()}
-    return ours(counts) | others | {"SciPy's BCa": tuple(found.confidence_interval)}
+    others = {
+        name: tuple(np.quantile(result.bootstrap_distribution, [t, 1 - t])) for name, t in tails.items()
+    }
+    return ours(counts) | others | {"SciPy's BCa": tuple(result.confidence_interval)}
 
 
 def coverage(
     population: str, runs: int, documents: int, trials: int, intervals: Intervals = ours
 ) -> dict[str, tuple[float, float]]:
-    """For each kind of interval: the share that hold the population's figure, and their mean width."""
-    generator = np.random.default_rng(0)
-    truth = figure(sample(generator, 200_000, population, runs).sum(0))
-    samples = (sample(generator, documents, population, runs) for _ in range(trials))
-    found = [intervals(counts) for counts in samples if counts.any()]
-    ends = {name: np.transpose([trial[name] for trial in found]) for name in found[0]}
+    """Return, for each kind of interval, the share that hold the true value, and their mean width."""
+    rng = np.random.default_rng(0)
+    truth = figure(sample(rng, 200_000, population, runs).sum(0))
+    samples = (sample(rng, documents, population, runs) for _ in range(trials))
+    results = [intervals(counts) for counts in samples if counts.any()]
+    ends = {name: np.transpose([trial[name] for trial in results]) for name in results[0]}
     return {
         name: (float(((low <= truth) & (truth <= high)).mean()), float(np.nanmean(high - low)))
         for name, (low, high) in ends.items()
@@ -80,8 +85,8 @@ def rows(trials: int) -> Iterator[dict[str, object]]:
     for population in POPULATIONS:
         for runs, kind in ((1, "score"), (2, "difference")):
             for documents in (4, 10, 30, 100):
-                found = coverage(population, runs, documents, trials, all_four)
-                cells = {name: f"{share:.1%} ({width:.0f})" for name, (share, width) in found.items()}
+                results = coverage(population, runs, documents, trials, all_four)
+                cells = {name: f"{share:.1%} ({width:.0f})" for name, (share, width) in results.items()}
                 yield {"population": population, "of a": kind, "documents": documents, **cells}
 
 

@@ -8,10 +8,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any, get_args
+from typing import get_args
 
-from stepgraph.tasks.workflow.settings import SETTINGS
-
+from benchmarks.settings import method_settings
 from stages._run import Run
 from stepgraph.core.geometry import matches
 from stepgraph.core.procedure import Procedure
@@ -21,23 +20,29 @@ from stepgraph.storage.jsonl import read_jsonl
 from stepgraph.tasks.predictor import Predictor
 from stepgraph.tasks.workflow.methods.tracker.method import Tracker
 from stepgraph.tasks.workflow.metrics import reduced_edges
+from stepgraph.tasks.workflow.task import WORKFLOW
 from stepgraph.training.data import TrainingData
 
 BATCH, ROUNDS = 15, 3
 
 
 def edits(start: Procedure, gold: Procedure) -> Counter[str]:
-    """Adding or deleting an edge, a span or a box is one edit. So is moving a box, or a `not a step` mark."""
-    found = Counter(edges=len(reduced_edges(start) ^ reduced_edges(gold)))
-    for ours, theirs in zip(start.steps, gold.steps, strict=True):
-        found["marks"] += (ours.is_step is False) != (theirs.is_step is False)
-        have, want = ({(e.start, e.end): e.boxes or [] for e in s.entities or []} for s in (ours, theirs))
-        found["spans"] += len(have.keys() ^ want.keys())
-        for span in have.keys() | want.keys():
-            drawn, right = have.get(span, []), want.get(span, [])
+    """Count the edits that turn `start` into `gold`, by kind.
+
+    Adding or deleting an edge, a span or a box is one edit. So is moving a box, or a `not a step` mark.
+    """
+    counts = Counter(edges=len(reduced_edges(start) ^ reduced_edges(gold)))
+    for start_step, gold_step in zip(start.steps, gold.steps, strict=True):
+        counts["marks"] += (start_step.is_step is False) != (gold_step.is_step is False)
+        start_boxes, gold_boxes = (
+            {(e.start, e.end): e.boxes or [] for e in s.entities or []} for s in (start_step, gold_step)
+        )
+        counts["spans"] += len(start_boxes.keys() ^ gold_boxes.keys())
+        for span in start_boxes.keys() | gold_boxes.keys():
+            drawn, right = start_boxes.get(span, []), gold_boxes.get(span, [])
             kept = sum(bool(drawn and matches(box, drawn).any()) for box in right)
-            found["boxes"] += max(len(drawn), len(right)) - min(kept, len(drawn))
-    return found
+            counts["boxes"] += max(len(drawn), len(right)) - min(kept, len(drawn))
+    return counts
 
 
 def count_edits(labelled: str, models: str = "models/starter") -> None:
@@ -54,28 +59,29 @@ def simulate(seeds: str = "5") -> None:
     corpus = read_corpus("r-fg")
     pool = {p.id: p for p in corpus if p.split == "train"}
     validation = TrainingData([], [p for p in corpus if p.split == "validation"])
-    small = {"networks": 1, "encoders": {"minilm": 4}}
-    settings: Any = Run("public").method("workflow", "tracker", SETTINGS)[1].model_copy(update=small)
+    settings = method_settings(Run("public"), WORKFLOW, "tracker", networks=1, encoders={"minilm": 4})
     means: dict[str, list[float]] = {}
     for seed in range(int(seeds)):
-        first = [own.procedure for own in choose(list(pool.values()), BATCH, 0, "random", seed)]
-        own_settings = settings.model_copy(update={"seed": seed})
-        start = Tracker.train(TrainingData(first, []), {}, own_settings)[0]
-        for by in get_args(Strategy):
+        first = [choice.procedure for choice in choose(list(pool.values()), BATCH, 0, "random", seed)]
+        seeded_settings = settings.model_copy(update={"seed": seed})
+        start = Tracker.train(TrainingData(first, []), {}, seeded_settings)[0]
+        for strategy in get_args(Strategy):
             labelled, model, scores = list(first), start, []
             for _ in range(ROUNDS):
-                held = {p.id for p in labelled}
-                rest = [model.predict(p.without_labels(), {}) for p in pool.values() if p.id not in held]
-                labelled += [pool[own.procedure.id] for own in choose(rest, BATCH, 0, by, seed)]
-                model = Tracker.train(TrainingData(labelled, []), {}, own_settings)[0]
+                labelled_ids = {p.id for p in labelled}
+                rest = [
+                    model.predict(p.without_labels(), {}) for p in pool.values() if p.id not in labelled_ids
+                ]
+                labelled += [pool[choice.procedure.id] for choice in choose(rest, BATCH, 0, strategy, seed)]
+                model = Tracker.train(TrainingData(labelled, []), {}, seeded_settings)[0]
                 scores.append(round(model.validation_f1(validation, {}), 1))
-            means.setdefault(by, []).append(fmean(scores))
+            means.setdefault(strategy, []).append(fmean(scores))
             print(
-                f"seed {seed}, {by}: edge F1 {scores}, {sum(len(p.steps) for p in labelled)} steps",
+                f"seed {seed}, {strategy}: edge F1 {scores}, {sum(len(p.steps) for p in labelled)} steps",
                 flush=True,
             )
     gaps = [a - b for a, b in zip(means["uncertainty"], means["random"], strict=True)]
-    print(*(f"{by}: {fmean(own):.1f}" for by, own in means.items()), sep=", ")
+    print(*(f"{strategy}: {fmean(values):.1f}" for strategy, values in means.items()), sep=", ")
     print(f"uncertainty less random: {fmean(gaps):+.1f}, standard error {stdev(gaps) / len(gaps) ** 0.5:.1f}")
 
 

@@ -9,16 +9,16 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from stepgraph.tasks.workflow.models import MODELS
-
 from stages._run import HOWTOS
 from stepgraph.core.procedure import Procedure, Step
 from stepgraph.starter.howto import read_howtos
 from stepgraph.storage.models import chosen_folder
+from stepgraph.tasks.workflow.task import WORKFLOW
+from stepgraph.training.model import load_model
 
 
 def main(models: Path) -> None:
-    model = MODELS.load(chosen_folder(models, "workflow"))
+    model = load_model(WORKFLOW.methods, chosen_folder(models, WORKFLOW.name))
 
     def seconds(texts: Sequence[str]) -> float:
         procedure = Procedure(id="timed", steps=[Step(text=text) for text in texts])
@@ -29,11 +29,11 @@ def main(models: Path) -> None:
     howtos = [[line.text for line in howto.lines] for howto in read_howtos(HOWTOS)]
     seconds(["Load the encoders.", "Wait."])
     times = [seconds(texts) for texts in howtos if len(texts) == 12]
-    usual = statistics.median(times)
-    print(f"12 steps: median {usual:.2f} s, slowest {max(times):.2f} s, of {len(times)} how-tos")
+    median = statistics.median(times)
+    print(f"12 steps: median {median:.2f} s, slowest {max(times):.2f} s, of {len(times)} how-tos")
     for steps in (150, 500):
-        taken = seconds([text for texts in howtos for text in texts][:steps])
-        print(f"{steps} steps: {taken:.1f} s, {taken / usual:.0f} times as long")
+        elapsed = seconds([text for texts in howtos for text in texts][:steps])
+        print(f"{steps} steps: {elapsed:.1f} s, {elapsed / median:.0f} times as long")
 
 
 if __name__ == "__main__":

@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from stepgraph.encoders.extract import owlvit_precision
 
 from stepgraph.compute.devices import has_bfloat16, use_device
 from stepgraph.compute.running import Runner
 from stepgraph.core.errors import StepgraphError
+from stepgraph.encoders.back_ends.owlvit.back_end import OwlVitBackEnd
 from stepgraph.encoders.back_ends.owlvit.detector import OwlVit
 from stepgraph.encoders.resnet.network import ResNet
-from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.settings import BackEnds, FeatureSettings
 from stepgraph.encoders.siglip.network import Siglip
 from stepgraph.starter.drawing.picture import draw
 from stepgraph.starter.drawing.scene import parse_scene
@@ -29,7 +29,7 @@ SECONDS = 6
 
 
 def rate(runner: Runner[Any, Any], inputs: Sequence[Any]) -> float:
-    """Inputs a second, without their decoding and resizing."""
+    """Return the inputs handled in a second, not counting their decoding and resizing."""
     ready, bare = list(map(runner.prepare, inputs)), replace(runner, prepare=lambda pixels: pixels)
     results = bare.each(cycle(ready), lambda pixels: pixels)
     list(islice(results, len(ready)))  # the first pass lays the weights out
@@ -41,12 +41,15 @@ def rate(runner: Runner[Any, Any], inputs: Sequence[Any]) -> float:
 
 
 def owlvit_runner(model: OwlVit, fast: bool) -> Runner[Any, Any]:
-    precision = owlvit_precision(FeatureSettings(precision="auto" if fast else "float32"))
+    settings = FeatureSettings(precision="auto" if fast else "float32")
+    precision = OwlVitBackEnd(settings, BackEnds(), None).precision
     return model.runner(50, precision == "bfloat16", precision == "int8")
 
 
 def _agreement(exact: Any, fast: Any) -> float:
-    a, b = (np.atleast_2d(own["features"] if isinstance(own, dict) else own) for own in (exact, fast))
+    a, b = (
+        np.atleast_2d(output["features"] if isinstance(output, dict) else output) for output in (exact, fast)
+    )
     return float(torch.cosine_similarity(torch.tensor(a[:1]).float(), torch.tensor(b).float()).max())
 
 

@@ -30,14 +30,14 @@ NETWORKS = ("keyframes", "siglip", "resnet", "owlvit")
 
 
 def write_page(number: int, edition: int, photos: int, site: Path, address: str) -> None:
-    chance, name = random.Random(f"{number} {edition}"), f"{number}-{edition}"
+    rng, name = random.Random(f"{number} {edition}"), f"{number}-{edition}"
 
     def noise() -> Image.Image:
-        return Image.frombytes("RGB", (16, 12), chance.randbytes(576)).resize(
+        return Image.frombytes("RGB", (16, 12), rng.randbytes(576)).resize(
             (640, 480), Image.Resampling.NEAREST
         )
 
-    steps: list[dict[str, str]] = [{"text": sentences(chance, 1)} for _ in range(max(photos, 5))]
+    steps: list[dict[str, str]] = [{"text": sentences(rng, 1)} for _ in range(max(photos, 5))]
     for n in range(photos):
         noise().save(image := io.BytesIO(), "JPEG")
         write_bytes(site / f"{name}-{n}.jpg", image.getvalue())
@@ -98,8 +98,8 @@ def main(documents: int = 2000, photos: float = 2) -> None:
         seconds = []
         for edition, changed in enumerate([documents, documents // 100]):
             for number in range(changed):
-                own = int(photos * (number + 1)) - int(photos * number)
-                write_page(number, edition, own, site, address)
+                page_photos = int(photos * (number + 1)) - int(photos * number)
+                write_page(number, edition, page_photos, site, address)
             write_sitemap([edition * (number < changed) for number in range(documents)], site, address)
             seconds.append(refresh(project, f"2027-02-0{edition + 1}", Path(scratch, "cache")))
     print(f"the second took {seconds[1] / seconds[0]:.1%} of the first's time")

@@ -23,7 +23,9 @@ from stepgraph.output.report.summary import summary
 from stepgraph.output.report.worst import comparison, worst
 from stepgraph.project.runs.stored import StoredRun
 from stepgraph.tasks.grounding import metrics as grounding
+from stepgraph.tasks.grounding.task import GROUNDING
 from stepgraph.tasks.workflow import metrics as workflow
+from stepgraph.tasks.workflow.task import WORKFLOW
 
 
 def wrong(gold: Procedure) -> Procedure:
@@ -42,16 +44,18 @@ def main(count: int = 10_000) -> None:
         for p in documents(count):
             p.split, p.corpus, p.licence = hashed_split(p.id), "made-up", f"licence {p.id}"
             by_id[p.id] = p.with_images(dict(zip(p.all_images, photos, strict=True)).__getitem__)
-        for task, metrics in {"workflow": workflow, "grounding": grounding}.items():
+        for task, metrics in {WORKFLOW: workflow, GROUNDING: grounding}.items():
             results = Results(metrics.summarise)
             for gold in (p for p in by_id.values() if p.split in HELD_OUT):
-                results.add(chosen[task], gold, metrics.document_counts(gold, wrong(gold)))
-            results.write(reports, task)
-            counts = StoredRun(Path(scratch), run.name).counts(task, "validation")[chosen[task]]
-            comparisons[task] = [comparison(by_id[i], wrong(by_id[i]), i, task) for i in worst(counts, task)]
-        text = summary(run.name, "", chosen, reports, licences=licences(by_id.values()))
+                results.add(chosen[task.name], gold, metrics.document_counts(gold, wrong(gold)))
+            results.write(reports, task.name)
+            counts = StoredRun(Path(scratch), run.name).counts(task.name, "validation")[chosen[task.name]]
+            comparisons[task.name] = [
+                comparison(by_id[i], wrong(by_id[i]), i, task) for i in worst(counts, task)
+            ]
+        text = summary(run.name, "", reports, run.dataset.methods, chosen, licences(by_id.values()))
         page = html_report(
-            run.name, text, reports, {task: [own] for task, own in chosen.items()}, comparisons
+            run.name, text, reports, {task: [method] for task, method in chosen.items()}, comparisons
         )
     print(f"{count} documents: {len(page.encode()) / 1e6:.1f} MB")
 

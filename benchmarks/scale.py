@@ -44,20 +44,20 @@ def _words() -> list[str]:
     return [word.lower() for line in lines for word in line.split() if word.isalpha()]
 
 
-def sentences(chance: random.Random, count: int) -> str:
-    """Of shuffled words from the starter."""
-    return " ".join(" ".join(chance.choices(_words(), k=12)).capitalize() + "." for _ in range(count))
+def sentences(rng: random.Random, count: int) -> str:
+    """Return `count` sentences of random words from the starter."""
+    return " ".join(" ".join(rng.choices(_words(), k=12)).capitalize() + "." for _ in range(count))
 
 
 def write_site(documents: int, folder: Path, address: str) -> None:
-    """Each page has a step that is long enough to be split."""
-    chance = random.Random(0)
+    """Write the site's pages and images. Each page has a step that is long enough to be split."""
+    rng = random.Random(0)
     for number in range(documents):
         steps = []
         for n in range(IMAGES):
-            Image.frombytes("RGB", (32, 32), chance.randbytes(3072)).save(image := io.BytesIO(), "JPEG")
+            Image.frombytes("RGB", (32, 32), rng.randbytes(3072)).save(image := io.BytesIO(), "JPEG")
             write_bytes(folder / f"p{number}" / f"{n}.jpg", image.getvalue())
-            steps.append(Step(text=sentences(chance, 1 if n else 4), images=[f"{n}.jpg"]))
+            steps.append(Step(text=sentences(rng, 1 if n else 4), images=[f"{n}.jpg"]))
         write_text(
             folder / f"p{number}/index.html", page_html(Procedure(id="-", site="instructables", steps=steps))
         )
@@ -85,7 +85,7 @@ def stand_in_match(images: Sequence[str], texts: Sequence[str], settings: object
 
 
 def run_stages(folder: Path) -> tuple[dict[str, float], int, float]:
-    """Each stage's seconds, the documents that came through, and the peak memory in GB."""
+    """Return each stage's seconds, the documents that came through, and the peak memory in GB."""
     modules = {name: importlib.import_module(f"stages.{name}") for name in STAGES}
     os.chdir(folder)
     run, seconds = Run("web"), {}
@@ -107,7 +107,7 @@ def measure(documents: int) -> float:
         write_project(Path(scratch), address)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             seconds, kept, peak = process.submit(run_stages, Path(scratch)).result()
-    parts = ", ".join(f"{name} {own:.1f}" for name, own in seconds.items())
+    parts = ", ".join(f"{name} {elapsed:.1f}" for name, elapsed in seconds.items())
     print(f"{documents} documents ({kept} kept): {sum(seconds.values()):.1f} s ({parts}), {peak:.2f} GB")
     return sum(seconds.values())
 

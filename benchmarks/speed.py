@@ -44,7 +44,7 @@ def timed(*command: object) -> tuple[float, str]:
 
 
 def long_video(clips: Sequence[Path], folder: Path) -> Path:
-    """Each clip is encoded once, as x264 does by default, and the copies are joined."""
+    """Make the long video: encode each clip once, as x264 does by default, and join the copies."""
     for number, clip in enumerate(clips):
         scaled = ffmpeg.input(str(clip), t=SCENE_SECONDS).video.filter("scale", 1280, 720)
         run_ffmpeg(scaled.output(str(folder / f"{number}.mp4"), vcodec="libx264"), clip)
@@ -62,7 +62,7 @@ def keyframes(clips: Path, scratch: Path) -> None:
     runs |= {p: timed(STEPGRAPH, "keyframes", video, "--out", scratch, "--precision", p) for p in PRECISIONS}
     for name, (seconds, output) in runs.items():
         times = [json.loads(line)["time"] for line in output.splitlines()]
-        scenes = {own // SCENE_SECONDS for own in times}
+        scenes = {second // SCENE_SECONDS for second in times}
         print(
             f"keyframes, {name}: {seconds:.1f} s, {runs['baseline'][0] / seconds:.2f} times the baseline's "
             f"speed, {len(times)} frames from {len(scenes)} of {SCENES} scenes"
@@ -80,17 +80,18 @@ def features(gold: list[Procedure], models: Path, scratch: Path) -> None:
     seconds = {"baseline": timed(*BASELINE, "features", scratch, *images)[0]}
     for name in PRECISIONS:
         seconds[name], _ = timed(STEPGRAPH, "features", source, "--out", scratch / name, "--precision", name)
-    for name, own in seconds.items():
-        print(f"features of {len(images)} photos, {name}: {own:.1f} s, {seconds['baseline'] / own:.2f} times")
-    few = list(map(open_image, images[:4]))
-    rates = [rate(ResNet().runner(has_bfloat16()), few), rate(owlvit_runner(OwlVit(), fast=True), few)]
-    alone = sum(len(images) / own for own in rates)
+    for name, elapsed in seconds.items():
+        speed_up = seconds["baseline"] / elapsed
+        print(f"features of {len(images)} photos, {name}: {elapsed:.1f} s, {speed_up:.2f} times")
+    sample = list(map(open_image, images[:4]))
+    rates = [rate(ResNet().runner(has_bfloat16()), sample), rate(owlvit_runner(OwlVit(), fast=True), sample)]
+    alone = sum(len(images) / per_second for per_second in rates)
     print(f"the models alone: {alone:.1f} s; we run at {alone / seconds['auto']:.0%} of that")
 
     predictor = Predictor(models)
     for name in PRECISIONS:
-        found = read_features(gold, [scratch / name])
-        predicted = [predictor.predict(procedure, features=found) for procedure in gold]
+        table = read_features(gold, [scratch / name])
+        predicted = [predictor.predict(procedure, features=table) for procedure in gold]
         print(f"GMPER F1, {name}: {score_predictions(gold, predicted, name)['gmper_f1']}")
 
 
