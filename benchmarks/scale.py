@@ -92,6 +92,8 @@ def run_stages(folder: Path) -> tuple[dict[str, float], int, float]:
     with (
         patch("stages.assemble.image_vectors", lambda images, settings: map(stand_in_vector, images)),
         patch("stages.align.match_images", stand_in_match),
+        # The scratch folder is not a DVC repository, and its crawl needs no remote.
+        patch("stages.crawl.name_default_remote"),
     ):
         for name, module in modules.items():
             start = time.perf_counter()
