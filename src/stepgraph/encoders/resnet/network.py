@@ -48,11 +48,8 @@ class ResNet:
         self.network.float().eval()
         self._runner = cache(self._new_runner)
 
-    def vector(self, image: Image.Image) -> np.ndarray:
-        """Return the 2048 pooled activations, in float32."""
-        return self.runner(False)(image)
-
     def runner(self, bfloat16: bool) -> Runner[Image.Image, np.ndarray]:
+        """Return a runner that gives each image's 2048 pooled activations, in float32."""
         return self._runner(bfloat16, device())
 
     def _new_runner(self, bfloat16: bool, _device: str) -> Runner[Image.Image, np.ndarray]:

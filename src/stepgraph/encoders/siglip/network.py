@@ -32,9 +32,6 @@ class Siglip:
         self._tokenizing = threading.Lock()  # A call changes the tokenizer's settings.
         self._runner = cache(self._new_runner)
 
-    def image_vector(self, image: Image.Image, bfloat16: bool) -> np.ndarray:
-        return self.image_runner(bfloat16)(image)
-
     def image_runner(self, bfloat16: bool) -> Runner[Image.Image, np.ndarray]:
         return self._runner(True, bfloat16, device())
 
