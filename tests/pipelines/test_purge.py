@@ -151,11 +151,10 @@ def test_earlier_models_and_reports_go_with_what_they_were_made_from(tmp_path, s
     site.replies |= {"/1.png": png(1), "/2.png": png(2)}
     pages = {"/kept": recipe("Stir.", "/1.png")}
 
-    def run_named(name):
+    def run_named(name, snapshot):
         publish(site, pages)
-        crawl(
-            site, folder := tmp_path / crawled / "sites/blog", exclusions=Exclusions.read(tmp_path / EXCLUDED)
-        )
+        folder, exclusions = tmp_path / crawled / "sites/blog", Exclusions.read(tmp_path / EXCLUDED)
+        crawl(site, folder, exclusions=exclusions, snapshot=snapshot)  # Only a new snapshot finds new pages.
         parsed = [found for *_, found in parse_crawl(folder) if not isinstance(found, str)]
         write_table(parsed, tmp_path / labelled / "labelled.parquet")
         for out in (model, report):
@@ -164,14 +163,15 @@ def test_earlier_models_and_reports_go_with_what_they_were_made_from(tmp_path, s
         assert run(tmp_path, BIN / "dvc", "commit", "--force").returncode == 0
         commit(tmp_path)
 
-    run_named("before the page")
+    run_named("before the page", "2026-01-02")
     pages["/gone"] = recipe(TEXT, "/2.png")
-    run_named("with the page")
+    run_named("with the page", "2026-02-02")
+    cache = tmp_path / ".dvc/cache"
+    assert all(files_that_hold([needle], cache) for needle in (TEXT.encode(), png(2), b"with the page"))
     add_exclusion(site.url + path, tmp_path / EXCLUDED)
-    run_named("after the page")
+    run_named("after the page", "2026-03-02")
     result = run(tmp_path, sys.executable, "-m", "pipelines.purge")
     assert result.returncode == 0, result.stdout
-    cache = tmp_path / ".dvc/cache"
     assert files_that_hold([b"with the page", png(2)], cache) == []
     assert bool(files_that_hold([TEXT.encode()], cache)) == (path != "/gone")
     git(tmp_path, "checkout", "HEAD~2")

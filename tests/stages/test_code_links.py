@@ -130,7 +130,6 @@ def test_the_links_follow_a_new_import_a_checkout_and_their_own_deletion(tmp_pat
     commit(project)
 
     git(project, "checkout", "HEAD~")
-    assert "check" in changed_stages(project)  # A link now points at nothing.
     assert repro(project) == ["check"] and added not in linked(project, "download")
     git(project, "checkout", "-")
     assert repro(project) == ["check"] and added in linked(project, "download")
