@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -7,8 +8,13 @@ from helpers import ROOT
 from hypothesis import settings
 from loopback import Server
 
+from stepgraph.compute import devices
+from stepgraph.encoders.back_ends.glip import back_end as glip
+from stepgraph.encoders.back_ends.owlvit import back_end as owlvit
+from stepgraph.encoders.back_ends.vinvl import back_end as vinvl
 from stepgraph.encoders.describer import compute_features
 from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.siglip.matching import _siglip
 
 pytest_plugins = ["shared_runs"]
 
@@ -28,6 +34,26 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def unchosen_device(monkeypatch):
+    """A device that one test chooses does not reach the next."""
+    monkeypatch.setattr(devices, "_chosen", None)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def release_large_networks():
+    """The library keeps each network that it loads, and together these take several gigabytes."""
+    yield
+    caches = [loader for loader in (glip._detector, vinvl._detector, _siglip) if loader.cache_info().currsize]
+    # OWL-ViT is used throughout, so it stays. It holds a copy of itself for each precision and `top_k`.
+    if owlvit._detector.cache_info().currsize and owlvit._detector()._runner.cache_info().currsize > 1:
+        caches.append(owlvit._detector()._runner)
+    for cache in caches:
+        cache.cache_clear()
+    if caches:
+        gc.collect()
+
+
 @pytest.fixture(scope="session")
 def mirror():
     """The folder of pinned corpora. Without one, tests on real data skip: none may contact GitHub."""
@@ -39,7 +65,7 @@ def mirror():
 
 @pytest.fixture(scope="session")
 def beside_mirror(mirror):
-    """Finds other real data, which may not be committed, by its path from the mirror's parent."""
+    """Find other real data, which may not be committed, by its path from the mirror's parent."""
 
     def find(name):
         if not (path := mirror.parent / name).exists():

@@ -3,14 +3,12 @@
 import csv
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from helpers import assert_one_error, cli, document, picture, write_lines
+from helpers import assert_one_error, cli, cli_process, document, picture, write_lines
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -154,8 +152,7 @@ def test_cat_reads_a_published_table_with_its_images(project):
 def test_a_full_standard_output_gets_one_line(tmp_path, records):
     source = write_lines(tmp_path / "a.jsonl", *(record(str(number)) for number in range(records)))
     with Path("/dev/full").open("w") as full:
-        command = [Path(sys.executable).with_name("stepgraph"), "cat", source]
-        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+        result = cli_process("cat", source, stdout=full)
     assert_one_error(result, "standard output: No space left")
 
 

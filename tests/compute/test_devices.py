@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 import torch
 import workflows
-from helpers import assert_one_error, cli, document, picture
+from helpers import assert_one_error, cli, document, picture, slow_except
 from stand_in_gpu import stand_in_gpu
-from stepgraph.tasks.grounding.settings import SETTINGS
 
 from pipelines.workers import resources
 from stepgraph.compute import devices
@@ -19,7 +18,10 @@ from stepgraph.compute.running import Runner
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.procedure import Step
 from stepgraph.curate import neighbours
-from stepgraph.encoders import extract
+from stepgraph.encoders.back_ends.owlvit.back_end import _detector as owlvit
+from stepgraph.encoders.resnet.vectors import resnet
+from stepgraph.encoders.siglip.matching import _siglip as siglip
+from stepgraph.tasks.grounding.task import GROUNDING
 from stepgraph.training.data import TrainingData
 
 REAL = torch.cuda.is_available()
@@ -56,15 +58,16 @@ def test_cuda_without_a_gpu_stops_at_once_and_auto_says_what_it_chose(tmp_path, 
     assert devices.use_device("auto") == "cpu" and capsys.readouterr().err.startswith("device: cpu (")
 
 
+@pytest.mark.slow
 def test_the_frozen_networks_agree_with_the_cpu(tmp_path):
     image = picture(tmp_path / "a.png").image
 
     def outputs(bfloat16):
         runners = [
-            (extract.resnet(None).runner(bfloat16), image),
-            (extract._siglip().image_runner(bfloat16), image),
-            (extract._siglip().text_runner(bfloat16), "An apple in a bowl"),
-            (extract._owlvit().runner(5, bfloat16), image),
+            (resnet(None).runner(bfloat16), image),
+            (siglip().image_runner(bfloat16), image),
+            (siglip().text_runner(bfloat16), "An apple in a bowl"),
+            (owlvit().runner(5, bfloat16), image),
         ]
         for runner, _ in runners:
             runner.batch = runner.batch if REAL else 2
@@ -78,26 +81,27 @@ def test_the_frozen_networks_agree_with_the_cpu(tmp_path):
     assert np.abs(fast_regions["boxes"] - regions["boxes"][0]).max(1).min() < 0.02
 
 
-@pytest.mark.parametrize("name", ["tracker", "m2", "m3", "m4", "i2"])
+@pytest.mark.parametrize("name", slow_except({"tracker", "i2"}, ["tracker", "m2", "m3", "m4", "i2"]))
 def test_a_workflow_model_trains_there_and_predicts_anywhere(name):
     steps = [
-        Step(text=text, after=own) for text, own in [("Boil it.", []), ("Fry that.", []), ("Mix.", [0, 1])]
+        Step(text=text, after=earlier)
+        for text, earlier in [("Boil it.", []), ("Fry that.", []), ("Mix.", [0, 1])]
     ]
     tiny = workflows.illustrated(document(*steps))
     with gpu():
         model = workflows.train(name, TrainingData([tiny], [tiny]), epochs=2)
     with cpu():
         assert model.predict(tiny, workflows.FEATURES).has_graph
-    assert all(np.isfinite(own).all() for own in model.save().weights.values())
+    assert all(np.isfinite(weights).all() for weights in model.save().weights.values())
 
 
-@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("name", slow_except({"ranker"}, GROUNDING.methods))
 def test_a_grounding_model_trains_there_and_predicts_anywhere(name, gold, features):
     with gpu(), patch.dict(groundings.QUICK["ranker"], epochs=2, box_epochs=2):
         model = groundings.trained(name, gold, features, copies=1)
     with cpu():
         assert all(step.entities is not None for step in model.predict(gold, features).steps)
-    assert all(np.isfinite(own).all() for own in model.save().weights.values())
+    assert all(np.isfinite(weights).all() for weights in model.save().weights.values())
 
 
 def test_running_out_of_memory_halves_the_batch_and_loses_no_input(capsys):
@@ -111,7 +115,7 @@ def test_running_out_of_memory_halves_the_batch_and_loses_no_input(capsys):
 
     with gpu():
         assert list(Runner(torch.tensor, forward, 8).each(range(5), float)) == [0, 2, 4, 6, 8]
-        assert sizes == [2, 2, 2] and "batches of 2" in capsys.readouterr().err  # the last is padded
+        assert sizes == [2, 2, 2] and "batches of 2" in capsys.readouterr().err  # The last batch is padded.
         with pytest.raises(StepgraphError, match="even for one input"):
             Runner(torch.tensor, lambda _: forward([1] * 3), 2)(1.0)
 

@@ -5,13 +5,11 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import document, mention, procedures, write_lines
 from hypothesis import given
-from PIL import Image
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import replacing
 from stepgraph.core.procedure import MAX_STEPS, Entity, Origins, Procedure, Step
 from stepgraph.storage import tables
-from stepgraph.storage.images import open_image
 from stepgraph.storage.jsonl import MAX_LINE_CHARACTERS, read_jsonl, write_jsonl
 from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import read_table, write_table
@@ -139,30 +137,3 @@ def test_writing_through_a_link_keeps_the_link(tmp_path):
 def test_an_id_is_never_a_spreadsheet_formula(tmp_path):
     write_csv([{"id": "=A1", "hits": -1}], tmp_path / "a.csv", [])
     assert (tmp_path / "a.csv").read_text() == "id,hits\n'=A1,-1\n"
-
-
-def test_images_open_as_a_browser_shows_them(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6  # turn a quarter
-    Image.new("RGB", (40, 20)).save(tmp_path / "turned.jpg", exif=exif)
-    Image.new("RGBA", (4, 4)).save(tmp_path / "clear.png")
-    Image.new("I;16", (4, 4), 32768).save(tmp_path / "deep.png")
-    assert open_image(tmp_path / "turned.jpg").size == (20, 40)
-    assert open_image(tmp_path / "clear.png").getpixel((0, 0)) == (255, 255, 255)
-    assert open_image(tmp_path / "deep.png").getpixel((0, 0)) == (128, 128, 128)
-
-
-def test_bad_images_are_refused_by_name(tmp_path):
-    Image.new("1", (10_000, 9_000)).save(tmp_path / "huge.png")
-    Image.effect_noise((200, 200), 50).save(tmp_path / "cut.jpg")
-    (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:2000])
-    (tmp_path / "text.jpg").write_text("<html>")
-    causes = {
-        "huge.png": "pixels",
-        "cut.jpg": "truncated",
-        "text.jpg": "not an image",
-        "gone.jpg": "No such file",
-    }
-    for name, cause in causes.items():
-        with pytest.raises(StepgraphError, match=f"{name}: .*{cause}"):
-            open_image(tmp_path / name)

@@ -26,7 +26,7 @@ LATER = "2026-02-01"
 
 
 def outcomes(folder):
-    """For each page's path, its first step's text, or why it has none."""
+    """Map each page's path to its first step's text, or to why it has none."""
     return {
         urlsplit(url).path: found if isinstance(found, str) else found.steps[0].text
         for url, _, found in parse_crawl(folder)
@@ -38,9 +38,9 @@ def gaps(server):
 
 
 def start_crawl(server, folder, **settings):
-    """In a process of its own."""
+    """Start a crawl in a new process."""
     code = (
-        "import sys, types, pathlib; sys.path[:0] = ['src', 'tests']; from websites import crawl; "
+        "import sys, types, pathlib; sys.path[:0] = ['src', 'tests/support']; from websites import crawl; "
         f"crawl(types.SimpleNamespace(url={server.url!r}), pathlib.Path({str(folder)!r}), **{settings!r})"
     )
     return subprocess.Popen([sys.executable, "-c", code], cwd=ROOT)
@@ -129,7 +129,7 @@ def test_the_crawl_delay_holds_across_processes(site, tmp_path):
     workers = [start_crawl(site, tmp_path / name, delay=0.1) for name in "abc"]
     assert [worker.wait(120) for worker in workers] == [0, 0, 0]
     least = [0.1 if request.path == "/robots.txt" else 0.2 for request in site.log[1:]]
-    assert len(site.log) == 24 and all(gap >= own for gap, own in zip(gaps(site), least, strict=True))
+    assert len(site.log) == 24 and all(gap >= wait for gap, wait in zip(gaps(site), least, strict=True))
 
 
 def test_a_long_retry_after_leaves_the_host_alone_in_this_run_and_the_next(site, tmp_path, monkeypatch):

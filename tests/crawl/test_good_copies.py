@@ -28,7 +28,7 @@ def tea(first="Boil."):
     return article("wikihow", first, {"text": "Pour.", "images": ["/a.png"]}, "Drink it.").encode()
 
 
-HALF = tea("Heat.").partition(b"Drink it.")[0].rpartition(b"<li")[0]  # its first two steps still read
+HALF = tea("Heat.").partition(b"Drink it.")[0].rpartition(b"<li")[0]  # Its first two steps can still be read.
 SHORT = article("wikihow", "Sip.").encode()
 BAD = {
     "maintenance": (MAINTENANCE, "unusable_page"),
@@ -229,7 +229,7 @@ FAILURES = {
 @pytest.mark.parametrize("failure", FAILURES)
 @pytest.mark.parametrize("path", ["/sitemap.xml", "/2.xml"])
 def test_a_sitemap_that_fails_removes_nothing(site, tmp_path, two_sitemaps, path, failure):
-    site.replies["/1.xml"] = sitemap(f"{site.url}/a")  # /b has moved to the other sitemap
+    site.replies["/1.xml"] = sitemap(f"{site.url}/a")  # The page /b has moved to the other sitemap.
     site.replies["/2.xml"] = sitemap(f"{site.url}/b", f"{site.url}/c")
     site.replies[path] = FAILURES[failure](site.replies[path])
     for snapshot in (FEB, MARCH, APRIL):
@@ -294,7 +294,7 @@ def test_an_odd_address_in_a_sitemap_does_not_stop_the_crawl(site, tmp_path):
 
 def test_a_saved_file_that_cannot_be_read_is_named_and_the_rest_is_done(tmp_path, monkeypatch, capsys):
     def read_bytes(path):
-        if path.name == "a.html":  # no mode would keep root out
+        if path.name == "a.html":  # No file mode would keep root out.
             raise PermissionError(13, "Permission denied")
         return path.read_text().encode()
 

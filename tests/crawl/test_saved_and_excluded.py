@@ -124,7 +124,7 @@ def test_an_excluded_url_is_never_requested_even_by_redirect(site, tmp_path):
     )
     assert found == {"/a": "excluded", "/alias": "excluded", "/b": "ok", "/face.png": "excluded"}
     assert site.asked()[2:] == ["/alias", "/b"]
-    assert crawl(site, tmp_path / "out")["/a"] == "ok"  # once it is off the list
+    assert crawl(site, tmp_path / "out")["/a"] == "ok"  # It is no longer excluded.
 
 
 def test_a_saved_page_is_excluded_by_the_address_that_it_states(tmp_path):

@@ -33,7 +33,8 @@ def encoded(text, codec, head=""):
     return (head + json_ld(json.dumps(fields, ensure_ascii=False))).encode(codec)
 
 
-@pytest.mark.filterwarnings("ignore::bs4.UnusualUsageWarning")  # as the library does, until pytest resets it
+# The library sets this filter, but pytest resets it.
+@pytest.mark.filterwarnings("ignore::bs4.UnusualUsageWarning")
 @pytest.mark.parametrize(
     ("text", "codec", "header", "head"),
     [
@@ -146,7 +147,7 @@ def test_a_host_that_asks_for_days_is_left_alone_for_days(site, tmp_path, monkey
     ("lastmod", "is_asked"),
     [
         ("2026-01-02", True),
-        ("2026-01-01", True),  # that day is not yet over in the west
+        ("2026-01-01", True),  # That day is not yet over in the west.
         ("2026-01-02T00:00:00+00:00", True),
         ("2026-01", True),
         ("last week", True),

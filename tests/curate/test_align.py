@@ -32,11 +32,13 @@ def test_orders_and_their_chances_agree_with_trying_every_order(scores, bonus):
     every = list(combinations_with_replacement(range(scores.shape[1]), len(scores)))
     path = best_order(scores)
     assert path == sorted(path)
-    assert scores[items, path].sum() == pytest.approx(max(scores[items, own].sum() for own in every))
+    assert scores[items, path].sum() == pytest.approx(
+        max(scores[items, candidate].sum() for candidate in every)
+    )
 
     odds = np.zeros_like(scores)
-    for own in every:
-        odds[items, own] += np.exp(scores[items, own].sum() + bonus * len(set(own)))
+    for candidate in every:
+        odds[items, candidate] += np.exp(scores[items, candidate].sum() + bonus * len(set(candidate)))
     assert probabilities(scores, bonus) == pytest.approx(odds / odds.sum(1, keepdims=True))
 
 
@@ -69,7 +71,7 @@ def test_labels_win_and_the_other_images_keep_their_order_around_them(tmp_path, 
     if source == "split step":
         recipe = document(*(Step(text=text, images=pool, split_from=0) for text in texts))
     labels = detach(document("cut", Step(text="mix", images=["cut2"]), "fry", "eat"))
-    labels.steps[3].images = []  # no picture
+    labels.steps[3].images = []  # This step has no picture.
     steps = aligned(recipe, {"film": pool}, labels)
     assert [step.images for step in steps] in (
         [["cut1"], ["cut2"], fry, []] for fry in (["fry1"], ["cut3", "fry1"])

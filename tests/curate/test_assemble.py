@@ -137,7 +137,7 @@ def test_a_duplicate_image_leaves_the_less_held_out_document_with_its_boxes():
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from(SPLITS), st.booleans()), max_size=30))
 def test_no_two_near_duplicates_are_left_in_different_splits(members):
-    angles = np.radians([10 * place for place, _, _ in members])  # only neighbouring places are alike
+    angles = np.radians([10 * place for place, _, _ in members])  # Only neighbouring places are alike.
     vectors = np.stack([np.cos(angles), np.sin(angles)], 1, dtype=np.float32)
     owners = [
         document(Step(text="", after=[] if known else None), split=split) for _, split, known in members

@@ -1,5 +1,3 @@
-from typing import get_args
-
 import pytest
 from helpers import params
 
@@ -14,7 +12,6 @@ from stepgraph.curate.corpora.public import CORPORA, read_corpus
 from stepgraph.curate.duplicates import find_duplicates, text_vectors
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe
-from stepgraph.project.dataset import PublicCorpus
 from stepgraph.storage.jsonl import read_jsonl
 
 
@@ -24,7 +21,8 @@ def duplicate_groups(procedures, similarity):
 
 
 def test_a_data_set_may_name_every_corpus():
-    assert set(get_args(PublicCorpus)) == CORPORA.keys()
+    assert set(CORPORA) == {"curd", "open-photos", "r-fg", "wikihow-fg"}
+    assert all(CORPORA.require(name, "public_corpora").sources for name in CORPORA)
 
 
 def test_tokens_are_joined_as_people_type():
@@ -41,7 +39,7 @@ def test_rfg_edges_entities_and_mojibake():
         ("onions", "NN2", "I-F", 0, "_"),
         (".", ".", "O", 0, "_"),
         ("Salt", "VV0", "B-Ac", 9, "_"),
-        ("them", "PPHO2", "B-F", 1, "_"),  # a backward edge
+        ("them", "PPHO2", "B-F", 1, "_"),  # This edge points backward.
         ("!", "!", "O", 0, "_"),
         ("Then", "RT", "O", 0, "_"),
         ("eat", "VV0", "B-Ac", 0, "_"),

@@ -105,6 +105,7 @@ def test_json_lines_may_have_any_name(tmp_path, name, content, kind):
     assert kind_of(str(tmp_path / name)) == kind
 
 
+@pytest.mark.slow
 def test_a_videos_scenes_go_to_their_steps(models, tmp_path):
     scenes = ["a=scissors red", "pan=pan black; egg=egg white in pan"]
     film([(picture(tmp_path / "a.png", scene).image, 2) for scene in scenes], tmp_path / "clip.mp4")
@@ -112,7 +113,7 @@ def test_a_videos_scenes_go_to_their_steps(models, tmp_path):
     result = cli("predict", "clip.mp4", "steps.txt", "--models", models, "--out", "out/a.jsonl", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
     (found,) = read_jsonl(tmp_path / "out/a.jsonl")
-    assert [[Path(own).parent for own in step.images] for step in found.steps] == [
+    assert [[Path(image).parent for image in step.images] for step in found.steps] == [
         [tmp_path / "out/keyframes"]
     ] * 2
     assert_one_error(cli("predict", "clip.mp4", cwd=tmp_path), "a video needs its steps")

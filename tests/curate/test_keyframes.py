@@ -1,5 +1,8 @@
+import contextlib
 import json
+import signal
 import subprocess
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -7,7 +10,7 @@ from helpers import assert_one_error, cli, picture
 from PIL import Image, ImageFilter
 
 from benchmarks.clips import join
-from stepgraph.core.errors import VideoError
+from stepgraph.core.errors import StepgraphError, VideoError
 from stepgraph.curate.keyframes.extract import extract_keyframes, similar_runs
 from stepgraph.curate.keyframes.sampling import sample_frames
 from stepgraph.curate.keyframes.settings import KeyframeSettings
@@ -93,7 +96,7 @@ def test_only_a_long_video_with_dense_frames_is_decoded_in_part(tmp_path, rate, 
 
 
 def test_a_slow_drift_is_caught():
-    angles = np.radians([0, 20, 40, 60, 80])  # neighbours have a cosine of 0.94
+    angles = np.radians([0, 20, 40, 60, 80])  # Neighbours have a cosine of 0.94.
     assert similar_runs(np.stack([np.cos(angles), np.sin(angles)], 1), 0.85) == [[0, 1, 2], [3, 4]]
 
 
@@ -118,7 +121,8 @@ def test_times_go_on_when_the_size_changes_in_mid_stream(tmp_path):
 
 def test_a_rotated_video_is_turned_upright(tmp_path):
     content = bytearray(red(tmp_path / "a.mp4", 0.5).read_bytes())
-    matrix = content.index(b"tkhd") + 44  # as a phone writes it; ffmpeg's options for this vary by version
+    # Write the rotation as a phone does, because ffmpeg's options for it vary by version.
+    matrix = content.index(b"tkhd") + 44
     content[matrix : matrix + 20] = np.array([0, 1 << 16, 0, -1 << 16, 0], ">i4").tobytes()
     (tmp_path / "a.mp4").write_bytes(content)
     assert [Image.open(frame.path).size for frame in sample(tmp_path / "a.mp4", tmp_path)] == [(48, 64)]
@@ -157,8 +161,32 @@ def test_a_plain_frame_is_not_blurred_but_a_small_one_is_dropped(tmp_path):
     assert_one_error(cli("keyframes", video, "--out", tmp_path), "a.mp4: every frame is low resolution")
 
 
+@pytest.mark.slow
 def test_real_clips_joined_give_every_scene_in_a_few_frames(beside_mirror, tmp_path):
     clips = sorted(beside_mirror("clips").glob("*.mp4"))
     join(clips, [5] * 5, tmp_path / "a.mp4")
     kept = extract_keyframes(tmp_path / "a.mp4", tmp_path, KeyframeSettings()).kept
     assert {frame.time // 5 for frame in kept} == {0, 1, 2, 3, 4} and len(kept) <= 12
+
+
+@pytest.mark.parametrize(
+    ("status", "log"),
+    [(-signal.SIGKILL, ""), (1, "[error] av_interleaved_write_frame(): No space left on device")],
+)
+def test_a_fault_of_the_machine_is_not_taken_for_a_damaged_video(tmp_path, status, log):
+    film([(picture(tmp_path / "a.png").image, 2)], video := tmp_path / "a.mp4")
+    real = subprocess.run
+
+    def faulty(command, **options):
+        done = real(command, **options)
+        return (
+            subprocess.CompletedProcess(command, status, done.stdout, log) if "%08d.jpg" in command else done
+        )
+
+    with (
+        patch("subprocess.run", faulty),
+        pytest.raises(StepgraphError) as raised,
+        contextlib.suppress(VideoError),
+    ):
+        extract_keyframes(video, tmp_path, KeyframeSettings())
+    assert str(raised.value).endswith(("stopped from outside", "No space left on device"))

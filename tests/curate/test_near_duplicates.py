@@ -25,6 +25,7 @@ def at_cosine(vectors, cosine, random):
     return cosine * vectors + np.sqrt(1 - cosine**2) * aside
 
 
+@pytest.mark.slow
 def test_large_splits_with_no_clusters_lose_no_pair():
     random, count = np.random.default_rng(0), 20_001
     originals = normalize(random.standard_normal((count, 128)))
@@ -50,13 +51,15 @@ def test_images_are_judged_by_their_whole_vectors(beyond, left):
 
 def exact_groups(cosines, threshold):
     labels = connected_components(cosines >= threshold, directed=False)[1]
-    return sorted(own for label in set(labels) if len(own := np.flatnonzero(labels == label).tolist()) > 1)
+    return sorted(
+        group for label in set(labels) if len(group := np.flatnonzero(labels == label).tolist()) > 1
+    )
 
 
 def test_documents_are_grouped_just_as_their_word_pairs_say():
     threshold = SETTINGS.duplicate_similarity
     texts = synthetic.texts(1500, threshold)
-    vectors, exact = text_vectors([document(" ".join(own)) for own in texts]), synthetic.word_pairs(texts)
+    vectors, exact = text_vectors([document(" ".join(words)) for words in texts]), synthetic.word_pairs(texts)
     expected = exact_groups(exact @ exact.T, threshold - 1e-5)
     assert len(expected) > 100 and find_duplicates(vectors, [TRAIN] * 1500, threshold).groups == expected
 

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
+from describing import image_features
 from helpers import assert_one_error, cli, document, picture
 from PIL import Image
-from stepgraph.encoders.extract import image_features, owlvit_precision, siglip_image, siglip_text
 
 from stepgraph.compute.devices import has_int8
 from stepgraph.compute.layers import make_int8
@@ -15,9 +15,10 @@ from stepgraph.core.geometry import iou
 from stepgraph.core.procedure import Step
 from stepgraph.encoders.back_ends.owlvit.back_end import name_vectors
 from stepgraph.encoders.back_ends.owlvit.detector import OwlVit
+from stepgraph.encoders.describer import Describer
 from stepgraph.encoders.pretrained import RESNET
-from stepgraph.encoders.settings import FeatureSettings
-from stepgraph.encoders.siglip.matching import match_images
+from stepgraph.encoders.settings import BackEnds, FeatureSettings
+from stepgraph.encoders.siglip.matching import match_images, siglip_images, siglip_texts
 from stepgraph.encoders.siglip.network import Siglip
 from stepgraph.encoders.table import read_features
 from stepgraph.storage.jsonl import write_jsonl
@@ -25,6 +26,7 @@ from stepgraph.storage.jsonl import write_jsonl
 SETTINGS = FeatureSettings()
 
 
+@pytest.mark.slow
 def test_cached_regions_give_the_detectors_own_logit(tmp_path):
     image, model = picture(tmp_path / "a.png").image, OwlVit()
     text = model.tokenizer(["a photo of bowl"], padding="max_length", max_length=16, return_tensors="pt")
@@ -51,21 +53,24 @@ def test_the_fastest_precision_finds_the_same_regions_and_is_cached_apart(tmp_pa
     picture(path := tmp_path / "a.png")
     fast, exact = (image_features(path, FeatureSettings(precision=p)) for p in ("auto", "float32"))
     overlaps = iou(exact.boxes[:3], fast.boxes)
-    twins = (torch.tensor(own).float() for own in (exact.features[:3], fast.features[overlaps.argmax(1)]))
+    twins = (torch.tensor(rows).float() for rows in (exact.features[:3], fast.features[overlaps.argmax(1)]))
     assert overlaps.max(1).min() > 0.85 and torch.cosine_similarity(*twins).min() > 0.98
-    assert np.array_equal(fast.features, exact.features) == (owlvit_precision(SETTINGS) == "float32")
+    fastest = Describer(SETTINGS, BackEnds()).proposer.precision
+    assert np.array_equal(fast.features, exact.features) == (fastest == "float32")
 
 
+@pytest.mark.slow
 def test_cached_vectors_give_siglips_own_logit(tmp_path):
     image, siglip = picture(tmp_path / "a.png").image, Siglip()
     text = siglip.tokenizer(["a bowl"], padding="max_length", max_length=64, return_tensors="pt")
     with torch.inference_mode():
         output = siglip.model(text["input_ids"], **siglip.processor(images=image, return_tensors="pt"))
     exact = FeatureSettings(precision="float32")
-    ours = siglip_image(tmp_path / "a.png", exact) @ siglip_text("A Bowl", exact)
+    ours = next(siglip_images([tmp_path / "a.png"], exact)) @ next(siglip_texts(["A Bowl"], exact))
     assert ours + siglip.model.logit_bias.item() == pytest.approx(output.logits_per_image.item(), abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_name_finds_its_object_and_its_image(tmp_path):
     drawn = picture(tmp_path / "a.png", "scissors=scissors red; bowl=bowl white")
     picture(tmp_path / "b.png", "pan=pan black; egg=egg white in pan")
@@ -78,19 +83,6 @@ def test_a_name_finds_its_object_and_its_image(tmp_path):
     assert scores.argmax(1).tolist() == [1, 0]
     alone = match_images([str(tmp_path / "a.png")], ["An egg. " * 500, "", "The scissors"], SETTINGS)
     assert alone.argmax() == 2
-
-
-def test_the_cache_changes_only_the_time(tmp_path, monkeypatch):
-    monkeypatch.setenv("STEPGRAPH_CACHE", str(tmp_path / "cache"))
-    picture(tmp_path / "a.png")
-    cold, warm = (image_features(tmp_path / "a.png", SETTINGS) for _ in range(2))
-    for entry in (tmp_path / "cache").rglob("*.safetensors"):
-        entry.write_bytes(b"cut short")
-    for again in (warm, image_features(tmp_path / "a.png", SETTINGS)):
-        assert all(map(np.array_equal, cold, again))
-    assert len(image_features(tmp_path / "a.png", FeatureSettings(top_k=3)).boxes) == 3
-    picture(tmp_path / "a.png", shot=1)
-    assert not np.array_equal(image_features(tmp_path / "a.png", SETTINGS).boxes, cold.boxes)
 
 
 def test_the_command_writes_a_row_for_each_step_and_image(tmp_path):

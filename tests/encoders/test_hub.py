@@ -10,7 +10,7 @@ import sys
 import pytest
 from loopback import Server
 
-REVISION = "a" * 50
+REVISION = "a" * 40
 FILE = f"/maker/model/resolve/{REVISION}/weights"
 # The client reads its settings when it is imported, so downloads run in a process of their own.
 DOWNLOADS = f"""
@@ -18,7 +18,7 @@ import json, os, sys, tempfile, time
 from huggingface_hub import close_session, constants
 from stepgraph.core.errors import StepgraphError
 from stepgraph.encoders.pretrained import Pretrained
-time.sleep = lambda _: None  # between the client's retries
+time.sleep = lambda _: None  # The client would wait between retries.
 for variables in json.loads(sys.argv[2]):
     constants.HF_HUB_CACHE = tempfile.mkdtemp(dir=sys.argv[1])
     os.environ.update(variables)
@@ -49,7 +49,7 @@ def serve(server, tokens=(None, "Bearer valid"), status=200):
 
 
 def downloads(url, folder, *variables):
-    """What comes of a download under each set of environment variables."""
+    """Return what comes of a download under each set of environment variables."""
     environment = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
     environment |= {"HF_ENDPOINT": url, "HF_HOME": str(folder), "HF_HUB_DISABLE_TELEMETRY": "1"}
     command = [sys.executable, "-c", DOWNLOADS, folder, json.dumps(variables, default=str)]
@@ -99,7 +99,7 @@ def test_either_variable_names_a_certificate_and_a_tls_failure_is_called_one(tmp
             {},
             {"SSL_CERT_FILE": tmp_path / "gone"},
         )
-    assert trusted == ["loaded"] * 4
+    assert trusted == ["loaded"] * 5
     assert (
         "TLS certificate" in untrusted and "REQUESTS_CA_BUNDLE" in untrusted and "internet" not in untrusted
     )

@@ -1,13 +1,15 @@
-import re
-
 import pytest
 from helpers import ROOT, graph, read_yaml
 
+from reports import table_under
+from stepgraph.core.errors import StepgraphError
+from stepgraph.core.methods import group_by_seed
 from stepgraph.evaluation.comparisons import difference_scores, mean_scores
 from stepgraph.evaluation.results import Results
 from stepgraph.project.dataset import Dataset
+from stepgraph.project.methods import checked_settings
 from stepgraph.tasks.workflow.metrics import summarise
-from stepgraph.tasks.workflow.report import section as report
+from stepgraph.tasks.workflow.report.section import section
 
 
 def run(*hits, predicted=10):
@@ -34,18 +36,19 @@ def test_pairing_finds_a_steady_gain_that_the_documents_spread_would_hide():
 
 
 def test_a_comparison_with_an_unknown_method_is_refused():
-    with pytest.raises(ValueError, match=r"workflow_methods\.a\.against: 'b' is not"):
-        dataset(a={"model": "t1", "against": "b"})
+    definition = dataset(a={"model": "t1", "against": "b"})
+    with pytest.raises(StepgraphError, match=r"workflow_methods\.a\.against: 'b' is not"):
+        checked_settings(definition, read_yaml(ROOT / "params.yaml"), "dataset.yaml")
 
 
 def test_the_reports_tables(tmp_path):
-    definition = dataset(
+    methods = dataset(
         both={"model": "m1", "against": "text"},
         text={"model": "t1"},
         ours={"model": "tracker"},
         again={"model": "tracker", "seed": 1},
-    )
-    seeds, results = definition.seeds("workflow"), Results(summarise)
+    ).methods["workflow"]
+    seeds, results = group_by_seed(methods), Results(summarise)
     assert seeds == {"both": ["both"], "text": ["text"], "ours": ["ours", "again"]}
     for name, hits in {"chain": 1, "both": 3, "text": 4, "ours": 5, "again": 4}.items():
         results.add(name, graph([], split="test", corpus="a|b"), *run(hits, predicted=5))
@@ -54,14 +57,15 @@ def test_the_reports_tables(tmp_path):
         tmp_path, "workflow", ["edge"], seeds, dict.fromkeys(seeds, 7), {"both": "text"}
     )
 
-    def rows(table):
-        return [
-            [cell.strip() for cell in re.split(r"(?<!\\)\|", row)[1:-1]] for row in table.splitlines()[2:]
-        ]
-
-    table = rows(report.table_3(tmp_path, definition.workflow_methods, "ours"))
+    (tmp_path / "workflow_calibration.csv").write_text("band\n")
+    report = section(tmp_path, methods, "ours")
+    table = table_under("MM-ReS's Table 3", report)
     assert [row[1][:5] for row in table] == ["chain", "T1 ha", "M1 ha", "ours"] and table[0][0] == r"a\|b"
     assert table[1][2:11] == ["80.0", "40.0", "53.3"] * 3
-    ours = rows(report.means(tmp_path, definition.workflow_methods)["test"])[2]
+    ours = table_under("Means over seeds, on test", report)[2]
     assert ours[2:] == ["ours", "7", "2", "60.0 (0.0-100.0)", "53.3", "66.7"]
-    assert rows(report.differences(tmp_path)["test"])[0][2:] == ["both", "text", "-13.3 (-100.0 to 100.0)"]
+    assert table_under("Paired differences, on test", report)[0][2:] == [
+        "both",
+        "text",
+        "-13.3 (-100.0 to 100.0)",
+    ]

@@ -4,6 +4,7 @@ import pytest
 import torch
 from helpers import ROOT, assert_one_error, cli, document, graph, mention, write_lines
 
+from reports import table_under
 from stages._run import Run
 from stages.train_workflow import main as train_workflow
 from stepgraph.core.errors import StepgraphError
@@ -21,7 +22,8 @@ from stepgraph.storage.tables import write_table
 from stepgraph.tasks.grounding import metrics as grounding
 from stepgraph.tasks.scoring import score_predictions
 from stepgraph.tasks.workflow import metrics as workflow
-from stepgraph.tasks.workflow.report.section import table_3
+from stepgraph.tasks.workflow.report.section import section
+from stepgraph.tasks.workflow.task import WORKFLOW
 from stepgraph.training.loop import fit
 
 TEXT = "Crack the egg"
@@ -40,8 +42,8 @@ def labelled(edges, entities):
 
 def stored(folder, *documents, split="validation"):
     results = Results(workflow.summarise)
-    for number, own in enumerate(documents):
-        results.add("model", graph([], id=f"doc{number}", split=split, corpus="own"), own)
+    for number, row in enumerate(documents):
+        results.add("model", graph([], id=f"doc{number}", split=split, corpus="own"), row)
     results.write(folder / "reports/starter", "workflow")
     write_lines(folder / "reports/starter/chosen.json", {"workflow": "model"})
     return StoredRun(folder, "starter")
@@ -69,7 +71,7 @@ def test_the_curve_of_training_without_validation_is_empty(tmp_path, monkeypatch
     write_table([graph([], [0], split="train")], run.data / "examples/workflow/procedures.parquet")
     train_workflow(run)
     assert (run.reports / "curves/workflow_chain.csv").read_text() == "round,validation_f1\n"
-    assert curves(run.reports, "workflow", ["chain"]) == [] and "warning" not in capsys.readouterr().err
+    assert curves(run.reports, WORKFLOW, ["chain"]) == [] and "warning" not in capsys.readouterr().err
 
 
 def test_validation_without_boxes_is_scored_on_its_spans_alone():
@@ -90,11 +92,13 @@ def test_a_run_that_counted_nothing_is_in_no_mean_or_difference():
 
 def test_the_report_averages_no_missing_score(tmp_path):
     results = Results(workflow.summarise)
-    for name, own in {"t1": counts(0, 2, 0), "t2": counts(1, 2, 2)}.items():
-        results.add(name, graph([], split="test", corpus="own"), own)
+    for name, row in {"t1": counts(0, 2, 0), "t2": counts(1, 2, 2)}.items():
+        results.add(name, graph([], split="test", corpus="own"), row)
     results.write(tmp_path, "workflow")
-    row = table_3(tmp_path, {name: Method(model=name) for name in ("t1", "t2")}, "t1").splitlines()[2]
-    assert [cell.strip() for cell in row.split("|")[3:12]] == ["", "0.0", "0.0"] * 3
+    results.write_comparisons(tmp_path, "workflow", ["edge"], {"t1": ["t1"]}, {"t1": 1}, {})
+    (tmp_path / "workflow_calibration.csv").write_text("band\n")
+    report = section(tmp_path, {name: Method(model=name) for name in ("t1", "t2")}, "t1")
+    assert table_under("MM-ReS's Table 3", report)[0][2:11] == ["", "0.0", "0.0"] * 3
 
 
 def test_the_gate_sees_no_fall_from_a_score_for_nothing(tmp_path):

@@ -26,7 +26,7 @@ def test_reduction_agrees_with_networkx(edges):
 
 
 def test_edge_scores_by_hand():
-    gold = [graph([], [], [0, 1], [0, 2], id="a"), graph([], [0], id="b")]  # 0 -> 3 is implied
+    gold = [graph([], [], [0, 1], [0, 2], id="a"), graph([], [0], id="b")]  # The edge from 0 to 3 is implied.
     predicted = [graph([], [0], [1], [2], id="a"), graph([], [], id="b")]
     scores = score_predictions(gold, predicted, "")
     assert (scores["edge_precision"], scores["edge_recall"], scores["edge_f1"]) == (66.7, 50.0, 57.1)
@@ -35,7 +35,7 @@ def test_edge_scores_by_hand():
 
 def test_grounding_scores_by_hand():
     gold = document(photo(egg=[LEFT], salt=[], bowl=[RIGHT]))
-    predicted = document(photo(egg=[LEFT], salt=[], bowl=[LEFT, RIGHT], Put=[]))  # only the first box counts
+    predicted = document(photo(egg=[LEFT], salt=[], bowl=[LEFT, RIGHT], Put=[]))  # Only the first box counts.
     scores = score_predictions([gold], [predicted], "")
     assert (scores["span_f1"], scores["gmper_f1"], scores["boxed_f1"]) == (85.7, 57.1, 50.0)
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import ROOT, cli, document, mention, procedures
+from helpers import ROOT, cli, document, mention, procedures, slow_except
 from hypothesis import given
 from PIL import Image
 
@@ -42,7 +42,7 @@ def imported(path, tool):
 
 
 def exported(procedure, folder, tool):
-    write_files([procedure], folder, tool, {own: own for own in procedure.all_images})
+    write_files([procedure], folder, tool, {image: image for image in procedure.all_images})
     return folder
 
 
@@ -54,7 +54,7 @@ def boxes(procedure):
     return [e.boxes or [] for step in procedure.steps for e in step.entities]
 
 
-@pytest.mark.parametrize("tool", ["brat", "voc", "label-studio"])
+@pytest.mark.parametrize("tool", slow_except({"brat"}, ["brat", "voc", "label-studio"]))
 def test_home_cooking_survives_a_round_trip(beside_mirror, tmp_path, tool):
     source = beside_mirror("home-cooking/procedures.jsonl")
     warnings = cli("labels", "export", source, "--format", tool, "--out", tmp_path / "out").stderr
@@ -82,15 +82,15 @@ def test_home_cooking_survives_a_round_trip(beside_mirror, tmp_path, tool):
 @given(procedures())
 def test_label_studio_keeps_apart_not_labelled_and_none(procedure):
     procedure = procedure.with_media(lambda _: None)
-    for step in procedure.steps:  # a span of white space cannot be seen, or marked
+    for step in procedure.steps:  # A span of white space cannot be seen or marked.
         step.entities = step.entities and [e for e in step.entities if e.text == e.text.strip()]
     submissions = read_tasks(tasks_of(procedure, [], ROOT).values(), "tasks", pytest.fail)
     found = next(agreed_procedures(submissions, pytest.fail), procedure.without_labels())
 
-    def layers(own):
+    def layers(record):
         return [
             (s.is_step, s.after and sorted(s.after), s.entities and [e.start for e in s.entities])
-            for s in own.steps
+            for s in record.steps
         ]
 
     assert layers(found) == layers(procedure)
@@ -102,10 +102,12 @@ def test_label_studio_keeps_apart_not_labelled_and_none(procedure):
 def test_brat_offsets_hold_with_any_line_end_accent_or_emoji(tmp_path, counted, saved, mark, unit):
     text = mark + (counted * 2).join(TEXTS)
     starts = {
-        own: len(text[: text.index(own)].encode(unit)) // len("a".encode(unit))
-        for own in ("crème", "eggs", "Serve")
+        word: len(text[: text.index(word)].encode(unit)) // len("a".encode(unit))
+        for word in ("crème", "eggs", "Serve")
     }
-    lines = [f"T{n}\tFood {start} {start + len(own)}\t{own}" for n, (own, start) in enumerate(starts.items())]
+    lines = [
+        f"T{n}\tFood {start} {start + len(word)}\t{word}" for n, (word, start) in enumerate(starts.items())
+    ]
     (tmp_path / "a.txt").write_bytes(text.replace(counted, saved).encode())
     (tmp_path / "a.ann").write_bytes(
         saved.join([*lines, "R1\tIn Arg1:T0 Arg2:T1", "#1\tAnnotatorNotes T1\thm"]).encode()
@@ -198,7 +200,7 @@ def test_faults_in_label_studio_are_reported_with_their_step_and_the_rest_is_imp
     by_id = {region.get("id"): region["value"] for region in boxed if "value" in region}
     by_id["e0-0"]["start"] += 2
     by_id["e1-0-0"]["width"] = 95
-    for name in ("e1-0", "e1-1"):  # as a browser counts
+    for name in ("e1-0", "e1-1"):  # A browser counts offsets in this way.
         by_id[name] |= {"start": by_id[name]["start"] + 3, "end": by_id[name]["end"] + 3}
     (found,), errors = through_studio(tasks.values())
     assert [error.partition("../a/b, ")[2].removesuffix(", so it is left out") for error in errors] == [
@@ -217,7 +219,7 @@ def test_what_nobody_submitted_is_no_label_and_held_out_tasks_are_blank(omelette
     assert all(task.keys() == {"data", "predictions"} for task in tasks)
     for task in tasks:
         task["drafts"] = task["predictions"]
-        task["annotations"] = [own | {"was_cancelled": True} for own in task["predictions"]]
+        task["annotations"] = [prediction | {"was_cancelled": True} for prediction in task["predictions"]]
     assert through_studio(tasks) == ([], [])
     omelette.split = "validation"
     assert all(task.keys() == {"data"} for task in tasks_of(omelette, [], tmp_path).values())
@@ -237,20 +239,20 @@ def test_another_export_is_named_for_what_it_is(tmp_path, content, cause):
 
 
 def test_an_export_that_the_real_server_wrote(tmp_path, monkeypatch):
-    """From `make labelling-check`. Of its three pre-filled tasks, that for images was not submitted."""
+    """`make labelling-check` made this export. Its pre-filled task for images was not submitted."""
     monkeypatch.chdir(tmp_path)
     (store := tmp_path / "datasets/web/labels.jsonl").parent.mkdir(parents=True)
     store.with_name("dataset.yaml").touch()
     for _ in range(2):
         (found,) = import_labels(V1 / "label-studio.json", "label-studio", "web", Credit(), pytest.fail)
         ours, theirs = (read_store(path)[found.id] for path in (store, V1 / "imported.jsonl"))
-        assert [own.content for own in ours] == [own.content for own in theirs]
+        assert [submission.content for submission in ours] == [submission.content for submission in theirs]
     assert [step.after for step in found.steps] == [[], [], [0, 1]]
     entities = {entity.text: entity.boxes for entity in found.steps[0].entities}
     assert entities["with some"] == [] and entities["egg"] == [
         pytest.approx((0.22, 0.27, 0.59, 0.73), abs=0.01)
     ]
-    assert [(own.confidence, own.layers) for own in read_store(store)[found.id]] == [
+    assert [(submission.confidence, submission.layers) for submission in read_store(store)[found.id]] == [
         (0.8, ["is_step", "after"]),
         (0.6, ["entities", "boxes"]),
     ]

@@ -35,7 +35,7 @@ def store(tmp_path, egg):
 
 
 def exported(procedure, folder, tool="voc"):
-    write_files([procedure], folder / "out", tool, {own: own for own in procedure.all_images})
+    write_files([procedure], folder / "out", tool, {image: image for image in procedure.all_images})
     return folder / "out"
 
 
@@ -88,7 +88,7 @@ def test_only_the_photos_that_were_verified_or_changed_count(egg, tmp_path):
 
 def test_saving_again_is_no_change(egg, tmp_path):
     egg.steps[0].entities[0].boxes = [(0, 0.2, 0.4, 0.6)]
-    edit(folder := exported(egg, tmp_path), "*-1.xml", "<xmin>0<", "<xmin>1<")  # as LabelImg does
+    edit(folder := exported(egg, tmp_path), "*-1.xml", "<xmin>0<", "<xmin>1<")  # LabelImg makes this change.
     edit(folder, "*-1.xml", "  ", "\t")
     (notes,) = folder.glob("*.ann")
     notes.write_text("\r\n".join(reversed(notes.read_text().splitlines())))
@@ -114,7 +114,7 @@ def test_untouched_labels_keep_their_credit(egg, store, tmp_path):
 def test_label_studio_tasks_that_nobody_opened_do_not_vouch_for_a_photos_step(egg, store, tmp_path):
     egg.origins.after = "human"
     import_labels(exported(egg, tmp_path, "label-studio"), "label-studio", "web", Credit(), pytest.fail)
-    assert [own.layers for own in read_store(store)[egg.id]] == [["after"]]
+    assert [submission.layers for submission in read_store(store)[egg.id]] == [["after"]]
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
@@ -146,7 +146,7 @@ def test_brat_can_open_every_name(id_):
     assert not name.startswith("hidden_") and not name.endswith(".ann")
 
 
-@pytest.mark.parametrize("id_", ["bread", "two-step", "x/" * 300, "../é%2F"], ids=lambda own: own[:8])
+@pytest.mark.parametrize("id_", ["bread", "two-step", "x/" * 300, "../é%2F"], ids=lambda id_: id_[:8])
 def test_every_id_comes_back(egg, tmp_path, id_):
     egg.id = id_
     verify(folder := exported(egg, tmp_path), 3)
@@ -170,7 +170,7 @@ def test_photos_go_out_without_metadata_and_their_labels_find_the_originals(egg,
     egg.origins = None
     folder = exported(egg, tmp_path, tool)
     copies = list(folder.rglob("*.jpg"))
-    assert sorted(open_image(own).size for own in copies) == [(32, 48), (400, 300)]
+    assert sorted(open_image(copy).size for copy in copies) == [(32, 48), (400, 300)]
     for copy in copies:
         assert SECRET.encode() not in copy.read_bytes()
         assert not {ExifTags.IFD.GPSInfo, ExifTags.Base.Make} & set(Image.open(copy).getexif())
@@ -186,6 +186,6 @@ def test_a_folder_imported_with_and_without_a_name_is_one_vote(egg, store, tmp_p
         edit(folder, "*-3.xml", f"<xmin>{80 + number}<", f"<xmin>{81 + number}<")
         gold(folder, into="web", labeller=name)
     gold(folder := folder.rename(tmp_path / "moved"), into="web")
-    assert {own.labeller for own in read_store(store)[egg.id]} == {"ann"}
+    assert {submission.labeller for submission in read_store(store)[egg.id]} == {"ann"}
     gold(folder, into="web", labeller="bob")
-    assert {own.labeller for own in read_store(store)[egg.id]} == {"ann", "bob"}
+    assert {submission.labeller for submission in read_store(store)[egg.id]} == {"ann", "bob"}

@@ -47,7 +47,7 @@ def imported(store, *tasks, **credit):
 
 
 def voters(store, layer="after"):
-    return [own.labeller for own in ballots(read_store(store)[ID], layer)]
+    return [ballot.labeller for ballot in ballots(read_store(store)[ID], layer)]
 
 
 def stand_in(site, home, tasks, others=0):
@@ -77,7 +77,7 @@ def test_the_steps_around_a_line_that_is_not_a_step_link_past_it(store):
 @pytest.mark.parametrize("project", ["dependencies", "boxes", "images"])
 def test_an_empty_annotation_is_no_label(store, project):
     (annotation,) = (task := slips(project))["annotations"]
-    annotation["result"] = [own for own in annotation["result"] if own["type"] == "rating"]
+    annotation["result"] = [region for region in annotation["result"] if region["type"] == "rating"]
     if project == "images":  # In version 1, stars alone said that no photo shows a step.
         annotation["result"] = []
     found, errors = imported(store, task)
@@ -96,8 +96,8 @@ def test_a_photo_that_was_passed_over_is_not_taken_to_show_no_step(store, tmp_pa
 def test_no_choice_holds_what_label_studio_takes_for_a_variable(tmp_path):
     task = tasks_of(predicted(tmp_path), [], tmp_path)["images"]
     choices = task["data"]["steps"]
-    assert not any(re.search(r"\$[\w\[\].{}]", own["value"]) for own in choices)
-    assert [unescape(own["html"])[3:] for own in choices] == TEXTS and "<" not in choices[1]["html"]
+    assert not any(re.search(r"\$[\w\[\].{}]", choice["value"]) for choice in choices)
+    assert [unescape(choice["html"])[3:] for choice in choices] == TEXTS and "<" not in choices[1]["html"]
     assert task["predictions"][0]["result"][0]["value"]["choices"] == [choices[0]["value"]]
 
 
@@ -130,7 +130,7 @@ def test_the_first_users_of_two_servers_are_two_people(store, tmp_path, site, el
 def test_a_deleted_annotation_is_withdrawn_and_an_old_export_does_not_bring_it_back(store):
     imported(store, task := slips("dependencies"), slips("images"))
     before = store.read_text()
-    imported(store, task | {"annotations": []})  # cut down by hand, so its count is still 1
+    imported(store, task | {"annotations": []})  # The task was cut down by hand, so its count is still 1.
     imported(store, without_annotations(task) | {"updated_at": task["created_at"]})
     assert store.read_text() == before
     imported(store, without_annotations(task))
@@ -150,7 +150,11 @@ def test_importing_again_mends_what_version_1_stored(store, tmp_path, site, sinc
     if since == "edited":
         task["annotations"][0]["updated_at"] = LATER
     import_labels(stand_in(site, tmp_path / "a", [task]), "label-studio", "web", Credit(), pytest.fail)
-    found = [[step.after for step in own.steps] for own in read_store(store)[ID] if "after" in own.layers]
+    found = [
+        [step.after for step in submission.steps]
+        for submission in read_store(store)[ID]
+        if "after" in submission.layers
+    ]
     assert found == ([] if since == "deleted" else [[[], [], [0], [2]]])
     assert voters(store, "boxes") == ["user-1"]
 
@@ -189,9 +193,9 @@ def test_new_projects_have_instructions_and_room_for_a_second_labeller(tmp_path,
 
     projects = []
     list(Recorder(stand_in(site, tmp_path / "a", []), "web").load([(predicted(tmp_path), [], 2)]))
-    assert [own["maximum_annotations"] for own in projects] == [2, 2, 2]
-    for own, question in zip(projects, ["Where is each", "Which steps", "Which earlier"], strict=True):
-        assert own["show_instruction"] and question in own["expert_instruction"]
+    assert [project["maximum_annotations"] for project in projects] == [2, 2, 2]
+    for project, question in zip(projects, ["Where is each", "Which steps", "Which earlier"], strict=True):
+        assert project["show_instruction"] and question in project["expert_instruction"]
 
 
 def test_others_answers_are_hidden_until_a_task_has_all_its_labellers():
@@ -207,7 +211,11 @@ def test_disputes_are_in_the_documents_words(store, tmp_path):
     first, second = predicted(tmp_path), predicted(tmp_path)
     second.steps[3].after, second.steps[2].entities[0].boxes = [1], []
     add_to_store(
-        store, [detach(own).model_copy(update={"labeller": n}) for n, own in [("a", first), ("b", second)]]
+        store,
+        [
+            detach(procedure).model_copy(update={"labeller": n})
+            for n, procedure in [("a", first), ("b", second)]
+        ],
     )
     edge, *_, box = map(json.loads, cli("labels", "disputes").stdout.splitlines())
     assert (edge["text"], edge["earlier"]) == (TEXTS[3], TEXTS[2])

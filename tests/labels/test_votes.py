@@ -13,7 +13,6 @@ from stepgraph.labels.agreement import agreement
 from stepgraph.labels.standoff import Labels, attach, detach
 from stepgraph.labels.store import add_to_store, by_document, read_store
 from stepgraph.labels.votes import vote
-from stepgraph.training.examples import examples
 
 TEXT, LEFT, RIGHT = "egg pan", (0, 0, 0.4, 0.4), (0.6, 0.6, 1, 1)
 
@@ -24,7 +23,7 @@ def by(labeller, procedure, confidence=None, **fields):
 
 
 def shot(**boxes):
-    entities = [mention(TEXT, name, boxes=own) for name, own in boxes.items()]
+    entities = [mention(TEXT, name, boxes=marked) for name, marked in boxes.items()]
     return document(Step(text=TEXT, images=["a"], entities=entities))
 
 
@@ -53,8 +52,8 @@ def test_spans_and_boxes_are_voted_on_one_by_one():
     ]
     labels, disputes = vote(votes)
     assert attach(shot().without_labels(), labels, str).procedure.steps == shot(egg=[LEFT], pan=[]).steps
-    assert [own.question for own in disputes] == ["has span 4-7", "boxes of span 0-3"]
-    found = {(own.labellers, own.measure): own.value for own in agreement(by_document(votes))}
+    assert [dispute.question for dispute in disputes] == ["has span 4-7", "boxes of span 0-3"]
+    found = {(row.labellers, row.measure): row.value for row in agreement(by_document(votes))}
     assert (
         found["a and b", "span F1"],
         found["b and c", "box agreement"],
@@ -64,7 +63,7 @@ def test_spans_and_boxes_are_voted_on_one_by_one():
 
 def test_a_labellers_last_word_counts_and_other_layers_stay():
     early, late = (
-        by("a", graph([], own), submitted=f"2027-01-0{day}T00:00Z") for own, day in [([], 1), ([0], 2)]
+        by("a", graph([], after), submitted=f"2027-01-0{day}T00:00Z") for after, day in [([], 1), ([0], 2)]
     )
     spans = by("a", document(Step(text="step 0", entities=[mention("step 0", "step")]), "step 1"))
     for order in ([early, late, spans], [spans, late, early]):
@@ -78,33 +77,35 @@ def test_labels_of_an_older_page_do_not_vote():
 
 
 def test_a_correction_replaces_only_its_own_layer():
-    held = document(
+    stored = document(
         Step(text=TEXT, images=["a"], after=[], entities=shot(egg=[LEFT]).steps[0].entities),
         labelled_by="model",
     )
     spans = by("a", shot(egg=None, pan=None), labelled_by="human")
-    found = attach(held, spans, str).procedure
+    found = attach(stored, spans, str).procedure
     assert found.steps[0].after == [] and [e.boxes for e in found.steps[0].entities] == [[LEFT], None]
     assert (found.labelled_by, found.origins.entities, found.origins.boxes) == ("model", "human", None)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_kappa_agrees_with_scikit_learn(seed):
-    chance, images = random.Random(seed), list("abcde")
+    rng, images = random.Random(seed), list("abcde")
     submissions, edges, shown = [], {"a": [], "b": []}, {"a": [], "b": []}
     for number in range(6):
-        size = chance.randrange(2, 9)
+        size = rng.randrange(2, 9)
         for name in edges:
-            after = [chance.sample(range(j), min(j, 2)) for j in range(size)]
+            after = [rng.sample(range(j), min(j, 2)) for j in range(size)]
             labels = by(name, graph(*after, id=str(number)), offered=images)
             for step in labels.steps:
-                step.images = chance.sample(images[:4], chance.randrange(3))
+                step.images = rng.sample(images[:4], rng.randrange(3))
                 shown[name] += [image in step.images for image in images]
             edges[name] += [(i, j) in reduce(edges_of(after)) for j in range(size) for i in range(j)]
             submissions.append(labels)
-    found = {own.measure: own.value for own in agreement(by_document(submissions))}
+    found = {row.measure: row.value for row in agreement(by_document(submissions))}
     wanted = {"alignment kappa": shown, "dependency kappa": edges}
-    assert found == pytest.approx({name: cohen_kappa_score(*own.values()) for name, own in wanted.items()})
+    assert found == pytest.approx(
+        {name: cohen_kappa_score(*answers.values()) for name, answers in wanted.items()}
+    )
 
 
 def test_the_store_keeps_every_original_and_nothing_twice(tmp_path):
@@ -115,22 +116,13 @@ def test_the_store_keeps_every_original_and_nothing_twice(tmp_path):
         by("a", graph([], [], [])),
         by("b", graph([], [], [1])),
     )
-    assert [add_to_store(store, [own]) for own in (first, first, second, first)] == [1, 0, 1, 1]
+    assert [add_to_store(store, [submission]) for submission in (first, first, second, first)] == [1, 0, 1, 1]
     assert_one_error(cli("labels", "agreement", cwd=tmp_path), "no document has been labelled twice")
     add_to_store(store, [other])
     assert read_store(store)["doc"] == [first, second, first, other] and "step 0" not in store.read_text()
     assert "dependency kappa  -0.500" in cli("labels", "agreement", cwd=tmp_path).stdout
     disputes = map(json.loads, cli("labels", "disputes", cwd=tmp_path).stdout.splitlines())
-    assert [(own["step"], own["question"]) for own in disputes] == [
+    assert [(row["step"], row["question"]) for row in disputes] == [
         (1, "needs steps[0]"),
         (2, "needs steps[1]"),
     ]
-
-
-def test_a_task_learns_from_nothing_but_its_own_labels_outside_the_test_split():
-    both = document(Step(text=TEXT, after=[], entities=[]), split="train", labeller="a")
-    others = [
-        graph([], id="held", split="test"),
-        document(Step(text=TEXT, entities=[]), id="b", split="train"),
-    ]
-    assert examples([both, *others], "workflow") == [document(Step(text=TEXT, after=[]), split="train")]

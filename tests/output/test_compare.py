@@ -20,9 +20,9 @@ NASTY = "=a|b <img src=x> [c](d) **e**"
 
 def write_run(folder, shuffled=(), documents=30, rate=0.1):
     """A model that is right, but for the splits in which it gives each document another's graph."""
-    chance, results = random.Random(0), Results(summarise)
+    rng, results = random.Random(0), Results(summarise)
     for split in ("validation", "test"):
-        graphs = [[[], *([chance.randrange(j)] for j in range(1, 8))] for _ in range(30)]
+        graphs = [[[], *([rng.randrange(j)] for j in range(1, 8))] for _ in range(30)]
         for number, after in enumerate(graphs[:documents]):
             gold = graph(*after, id=f"{NASTY} {number}", split=split, corpus="own")
             guess = graph(*graphs[number - (split in shuffled)])

@@ -16,7 +16,7 @@ LOAD = """
 import datasets, json, sys
 names = datasets.get_dataset_config_names(sys.argv[1])
 loaded = {name: datasets.load_dataset(sys.argv[1], name) for name in names}
-rows = {name: {split: list(rows) for split, rows in own.items()} for name, own in loaded.items()}
+rows = {name: {split: list(rows) for split, rows in splits.items()} for name, splits in loaded.items()}
 print(json.dumps(rows, default=lambda image: image.size))
 """
 

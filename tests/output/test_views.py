@@ -40,8 +40,8 @@ def test_markup_stays_text_in_graphs():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_row_holds_only_parallel_steps_and_no_edge_runs_behind_one(seed):
-    chance = random.Random(seed)
-    edges = reduce({(chance.randrange(j), j) for j in chance.choices(range(1, 30), k=35)})
+    rng = random.Random(seed)
+    edges = reduce({(rng.randrange(j), j) for j in rng.choices(range(1, 30), k=35)})
     cells = layout(range(30), edges)
     assert len(set(cells.values())) == 30 and all(cells[i].row < cells[j].row for i, j in closure(edges))
     passed = {(row, cells[i].column) for i, j in edges for row in range(cells[i].row + 1, cells[j].row)}
@@ -52,7 +52,7 @@ def test_a_row_holds_only_parallel_steps_and_no_edge_runs_behind_one(seed):
 def show(tab, tmp_path):
     def show(procedure, width=1280):
         path = tmp_path / "page.html"
-        path.write_text(page([procedure], {own: own for own in procedure.all_images}))
+        path.write_text(page([procedure], {image: image for image in procedure.all_images}))
         tab.set_viewport_size({"width": width, "height": 800})
         tab.goto(path.as_uri())
         return tab
@@ -70,7 +70,7 @@ def salad(tmp_path):
 
 
 def steps_with(tab, selector):
-    return [int(own.get_attribute("data-step")) for own in tab.locator(selector).all()]
+    return [int(element.get_attribute("data-step")) for element in tab.locator(selector).all()]
 
 
 def test_pointing_at_a_step_lights_what_it_needs(show, salad):
@@ -107,8 +107,8 @@ def test_the_keyboard_reaches_scores_steps_and_entities(show, salad):
 @pytest.mark.parametrize("width", [360, 1280])
 @pytest.mark.parametrize("reach", [1, 8, 0], ids=["a chain", "branches", "all at once"])
 def test_100_steps_fit_the_screen(show, width, reach):
-    chance = random.Random(0)
-    after = [[chance.randrange(max(j - reach, 0), j)] if j and reach else [] for j in range(100)]
+    rng = random.Random(0)
+    after = [[rng.randrange(max(j - reach, 0), j)] if j and reach else [] for j in range(100)]
     tab = show(graph(*after, title="x" * 300), width)
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
     tab.focus('.step[data-step="99"]')
@@ -122,4 +122,4 @@ def test_markup_stays_text_in_the_page(show, tmp_path):
     step = Step(text=MARKUP, section=MARKUP, images=[str(path)], entities=[entity])
     tab = show(document(step, id=MARKUP, url="javascript:alert(1)", licence=MARKUP, ingredients=[MARKUP]))
     assert tab.title() == tab.inner_text("h1") == tab.inner_text(".text") == MARKUP
-    assert [tab.locator(own).count() for own in ("script", "img", "a")] == [1, 1, 1]
+    assert [tab.locator(tag).count() for tag in ("script", "img", "a")] == [1, 1, 1]

@@ -23,15 +23,17 @@ def pool(score=lambda n: n / 100):
 
 def test_the_least_sure_of_each_site_and_topic_come_first():
     chosen = choose(pool(), 10, 0.3, "uncertainty")
-    assert [own.procedure.id for own in chosen[:8]] == ["1", "81", "61", "82", "2", "83", "62", "84"]
-    assert Counter(own.labellers for own in chosen) == {1: 7, 2: 3}
+    assert [pick.procedure.id for pick in chosen[:8]] == ["1", "81", "61", "82", "2", "83", "62", "84"]
+    assert Counter(pick.labellers for pick in chosen) == {1: 7, 2: 3}
 
 
 def test_held_out_documents_are_blank_and_no_score_chooses_them():
-    ours, theirs = (choose(own, 20, 0, "uncertainty")[16:] for own in (pool(), pool(lambda n: 1 - n / 100)))
+    ours, theirs = (
+        choose(documents, 20, 0, "uncertainty")[16:] for documents in (pool(), pool(lambda n: 1 - n / 100))
+    )
     assert (
         ours == theirs
-        and [(own.procedure.split, own.procedure.is_labelled) for own in ours] == [("test", False)] * 4
+        and [(pick.procedure.split, pick.procedure.is_labelled) for pick in ours] == [("test", False)] * 4
     )
     assert ours != choose(pool(), 20, 0, "uncertainty", seed=1)[16:]
 

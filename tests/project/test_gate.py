@@ -14,17 +14,17 @@ def stored(folder, hits=None, kept=100, read=(90, 10), read_now=(0, 0), sitemaps
             "method": method,
             "split": split,
             "id": id_,
-            "edge_hits": own,
+            "edge_hits": hits,
             "edge_gold": 100,
             "edge_predicted": 100,
         }
         for split, documents in [("validation", hits or {"a": 80}), ("test", {"t": kept % 7})]
-        for id_, own in documents.items()
+        for id_, hits in documents.items()
     ]
     pages = {
-        name: {"procedure": own[0], "unrecognised": own[1]}
-        for name, own in [("read", read), ("read_now", read_now)]
-        if any(own)
+        name: {"procedure": pages[0], "unrecognised": pages[1]}
+        for name, pages in [("read", read), ("read_now", read_now)]
+        if any(pages)
     }
     write_csv(rows, reports / "workflow_counts.csv", [])
     write_json({"workflow": method}, reports / "chosen.json")
@@ -44,7 +44,7 @@ def stored(folder, hits=None, kept=100, read=(90, 10), read_now=(0, 0), sitemaps
         ({"kept": 81}, None),
         ({"kept": 80}, "site: procedures kept fell from 100 to 80"),
         ({"kept": 0}, "fell from 100 to 0"),
-        ({"read_now": (0, 2)}, None),  # too few to tell
+        ({"read_now": (0, 2)}, None),  # These are too few pages to tell.
         ({"read_now": (0, 5)}, "among the 5 new or changed fell from 90 to 0"),
         ({"read_now": (75, 25)}, None),
         ({"sitemaps": 0}, "sitemaps and listings that answer fell from 1 to 0"),

@@ -51,7 +51,9 @@ def test_the_three_sites(pages):
         assert (page.sections == "methods") == (answer.get("section_kind") == "methods"), name
         licences = [licence.lower() for step in page.steps for licence in step.image_licences or []]
         for words, count in answer.get("image_licences", {}).items():
-            assert words == "not stated" or sum(words.lower() in own for own in licences) == count, name
+            assert words == "not stated" or sum(words.lower() in licence for licence in licences) == count, (
+                name
+            )
 
 
 def test_other_sites(pages):

@@ -132,7 +132,7 @@ def test_a_step_may_have_no_image_two_images_or_a_clip():
     ]
     video = {"contentUrl": "/player?id=1", "embedUrl": "/embed/1"}
     page = with_steps(steps, video=video, image={"@type": "ImageObject", "@id": "#photo", "url": "/3.jpg"})
-    assert [(own.images, own.videos) for own in page.steps] == [
+    assert [(step.images, step.videos) for step in page.steps] == [
         ([], []),
         ([f"{HOME}/1.jpg?s=a&t=b", "https://cdn.example/2.jpg"], []),
         ([f"{HOME}/3.jpg"], [f"{HOME}/c.mp4?t=1"]),

@@ -59,8 +59,8 @@ def typed(opening, marker, gap, width):
         "title": TITLE,
         "bare": "\n".join(INGREDIENTS),
         "commas": ", ".join(INGREDIENTS),
-        "dashed": "\n".join(f"- {own}" for own in INGREDIENTS),
-        "numbered": "\n".join(f"{n}. {own}" for n, own in enumerate(INGREDIENTS, 1)),
+        "dashed": "\n".join(f"- {ingredient}" for ingredient in INGREDIENTS),
+        "numbered": "\n".join(f"{n}. {ingredient}" for n, ingredient in enumerate(INGREDIENTS, 1)),
     }
     steps = (marker.format(n=n) + textwrap.fill(step, width) for n, step in enumerate(STEPS, 1))
     return opening.format(**parts) + gap.join(steps) + "\n"
@@ -72,7 +72,7 @@ def test_every_way_of_typing_gives_the_same_steps(opening):
     found = {form: read_steps(typed(opening, *form), is_markdown=True) for form in forms}
     wanted = TITLE if opening else None, INGREDIENTS * (opening.count("{") > 1), STEPS
     got = {form: (p.title, p.ingredients, [s.text for s in p.steps]) for form, p in found.items()}
-    assert {form: own for form, own in got.items() if own != wanted} == {}
+    assert {form: steps for form, steps in got.items() if steps != wanted} == {}
 
 
 def read(path):

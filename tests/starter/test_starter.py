@@ -44,6 +44,7 @@ def test_the_starter_has_branches_remarks_and_media_in_every_split():
         assert {h.header.media for h in LABELLED if h.header.split == split} >= {"stills", "video"}
 
 
+@pytest.mark.slow
 def test_every_labelled_howto_comes_through_crawl_and_filter_with_its_labels(tmp_path):
     pages, labels = crawl(ALL, tmp_path)
     kept, drops = filter_procedures(pages, params(FilterSettings, "filter"), ["starter"])

@@ -4,22 +4,24 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from stepgraph.tasks.workflow.models import MODELS
+from helpers import ROOT
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.crawl.journal import open_journal
 from stepgraph.crawl.store import read_crawl
 from stepgraph.curate.keyframes.table import read_keyframes
-from stepgraph.encoders.table import first_image, glip_words, read_features
+from stepgraph.encoders.describer import encoder_words
+from stepgraph.encoders.table import first_image, read_features
 from stepgraph.labels.standoff import attach, read_labels
 from stepgraph.storage.jsonl import read_jsonl
 from stepgraph.storage.tables import read_table
-from stepgraph.tasks.grounding import models as grounding
+from stepgraph.tasks.grounding.task import GROUNDING
+from stepgraph.tasks.workflow.task import WORKFLOW
+from stepgraph.training.model import load_model
 
-V1 = Path(__file__).resolve().parent / "formats/v1"
+V1 = ROOT / "tests/formats/v1"
 V2 = V1.with_name("v2")
 (BREAD,) = read_jsonl(V1 / "procedures.jsonl")
 
@@ -42,7 +44,7 @@ def test_crawl_keyframes_and_features():
 
 def test_features_with_glips_words():
     features = read_features([BREAD], [V2 / "features.parquet"])
-    image, words = first_image(features, BREAD.steps[1]), glip_words(features, BREAD.steps[1])
+    image, words = first_image(features, BREAD.steps[1]), encoder_words(features, BREAD.steps[1])
     assert [array.shape for array in image] == [(2048,), (2, 4), (2,), (2, 256)]
     assert words.vectors.shape == (len(words.spans), 768)
     assert "bowl" in [BREAD.steps[1].text[start:end] for start, end in words.spans]
@@ -80,24 +82,26 @@ def test_a_resumed_journal_is_stamped_anew_and_a_later_one_is_refused(tmp_path):
 
 
 def test_a_model():
-    assert MODELS.load(V1 / "trees").edges(BREAD, {}) == pytest.approx(
+    assert load_model(WORKFLOW.methods, V1 / "trees").edges(BREAD, {}) == pytest.approx(
         {(0, 2): 0.319, (1, 2): 0.766}, abs=0.001
     )
 
 
 def test_an_m3_model():
-    edges = MODELS.load(V1 / "m3").edges(BREAD, read_features([BREAD], [V1 / "features.parquet"]))
+    edges = load_model(WORKFLOW.methods, V1 / "m3").edges(
+        BREAD, read_features([BREAD], [V1 / "features.parquet"])
+    )
     assert edges == pytest.approx({(0, 1): 0.43588, (1, 2): 0.43439}, abs=0.0001)
 
 
 def test_a_tracker():
-    assert MODELS.load(V1 / "tracker").edges(BREAD, {}) == pytest.approx(
+    assert load_model(WORKFLOW.methods, V1 / "tracker").edges(BREAD, {}) == pytest.approx(
         {(0, 2): 0.777, (1, 2): 0.942}, abs=0.002
     )
 
 
 def test_a_ranker():
-    model = grounding.MODELS.load(V1 / "ranker").assuming_visible()
+    model = load_model(GROUNDING.methods, V1 / "ranker").assuming_visible()
     (bowl,) = model.predict(BREAD, read_features([BREAD], [V1 / "features.parquet"])).steps[1].entities
     assert bowl.text == "bowl"
     assert [*bowl.boxes[0], *bowl.box_scores] == pytest.approx([0.28, 0.013, 0.973, 0.931, 0.291], abs=0.002)
@@ -106,4 +110,4 @@ def test_a_ranker():
 def test_a_model_from_a_later_release_is_refused(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(StepgraphError, match="format version 2 needs a newer stepgraph"):
-        MODELS.load(tmp_path)
+        load_model(WORKFLOW.methods, tmp_path)

@@ -68,7 +68,7 @@ def test_what_is_drawn_from_a_photo_takes_none_of_its_metadata(kind, tmp_path):
     html = page([document(Step(text="Look", images=["a"]))], {"a": str(path)})
     drawn = [base64.b64decode(re.search(r"image/webp;base64,([^\"]+)", html)[1])]
     drawn += [saved(open_image(path), format) for format in ("JPEG", "PNG", "GIF", "TIFF")]
-    assert not any(SECRET.encode() in own for own in drawn)
+    assert not any(SECRET.encode() in content for content in drawn)
 
 
 def test_an_export_has_no_location_and_its_boxes_still_fit(tmp_path):

@@ -22,9 +22,12 @@ def chromium():
 def quiet_tab(browser):
     """A tab whose pages may ask for nothing, and may raise no error or dialog."""
     tab, noises = browser.new_page(), []
-    tab.on("request", lambda own: urlsplit(own.url).scheme in ("file", "data") or noises.append(own.url))
+    tab.on(
+        "request",
+        lambda request: urlsplit(request.url).scheme in ("file", "data") or noises.append(request.url),
+    )
     for event in ("pageerror", "dialog", "console"):
-        tab.on(event, lambda own: noises.append(own))
+        tab.on(event, lambda noise: noises.append(noise))
     yield tab
     tab.close()
     assert noises == []

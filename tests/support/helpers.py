@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 from PIL import Image
 from ruamel.yaml import YAML
@@ -93,6 +94,11 @@ def cli_process(*arguments, cwd=None, **options):
     result = subprocess.run(command, stderr=subprocess.PIPE, text=True, cwd=cwd, **options)
     result.stderr = _without_progress(result.stderr)
     return result
+
+
+def slow_except(quick, names):
+    """Return the names as parameters, and mark all but the quick ones as slow."""
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
 
 
 @contextmanager

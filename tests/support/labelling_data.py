@@ -32,10 +32,10 @@ def predicted(folder, id_="example.org/egg?n=1", split="train"):
 
 
 def data_set(project, name, procedures):
-    """Returns the path of its store."""
+    """Write a data set's files, and return the path of its label store."""
     (store := project / "datasets" / name / "labels.jsonl").parent.mkdir(parents=True)
     store.with_name("dataset.yaml").touch()
-    data, blank = project / "data" / name, [own.without_labels() for own in procedures]
+    data, blank = project / "data" / name, [procedure.without_labels() for procedure in procedures]
     write_table(procedures, data / "predict/procedures.parquet")
     write_table(blank, data / "filter/procedures.parquet")
     write_table(blank, data / "assemble/unlabelled.parquet")

@@ -67,7 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
         (status(reply) if isinstance(reply, int) else reply)(self)
 
     def handle(self):
-        with contextlib.suppress(OSError):  # the crawler hangs up on purpose
+        with contextlib.suppress(OSError):  # The crawler hangs up on purpose.
             super().handle()
 
     def log_message(self, *_):
@@ -86,7 +86,7 @@ class Server(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def asked(self):
-        """The paths requested since the last call."""
+        """Return the paths requested since the last call."""
         paths, self.log = [request.path for request in self.log], []
         return paths
 

@@ -46,10 +46,10 @@ def photo(kind="jpeg", orientation=6):
     """`SECRET` is wherever the format has room for it, and after the file's end."""
     format, mode, options = KINDS[kind]
     if kind == "animated avif":
-        orientation = 1  # Pillow's encoder crashes on a turned animation
+        orientation = 1  # Pillow's encoder crashes on a turned animation.
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Make] = orientation, SECRET
-    if "compression" not in options:  # libtiff cannot write a nested directory
+    if "compression" not in options:  # libtiff cannot write a nested directory.
         exif[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitude: LATITUDE, ExifTags.GPS.GPSMapDatum: SECRET}
     (text := PngImagePlugin.PngInfo()).add_text("Location", SECRET)
     image = noise().convert(mode)

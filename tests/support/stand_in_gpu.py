@@ -51,7 +51,11 @@ class _Mode(TorchFunctionMode):
             raise TypeError("can't convert a cuda tensor to numpy")
         # A tensor on the GPU may be indexed from the CPU, and a scalar goes with anything.
         checked = given[:1] if name in ("__getitem__", "__setitem__") else given
-        if there and name not in MAY_MIX and any(own.dim() and not _is_there(own) for own in checked):
+        if (
+            there
+            and name not in MAY_MIX
+            and any(tensor.dim() and not _is_there(tensor) for tensor in checked)
+        ):
             raise RuntimeError(f"{name}: expected all tensors to be on the same device")
         if kwargs.get("device") is not None and name != "_parse_to":
             there = torch.device(kwargs["device"]).type == "cuda"
@@ -59,26 +63,26 @@ class _Mode(TorchFunctionMode):
         result = function(*args, **kwargs)
         if there and name not in ("copy_", "__set__"):
             self.operations += 1
-            for own in _tensors(result)[: 1 if "pack" in name else None]:
-                _put(own)
+            for tensor in _tensors(result)[: 1 if "pack" in name else None]:
+                _put(tensor)
         return result
 
     def _move(self, function, args, kwargs):
         tensor, *rest = args
-        places = [own for own in (*rest, kwargs.get("device")) if _is_device(own)]
+        places = [value for value in (*rest, kwargs.get("device")) if _is_device(value)]
         there = function.__name__ == "to" and _is_there(tensor)
         if places:
             there = torch.device(places[0]).type == "cuda"
         elif rest and isinstance(rest[0], torch.Tensor):
             there = _is_there(rest[0])
-        here = {key: "cpu" if _is_device(own) else own for key, own in kwargs.items()}
-        result = function(tensor, *("cpu" if _is_device(own) else own for own in rest), **here)
+        here = {key: "cpu" if _is_device(value) else value for key, value in kwargs.items()}
+        result = function(tensor, *("cpu" if _is_device(value) else value for value in rest), **here)
         return _put(result.clone() if there != _is_there(tensor) else result, there)
 
 
 @contextmanager
 def stand_in_gpu():
-    """Yields an object that counts the `operations` done there. Its mixed precision is the CPU's."""
+    """Yield an object that counts the `operations` done there. Its mixed precision is the CPU's."""
     on_cpu = partial(torch.autocast, "cpu")
     with (
         patch.object(devices, "_chosen", "cuda"),

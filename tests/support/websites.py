@@ -62,13 +62,13 @@ def publish(server, pages, **dates):
 
 
 def texts(folder):
-    """The steps of each procedure in a crawl, by its page's path and query."""
+    """Return the steps of each procedure in a crawl, by its page's path and query."""
     found = ((url, page) for url, _, page in parse_crawl(folder) if not isinstance(page, str))
     return {"/" + url.split("/", 3)[3]: [step.text for step in page.steps] for url, page in found}
 
 
 def crawl(server, folder, name="blog", site=None, exclusions=None, **settings):
-    """The status of each page and medium, by its path."""
+    """Crawl the server, and return the status of each page and medium, by its path."""
     source = LiveSite(name, SiteSettings(**{"permission": True, "url": server.url} | (site or {})))
     crawl_site(source, folder, CrawlSettings(**QUICK | settings), exclusions or Exclusions())
     rows = (row for row in read_crawl(folder) if row.kind in ("page", "image", "video"))

@@ -25,7 +25,7 @@ def test_the_crf_agrees_with_trying_every_path(seed):
     crf, emissions = Crf(), [torch.randn(length, 3) for length in (4, 1, 3)]
     crf.learned.data.normal_()
     tags = [crf.decode(scores) for scores in emissions]
-    losses = crf.loss(emissions, [torch.tensor(own) for own in tags])
+    losses = crf.loss(emissions, [torch.tensor(sequence) for sequence in tags])
     for scores, best, loss in zip(emissions, tags, losses, strict=True):
         totals = {
             path: scores[range(len(path)), path].sum()
@@ -69,7 +69,8 @@ def test_baselines(gold, features):
 def test_the_subtasks_count_what_the_paper_does():
     def step(*boxes):
         entities = [
-            Entity(start=n, end=n + 1, boxes=own, box_scores=[0.7] * len(own)) for n, own in enumerate(boxes)
+            Entity(start=n, end=n + 1, boxes=marked, box_scores=[0.7] * len(marked))
+            for n, marked in enumerate(boxes)
         ]
         return document(Step(text="abcd", images=["a.png"], entities=entities))
 

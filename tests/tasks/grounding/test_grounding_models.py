@@ -4,17 +4,17 @@ from functools import cache
 
 import pytest
 from groundings import trained
-from helpers import document
+from helpers import document, slow_except
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from stepgraph.tasks.grounding.models import MODELS
-from stepgraph.tasks.grounding.settings import SETTINGS
 
 from stepgraph.core.procedure import Entity, Procedure, Step
 from stepgraph.storage.models import write_model
 from stepgraph.tasks.grounding.metrics import document_counts
 from stepgraph.tasks.grounding.seq_gmper.inputs import step_inputs
 from stepgraph.tasks.grounding.subtasks import subtask_counts
+from stepgraph.tasks.grounding.task import GROUNDING
+from stepgraph.training.model import load_model
 
 TEXT_ONLY = ("bilstm_crf", "bert", "bert_crf")
 
@@ -24,7 +24,7 @@ def models(gold, features):
     return cache(lambda name: trained(name, gold, features))
 
 
-@pytest.fixture(scope="module", params=SETTINGS)
+@pytest.fixture(scope="module", params=slow_except({"ranker", "seqgmper"}, GROUNDING.methods))
 def name(request):
     return request.param
 
@@ -45,7 +45,7 @@ def test_it_can_fit_spans_and_boxes(name, model, gold, features):
 
 def test_a_saved_model_predicts_the_same_whatever_the_labels(model, gold, features, tmp_path):
     write_model(model.save(), tmp_path)
-    loaded, misled = MODELS.load(tmp_path), gold.model_copy(deep=True)
+    loaded, misled = load_model(GROUNDING.methods, tmp_path), gold.model_copy(deep=True)
     for step in misled.steps:
         for entity in step.entities:
             entity.boxes = [] if entity.boxes else [(0, 0, 1, 1)]
@@ -74,8 +74,8 @@ def test_any_text_gives_a_valid_record(model, gold, features, texts):
 )
 def test_spans_are_right_after_odd_characters_and_past_the_encoders_limit(models, opening):
     text = f"{opening}  Put an egg and olive oil in the pan."
-    for own in ("ranker", "seqgmper"):
-        (step,) = models(own).predict(document(text), {}).steps
+    for name in ("ranker", "seqgmper"):
+        (step,) = models(name).predict(document(text), {}).steps
         assert [text[entity.start : entity.end] for entity in step.entities][-2:] == ["olive oil", "pan"]
 
 

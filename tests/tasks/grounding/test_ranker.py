@@ -13,6 +13,7 @@ from stepgraph.tasks.grounding.boxes import merged, separate_regions
 from stepgraph.tasks.grounding.methods.ranker.examples import examples
 from stepgraph.tasks.grounding.methods.ranker.reading import read
 
+SLOW = pytest.mark.slow  # Each new image takes the detector seconds.
 TEXT = "Cut it with the scissors."
 
 
@@ -22,7 +23,7 @@ def model(gold, features):
 
 
 @pytest.fixture(scope="module")
-def untaught(gold, features):
+def without_box_labels(gold, features):
     return trained("ranker", gold.without_labels(keep_spans=True), features, copies=1)
 
 
@@ -40,19 +41,21 @@ def save_rotated(image, path):
 
 def save_transparent(image, path):
     pixels = np.array(image.convert("RGBA"))
-    pixels[(pixels == 255).all(-1)] = 0  # black, for a reader that drops the alpha
+    pixels[(pixels == 255).all(-1)] = 0  # A reader that drops the alpha channel sees black.
     Image.fromarray(pixels).save(path, "PNG")
 
 
 @pytest.mark.parametrize(
     ("across", "down", "save"),
     [
-        pytest.param(1, 2, lambda image, path: image.save(path, "JPEG"), id="portrait"),
+        pytest.param(1, 2, lambda image, path: image.save(path, "JPEG"), id="portrait", marks=SLOW),
         pytest.param(1, 2, save_rotated, id="EXIF-rotated"),
-        pytest.param(3, 1, lambda image, path: image.save(path, "JPEG"), id="very wide"),
-        pytest.param(1, 1, lambda image, path: image.convert("L").save(path, "JPEG"), id="grey"),
-        pytest.param(1, 1, lambda image, path: image.convert("CMYK").save(path, "JPEG"), id="CMYK"),
-        pytest.param(1.5, 1, save_transparent, id="transparent"),
+        pytest.param(3, 1, lambda image, path: image.save(path, "JPEG"), id="very wide", marks=SLOW),
+        pytest.param(1, 1, lambda image, path: image.convert("L").save(path, "JPEG"), id="grey", marks=SLOW),
+        pytest.param(
+            1, 1, lambda image, path: image.convert("CMYK").save(path, "JPEG"), id="CMYK", marks=SLOW
+        ),
+        pytest.param(1.5, 1, save_transparent, id="transparent", marks=SLOW),
     ],
 )
 def test_a_box_lands_on_its_object_however_the_image_is_saved(model, gold, tmp_path, across, down, save):
@@ -64,8 +67,8 @@ def test_a_box_lands_on_its_object_however_the_image_is_saved(model, gold, tmp_p
     assert iou(found.boxes[0], 1 - (1 - truth) / [across, down, across, down]) > 0.5
 
 
-def test_an_entity_takes_the_image_that_shows_it_best(untaught, gold):
-    model, (scissors, pan) = untaught.assuming_visible(), gold.all_images
+def test_an_entity_takes_the_image_that_shows_it_best(without_box_labels, gold):
+    model, (scissors, pan) = without_box_labels.assuming_visible(), gold.all_images
     first, second = scissors_in(model, scissors, pan), scissors_in(model, pan, scissors)
     assert (first.image, second.image) == (None, 1) and first.boxes == second.boxes != []
     assert scissors_in(model).boxes == []
@@ -79,13 +82,16 @@ def test_a_label_is_learned_in_the_image_that_it_is_about(gold, features):
     assert found.visible.tolist() == found.right[:, 0].tolist() == [True]
 
 
-def test_with_no_box_labels_it_gives_the_detectors_boxes(untaught, gold):
-    found = scissors_in(untaught, gold.all_images[0])
+def test_with_no_box_labels_it_gives_the_detectors_boxes(without_box_labels, gold):
+    found = scissors_in(without_box_labels, gold.all_images[0])
     assert iou(found.boxes[0], gold.steps[0].entities[1].boxes[0]) > 0.5
 
 
 def test_an_image_may_have_fewer_regions_than_candidates(model, gold, features):
-    few = {path: ImageFeatures(own.image_vector, *(a[:1] for a in own[1:])) for path, own in features.items()}
+    few = {
+        path: ImageFeatures(image.image_vector, *(a[:1] for a in image[1:]))
+        for path, image in features.items()
+    }
     for step in model.assuming_visible().predict(gold, few, keep_spans=True).steps:
         for entity in step.entities:
             assert entity.boxes == [pytest.approx(few[step.images[0]].boxes[0], abs=1e-4)]

@@ -10,7 +10,6 @@ from workflows import DATA, FEATURES, STARTER, train
 
 from stepgraph.core.procedure import Step
 from stepgraph.encoders.text.network import token_states
-from stepgraph.evaluation.reliability import reliability
 from stepgraph.tasks.scoring import score_predictions
 from stepgraph.tasks.workflow.methods.tracker import inputs, network
 from stepgraph.tasks.workflow.methods.tracker.examples import merged_groups, regrouped_labels
@@ -33,7 +32,7 @@ def after(model, *texts):
 
 def network_input(model, texts):
     steps = document(*texts).steps
-    outlined = inputs.outline(steps, [[n] for n in range(len(steps))], model.names, None)
+    outlined = inputs.outline(steps, [[n] for n in range(len(steps))], model.state.features, None)
     return inputs.document(inputs.reading(texts, token_states(tuple(texts), "minilm", 2)), outlined)
 
 
@@ -61,33 +60,35 @@ def test_edges_link_past_a_line_that_is_not_a_step(tracker):
     assert [(step.is_step, step.after) for step in steps] == [(True, []), (False, []), (True, [0])]
 
 
-def judging(tracker, monkeypatch, text, chance):
-    """Make the networks give one line this chance of being chatter, and so that much less of a consumer."""
+def judging(tracker, monkeypatch, text, probability):
+    """Predict as if the networks gave one line this probability of not being a step."""
     probabilities = tracker._probabilities
 
     def doubting(readings, outlined):
         consumers, edges, not_steps = probabilities(readings, outlined)
         if (line := [PASTA.index(text)]) in outlined.groups:
             row = outlined.groups.index(line)
-            consumers[row], edges[row], not_steps[row] = consumers[row] * (1 - chance), 0, chance
+            consumers[row], edges[row], not_steps[row] = consumers[row] * (1 - probability), 0, probability
         return consumers, edges, not_steps
 
     monkeypatch.setattr(tracker, "_probabilities", doubting)
     return [(step.is_step, step.after) for step in tracker.predict(document(*PASTA), {}).steps]
 
 
-@pytest.mark.parametrize("chance", [0.6, 0.9])
-def test_a_doubtful_line_stays_in_the_graph_with_its_edge(tracker, monkeypatch, chance):
-    assert judging(tracker, monkeypatch, PASTA[1], chance) == [(True, []), (True, []), (True, [0, 1])]
+@pytest.mark.parametrize("probability", [0.6, 0.9])
+def test_a_doubtful_line_stays_in_the_graph_with_its_edge(tracker, monkeypatch, probability):
+    assert judging(tracker, monkeypatch, PASTA[1], probability) == [(True, []), (True, []), (True, [0, 1])]
 
 
 @pytest.mark.parametrize(
-    ("calibration", "chance", "is_step"),
+    ("calibration", "probability", "is_step"),
     [(Calibration(), 0.99, False), (Calibration(0.5, 0), 0.99, True), (Calibration(2, 2), 0.9, True)],
 )
-def test_calibration_can_keep_a_line_but_never_drop_one(tracker, monkeypatch, calibration, chance, is_step):
-    monkeypatch.setattr(tracker, "not_step_calibration", calibration)
-    assert judging(type(tracker).load(tracker.save()), monkeypatch, PASTA[1], chance)[1][0] == is_step
+def test_calibration_can_keep_a_line_but_never_drop_one(
+    tracker, monkeypatch, calibration, probability, is_step
+):
+    monkeypatch.setattr(tracker.state, "not_step_calibration", calibration)
+    assert judging(type(tracker).load(tracker.save()), monkeypatch, PASTA[1], probability)[1][0] == is_step
 
 
 def test_a_document_with_no_step_has_no_edge(tracker, monkeypatch):
@@ -144,13 +145,12 @@ def test_images_are_read_only_if_asked_for(tracker):
 
 
 def test_what_is_not_labelled_is_not_learned():
-    chance = torch.Generator().manual_seed(0)
+    rng = torch.Generator().manual_seed(0)
     output = network.Output(
-        *(torch.randn(s, generator=chance, requires_grad=True) for s in [(1, 3, 4), (1, 3, 3), (1, 3)])
+        *(torch.randn(s, generator=rng, requires_grad=True) for s in [(1, 3, 4), (1, 3, 3), (1, 3)])
     )
-    edges = torch.tensor(
-        [[0, 1, 0], [0, 0, 0], [0, 0, 0]]
-    ).bool()  # step 1 needs step 0; step 2 has no labels
+    # Step 1 needs step 0, and step 2 has no labels.
+    edges = torch.tensor([[0, 1, 0], [0, 0, 0], [0, 0, 0]]).bool()
     network.tracker_loss(output, [network.Targets(edges, edges, torch.tensor([0, 0, -1]))]).backward()
     assert output.consumers.grad[0, 0].any() and not output.consumers.grad[0, 1].any()
     assert (output.edges.grad[0] != 0).equal(edges) and output.not_steps.grad[0].bool().tolist() == [1, 1, 0]
@@ -167,22 +167,6 @@ def test_merging_keeps_every_step_once_and_in_order(procedure, merge, only_steps
     wanted = [n for n, step in enumerate(procedure.steps) if step.is_step or not only_steps]
     assert [line for group in groups for line in group] == wanted
     assert len(regrouped_labels(procedure, groups).steps) == len(groups)
-
-
-def test_calibration_mends_scores_that_are_too_sure():
-    chance = np.random.default_rng(0)
-    logits = chance.normal(size=4000)
-    right, scores = chance.random(4000) < 1 / (1 + np.exp(-logits)), 1 / (1 + np.exp(-3 * logits))
-
-    def worst_gap(values):
-        return max(
-            abs(b["mean_score"] - b["right"])
-            for b in reliability(zip(values, right, strict=True))
-            if b["answers"] > 99
-        )
-
-    assert worst_gap(scores) > 15 and worst_gap(map(Calibration.fit(scores, right), scores)) < 3
-    assert Calibration.fit([0.9] * 30, [True] * 30)(0.9) == pytest.approx(0.9) and reliability([]) == []
 
 
 def test_a_layer_that_the_encoder_lacks_is_refused():

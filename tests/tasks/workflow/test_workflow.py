@@ -1,30 +1,31 @@
+from functools import cache
+
 import numpy as np
 import pytest
 import torch
-from helpers import document, graph
+from helpers import document, graph, slow_except
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.ensemble import GradientBoostingClassifier
-from stepgraph.tasks.workflow.models import MODELS
-from stepgraph.tasks.workflow.settings import SETTINGS
 from workflows import DATA, FEATURES, STARTER, illustrated, train
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.graph import reduce
-from stepgraph.core.methods import Selection
-from stepgraph.core.procedure import Origins, Step
+from stepgraph.core.procedure import Step
 from stepgraph.storage.models import write_model
 from stepgraph.tasks.workflow.images import image_similarities
 from stepgraph.tasks.workflow.metrics import reduced_edges
 from stepgraph.tasks.workflow.mm_res import network, pairwise
 from stepgraph.tasks.workflow.mm_res.sampling import sample_pairs
 from stepgraph.tasks.workflow.mm_res.svm import text_similarities
-from stepgraph.tasks.workflow.model import DecodedSettings, decode, has_edge_labels, targets
+from stepgraph.tasks.workflow.model import DecodedSettings, decode, targets
 from stepgraph.tasks.workflow.pairs import pair_features
-from stepgraph.training.data import TrainingData, training_data
-from stepgraph.training.forest import Forest
+from stepgraph.tasks.workflow.task import WORKFLOW
+from stepgraph.training.data import TrainingData
+from stepgraph.training.model import load_model
 
-PAPER = [name for name in SETTINGS if name[1].isdigit()]
+PAPER = [name for name in WORKFLOW.methods if name[1].isdigit()]
+QUICK = {"chain", "trees", "tracker", "t1", "i1", "i2", "m1"}
+EVERY_METHOD = slow_except(QUICK, WORKFLOW.methods)
 TINY = illustrated(
     document(
         Step(text="Preheat the oven.", after=[]),
@@ -39,21 +40,13 @@ TINY = illustrated(
 
 @pytest.fixture(scope="module")
 def models():
-    assert MODELS.classes.keys() == SETTINGS.keys() and len(PAPER) == 10
+    """Train each method when a test first asks for it."""
     few = TrainingData([illustrated(p) for p in DATA.train[:8]], [])
-    return {
-        name: train(name, TrainingData(DATA.train[:60], []) if name == "trees" else few) for name in SETTINGS
-    }
+    return cache(lambda name: train(name, TrainingData(DATA.train[:60], []) if name == "trees" else few))
 
 
-def test_the_forest_agrees_with_scikit_learn():
-    chance = np.random.default_rng(0)
-    rows = chance.normal(size=(2500, 6)).astype(np.float32)
-    booster = GradientBoostingClassifier(n_estimators=20, random_state=0)
-    booster.fit(rows[:300], rows[:300, 0] * rows[:300, 1] > 0.3)
-    assert Forest.from_booster(booster).probabilities(rows) == pytest.approx(
-        booster.predict_proba(rows)[:, 1]
-    )
+def test_every_method_of_the_paper_is_there():
+    assert len(PAPER) == 10
 
 
 def test_decoding_adds_each_steps_likeliest_consumer_and_reduces():
@@ -72,7 +65,7 @@ def test_a_word_is_handed_over_from_where_it_was_last_seen():
     columns = pair_features(
         document("Peel the carrots.", "Dice a carrot.", "Rinse rice.", "Add the carrots.").steps
     )
-    assert columns["handed_foods"].tolist() == [1, 0, 0, 0, 1, 0]  # pairs 01, 02, 03, 12, 13, 23
+    assert columns["handed_foods"].tolist() == [1, 0, 0, 0, 1, 0]  # The pairs are 01, 02, 03, 12, 13 and 23.
 
 
 def test_spacing_and_the_spelling_of_accents_change_no_feature():
@@ -90,20 +83,20 @@ def test_trees_learn_that_baking_waits_for_the_oven(models):
         "Stir in the milk to make a soft dough.",
         "Bake in the oven for 12 minutes.",
     )
-    assert [step.after for step in models["trees"].predict(recipe, {}).steps] == [[], [], [1], [0, 2]]
+    assert [step.after for step in models("trees").predict(recipe, {}).steps] == [[], [], [1], [0, 2]]
 
 
-@pytest.mark.parametrize("name", ["t2", "t3", "i2", "i3", "m2", "m3", "m4", "tracker"])
+@pytest.mark.parametrize("name", slow_except(QUICK, ["t2", "t3", "i2", "i3", "m2", "m3", "m4", "tracker"]))
 def test_each_neural_method_can_fit_a_tiny_set(name):
     # TINY has five edges and five parallel pairs, so the pairwise methods are shown them all.
     data = TrainingData([TINY], [TINY])
     assert train(name, data, epochs=60, dropout=0, learning_rate=0.003).validation_f1(data, FEATURES) == 100
 
 
-@pytest.mark.parametrize("name", PAPER)
+@pytest.mark.parametrize("name", slow_except(QUICK, PAPER))
 def test_a_method_reads_text_or_images_as_its_letter_says(models, name):
     def scores(procedure):
-        model = models[name]
+        model = models(name)
         model.settings, before = model.settings.model_copy(update={"threshold": 0}), model.settings
         edges, model.settings = model.edges(procedure, FEATURES), before
         return edges
@@ -116,20 +109,20 @@ def test_a_method_reads_text_or_images_as_its_letter_says(models, name):
     assert (scores(two("Fry the leeks.", "a")) != usual) == (name[0] in "im")
 
 
-@pytest.mark.parametrize("name", ["t2", "i2", "m2", "m4"])
+@pytest.mark.parametrize("name", slow_except(QUICK, ["t2", "i2", "m2", "m4"]))
 @torch.inference_mode()
 def test_batching_and_its_padding_change_no_logit(models, name, monkeypatch):
-    batched = models[name].logits(TINY, FEATURES)
+    batched = models(name).logits(TINY, FEATURES)
     monkeypatch.setattr(pairwise, "BATCH", 1)
     monkeypatch.setattr(network, "MMBT_BATCH", 1)
-    torch.testing.assert_close(models[name].logits(TINY, FEATURES), batched, atol=1e-4, rtol=0)
+    torch.testing.assert_close(models(name).logits(TINY, FEATURES), batched, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["t3", "m3"])
+@pytest.mark.parametrize("name", slow_except(QUICK, ["t3", "m3"]))
 @torch.inference_mode()
 def test_a_longer_neighbour_changes_no_steps_words(models, name):
     encode, short, long = (
-        models[name].network.instructions,
+        models(name).network.instructions,
         torch.arange(2000, 2003),
         torch.arange(3000, 3040),
     )
@@ -164,20 +157,21 @@ def test_the_hand_crafted_similarities():
     )
 
 
-@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("name", EVERY_METHOD)
 def test_a_saved_model_predicts_the_same_and_sees_no_label(models, name, tmp_path):
-    write_model(models[name].save(), tmp_path)
+    write_model(models(name).save(), tmp_path)
     gold = illustrated(DATA.validation[0])
-    loaded = MODELS.load(tmp_path)
+    loaded = load_model(WORKFLOW.methods, tmp_path)
     assert loaded.predict(gold.without_labels(), FEATURES).steps == [
         step.model_copy(update={"is_step": step.is_step if name == "tracker" else None})
-        for step in models[name].predict(gold, FEATURES).steps
+        for step in models(name).predict(gold, FEATURES).steps
     ]
 
 
+@pytest.mark.parametrize("name", EVERY_METHOD)
 @settings(max_examples=25)
 @given(
-    st.lists(
+    steps=st.lists(
         st.builds(
             Step,
             text=st.text(max_size=15) | st.sampled_from(["Bake it.", "Meanwhile, chop."]),
@@ -187,37 +181,12 @@ def test_a_saved_model_predicts_the_same_and_sees_no_label(models, name, tmp_pat
         max_size=6,
     )
 )
-def test_any_steps_give_a_reduced_graph_that_points_forward(models, steps):
-    for model in models.values():
-        edges = model.edges(document(*steps), FEATURES)
-        assert edges.keys() == reduce(edges) and all(0 <= i < j < len(steps) for i, j in edges)
-        assert all(0 <= score <= 1 for score in edges.values())
+def test_any_steps_give_a_reduced_graph_that_points_forward(models, name, steps):
+    edges = models(name).edges(document(*steps), FEATURES)
+    assert edges.keys() == reduce(edges) and all(0 <= i < j < len(steps) for i, j in edges)
+    assert all(0 <= score <= 1 for score in edges.values())
 
 
 def test_a_long_document_works(models):
     long = document(*[step.text for procedure in STARTER for step in procedure.steps][:150])
-    assert len(reduced_edges(models["trees"].predict(long, {}))) > 100
-
-
-def test_train_on_selects_a_part_of_the_training_split():
-    documents = [graph([], id=f"{c}{n}", corpus=c, split="train") for c in "ab" for n in range(10)]
-    documents += [
-        illustrated(graph([], id="shown", corpus="a", split="train")),
-        graph([], split="validation"),
-    ]
-
-    def ids(**selection):
-        data = training_data(documents, has_edge_labels, "workflow", Selection(**selection))
-        assert len(data.validation) == 1
-        return {p.id for p in data.train}
-
-    assert ids(with_images=True) == {"shown"} and ids(corpora=["b"]) == {f"b{n}" for n in range(10)}
-    assert ids(share=0.25) < ids(share=0.5) and len(ids(share=0.5)) == 11
-    with pytest.raises(StepgraphError, match=r"train_on\.corpora: .* 'c'"):
-        ids(corpora=["a", "c"])
-
-
-def test_training_takes_neither_test_documents_nor_predictions():
-    documents = [graph([], split="test"), graph([], split="train", origins=Origins(after="predicted"))]
-    with pytest.raises(StepgraphError, match="no document in the training split"):
-        training_data(documents, has_edge_labels, "workflow")
+    assert len(reduced_edges(models("trees").predict(long, {}))) > 100

@@ -4,6 +4,7 @@ The expected values were measured from that code, on `helpers.strip` with our se
 """
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,12 +15,12 @@ from hypothesis import strategies as st
 from PIL import Image
 from torchvision.ops import FrozenBatchNorm2d
 
+from stepgraph.compute.devices import device
 from stepgraph.core.files import digest
 from stepgraph.encoders.back_ends.glip import fusion
+from stepgraph.encoders.back_ends.glip.detector import Glip
 from stepgraph.encoders.back_ends.pixels import resized
-from stepgraph.encoders.back_ends.vinvl.detector import select
-from stepgraph.encoders.describer import Describer
-from stepgraph.encoders.settings import BackEnds, FeatureSettings
+from stepgraph.encoders.back_ends.vinvl.detector import VinVl, select
 from stepgraph.storage.images import open_image
 
 PIXELS = np.array([640, 90, 640, 90])
@@ -29,20 +30,21 @@ VINVL_BOXES = {
     50: [459.62, 26.23, 491.23, 89.36],
     99: [511.01, 30.58, 542.35, 45.05],
 }
-VINVL_FEATURES = [0.15914, 0.77535, 0.32719, 0.19797, 1.0665, 0]  # every 400th, of box 1
+VINVL_FEATURES = [0.15914, 0.77535, 0.32719, 0.19797, 1.0665, 0]  # These are every 400th feature of box 1.
 
 NAMES = ["frying pan", "jalapeños", "bowl"]
 TEXT = "frying pan. jalapeños. bowl. "
-GLIP_WORD = [0.48178, -0.74785, -0.63728, 0.63975, -1.65926]  # every 160th, of piece 5
-GLIP_MAPS = {  # by size: every 100th channel, in the middle of the last row
+GLIP_WORD = [0.48178, -0.74785, -0.63728, 0.63975, -1.65926]  # These are every 160th value of word piece 5.
+GLIP_MAPS = {  # For each size of map, these are every 100th channel in the middle of the last row.
     (24, 168): [0.02537, -0.02401, 0.63178],
     (12, 84): [0.03611, 0.01136, 0.08645],
     (6, 42): [0.00451, 0.02696, 0.10605],
     (3, 21): [0.02425, 0.1847, -0.01457],
     (2, 11): [0.03501, 0.36541, -0.02702],
 }
-GLIP_BOX = np.array([[128, 32, 384, 96]]) / [1329, 187, 1329, 187]  # whole cells of the finest map
-GLIP_REGION = [0.10484, 0.20525, 0.10927]  # every 100th channel's mean in those cells
+# This box covers whole cells of the finest map.
+GLIP_BOX = np.array([[128, 32, 384, 96]]) / [1329, 187, 1329, 187]
+GLIP_REGION = [0.10484, 0.20525, 0.10927]  # These are the means of every 100th channel in those cells.
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +54,7 @@ def image(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def seeded():
-    return Describer(FeatureSettings(), BackEnds(proposer="vinvl", encoder="glip", weights="seeded"))
+    return SimpleNamespace(vinvl=VinVl(None, device()), glip=Glip(None, device()))
 
 
 def close(values):
@@ -69,14 +71,16 @@ def glip_agrees(glip, image):
     return found["words"][5, ::160] == close(GLIP_WORD) and found["features"][0, ::100] == close(GLIP_REGION)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "count", "expected"), [("vinvl", 783, "9a6c7f1893b8cb6d"), ("glip", 738, "f1b2bdc05ce84235")]
 )
 def test_the_tensors_have_the_references_names_and_shapes(seeded, name, count, expected):
-    shapes = {key: list(own.shape) for key, own in getattr(seeded, name).network.state_dict().items()}
+    shapes = {key: list(tensor.shape) for key, tensor in getattr(seeded, name).network.state_dict().items()}
     assert (len(shapes), digest(json.dumps(shapes, sort_keys=True))[:16]) == (count, expected)
 
 
+@pytest.mark.slow
 def test_vinvl_finds_the_references_regions(seeded, image):
     found, ranks = seeded.vinvl.regions(image), list(VINVL_BOXES)
     assert found["features"].shape == (100, 2048)
@@ -87,24 +91,27 @@ def test_vinvl_finds_the_references_regions(seeded, image):
     assert vinvl_agrees(seeded.vinvl, image)
 
 
+@pytest.mark.slow
 def test_glip_gives_the_references_words_maps_and_box(seeded, image):
     maps = []
     last = seeded.glip.network.head.dyhead_tower[-1]
     with last.register_forward_hook(lambda _, __, levels: maps.extend(levels)):
         found = seeded.glip.regions(image, NAMES, 1)
-    middles = {tuple(own.shape[2:]): own[0, ::100, -1, own.shape[3] // 2].numpy() for own in maps}
+    middles = {tuple(level.shape[2:]): level[0, ::100, -1, level.shape[3] // 2].numpy() for level in maps}
     assert middles == {size: close(values) for size, values in GLIP_MAPS.items()}
     assert found["boxes"][0] * PIXELS == pytest.approx([349.12, 23.91, 413.57, 88.9], abs=0.02)
     assert (found["scores"], NAMES[found["classes"][0]]) == (close([0.5638]), "bowl")
     assert glip_agrees(seeded.glip, image)
 
 
+@pytest.mark.slow
 def test_the_wrong_channel_order_would_be_noticed(seeded, image):
     swapped = Image.merge("RGB", image.split()[::-1])
     assert not vinvl_agrees(seeded.vinvl, swapped)
     assert not glip_agrees(seeded.glip, swapped)
 
 
+@pytest.mark.slow
 def test_an_epsilon_in_vinvls_norms_would_be_noticed(seeded, image, monkeypatch):
     for module in seeded.vinvl.network.modules():
         if isinstance(module, FrozenBatchNorm2d):
@@ -112,6 +119,7 @@ def test_an_epsilon_in_vinvls_norms_would_be_noticed(seeded, image, monkeypatch)
     assert not vinvl_agrees(seeded.vinvl, image)
 
 
+@pytest.mark.slow
 def test_cropping_glips_offsets_would_be_noticed(seeded, image, monkeypatch):
     def cropped(controls, level):
         return controls[..., : level.shape[2], : level.shape[3]]

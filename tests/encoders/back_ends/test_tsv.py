@@ -30,7 +30,7 @@ def line(key, *objects):
 
 @pytest.fixture
 def photo(tmp_path):
-    """200 by 100 when upright."""
+    """The photo is 200 by 100 pixels when it is upright."""
     (tmp_path / "crème").mkdir()
     exif = Image.Exif()
     exif[0x0112] = 6
