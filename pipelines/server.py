@@ -1,13 +1,17 @@
 """The Prefect server that flows report to."""
 
 import os
+import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from prefect import get_client, settings
@@ -17,6 +21,7 @@ from prefect.logging.handlers import APILogWorker
 from pipelines import tethered
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
+from stepgraph.core.files import cache_folder, replacing
 
 STARTUP_SECONDS = 180  # Prefect's own 20 are too few on a busy machine.
 SHUTDOWN_SECONDS = 5
@@ -29,6 +34,14 @@ def answering_server() -> str | None:
             if client.api_healthcheck() is None:
                 return str(address)
     return None
+
+
+def _is_sound(database: Path) -> bool:
+    address = f"{database.resolve().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
+        has_tables = connection.execute("SELECT * FROM alembic_version").fetchall()
+        return bool(has_tables) and connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    return False
 
 
 @contextmanager
@@ -46,9 +59,14 @@ def prefect_server() -> Iterator[str]:
         port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{port.getsockname()[1]}/api"
+        # Making the database's tables takes half of the start-up, so the cache keeps an empty copy.
+        database, empty = Path(home, "prefect.db"), cache_folder() / "prefect" / f"empty-{version('prefect')}"
+        if is_migrated := _is_sound(empty):
+            shutil.copyfile(empty, database)
         private: dict[Any, Any] = {
+            settings.PREFECT_SERVER_DATABASE_MIGRATE_ON_START: not is_migrated,
             settings.PREFECT_HOME: home,
-            settings.PREFECT_SERVER_DATABASE_CONNECTION_URL: f"sqlite+aiosqlite:///{home}/prefect.db",
+            settings.PREFECT_SERVER_DATABASE_CONNECTION_URL: f"sqlite+aiosqlite:///{database}",
             settings.PREFECT_MEMO_STORE_PATH: f"{home}/memo.toml",
             settings.PREFECT_API_BLOCKS_REGISTER_ON_START: False,
             settings.PREFECT_UI_ENABLED: False,
@@ -61,6 +79,9 @@ def prefect_server() -> Iterator[str]:
         command += ["--log-level", "error", "--lifespan", "on"]
         with _running(command, address, home, env=os.environ | variables, pass_fds=[port.fileno()]):
             port.close()
+            if not is_migrated:
+                with replacing(empty) as scratch, closing(sqlite3.connect(database)) as connection:
+                    connection.execute("VACUUM INTO ?", [str(scratch)])
             try:
                 yield address
             finally:

@@ -14,7 +14,7 @@ workflow_methods:
   chain: {model: chain}
   trees: {model: trees}
   m3: {model: m3}
-  tracker: {model: tracker, epochs: 20} # it has few documents
+  tracker: {model: tracker}
 grounding_methods:
   seqgmper: {model: seqgmper, train_on: {with_images: true}}
   ranker: {model: ranker}

@@ -1,9 +1,11 @@
 """Turn how-tos into small web sites, a folder per host, and into stand-off labels."""
 
 import io
+import os
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from stepgraph.core.console import progress
@@ -35,9 +37,10 @@ def shot_lengths(howto: HowTo) -> list[int]:
 def render_sites(howtos: Sequence[HowTo], folder: Path) -> list[Labels]:
     folder.mkdir(parents=True, exist_ok=True)
     urls, labels = defaultdict(list), []
-    for howto in progress(howtos, "pages"):
-        root = folder.resolve() / host(howto)
-        procedure = _render(howto, root)
+    roots = [folder.resolve() / host(howto) for howto in howtos]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:  # Pillow and ffmpeg do most of the work.
+        procedures = list(progress(threads.map(_render, howtos, roots), "pages", len(howtos)))
+    for howto, root, procedure in zip(howtos, roots, procedures, strict=True):
         urls[root].append(str(procedure.url))
         if howto.header.split:
             labels.append(detach(procedure))

@@ -22,10 +22,10 @@ class Calibration:
     @classmethod
     def fit(cls, scores: Sequence[float], right: Sequence[bool]) -> Self:
         """With too few examples, scores stay as they are."""
-        from sklearn.linear_model import LogisticRegression  # slow to import, and not needed to predict
-
         if min(sum(right), len(right) - sum(right)) < FEWEST:
             return cls()
+        from sklearn.linear_model import LogisticRegression  # slow to import, and not needed to predict
+
         line = LogisticRegression().fit(_logit(scores)[:, None], right)
         return cls(float(line.coef_[0, 0]), float(line.intercept_[0]))
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 
+from stepgraph.compute.sequences import run_bilstm
 from stepgraph.tasks.workflow.mm_res.mmbt import Mmbt, Segment
 
 HEADS = 4
@@ -26,10 +26,9 @@ class InstructionEncoder(nn.Module):
         self.attention = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1))
 
     def forward(self, steps: list[Tensor]) -> Tensor:
-        packed = pack_sequence(steps, enforce_sorted=False)
-        packed = packed._replace(data=self.prepare(self.words(packed.data)))
-        states, lengths = pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
-        padding = torch.arange(states.shape[1]) >= lengths[:, None]
+        lengths = [len(step) for step in steps]
+        states = run_bilstm(self.lstm, self.prepare(self.words(torch.cat(steps))), lengths)
+        padding = torch.arange(states.shape[1]) >= torch.tensor(lengths)[:, None]
         weights = (
             self.attention(states).masked_fill(padding[..., None].to(states.device), -math.inf).softmax(1)
         )

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence, pad_sequence
+from torch.nn.utils.rnn import pad_sequence
+
+from stepgraph.compute.sequences import pad_rows, run_bilstm
 
 HEADS = 4
 KEY_SIZE = 24
@@ -39,6 +42,17 @@ class Output(NamedTuple):
 
 def _padded(tensors: Sequence[Tensor], value: float = 0) -> Tensor:
     return pad_sequence(list(tensors), batch_first=True, padding_value=value)
+
+
+def _owners(lengths: Sequence[int], device: torch.device) -> Tensor:
+    """Return the number of the document that each row belongs to."""
+    return torch.repeat_interleave(torch.tensor(lengths)).to(device)
+
+
+def _end_to_end(indices: Sequence[Tensor], lengths: Sequence[int]) -> Tensor:
+    """Turn indices into each document's rows into indices into the rows of all the documents."""
+    starts = accumulate(lengths, initial=0)
+    return torch.cat([index + start for index, start in zip(indices, starts, strict=False)])
 
 
 def pad_squares(squares: Sequence[Tensor]) -> Tensor:
@@ -85,7 +99,7 @@ class TrackerNetwork(nn.Module):
     def __init__(self, state_size: int, cue_count: int, pair_count: int, size: int, dropout: float) -> None:
         super().__init__()
         self.dropout = nn.Dropout(dropout)
-        self.tokens = nn.Sequential(nn.LayerNorm(state_size), nn.Linear(state_size, 2 * size), nn.GELU())
+        self.tokens: Any = nn.ModuleList([nn.LayerNorm(state_size), nn.Linear(state_size, 2 * size)])
         self.attention = nn.Linear(2 * size, HEADS)
         self.words, self.cues = nn.Linear(2 * size, size), nn.Linear(cue_count, size)
         self.norm = nn.LayerNorm(size)
@@ -98,36 +112,47 @@ class TrackerNetwork(nn.Module):
         self.judge = nn.Sequential(nn.GELU(), nn.Linear(size, size // 2), nn.GELU(), nn.Linear(size // 2, 2))
         self.alone = nn.Linear(size, 2)  # nothing consumes the step; it is not a step
 
-    def _tokens(self, document: Document) -> Tensor:
-        tokens: Tensor = self.tokens(document.states.float())
-        if self.training:  # whole tokens go, and whole channels
-            tokens = tokens * (torch.rand_like(tokens[:, :1]) > TOKEN_DROPOUT)
-            tokens = tokens * self.dropout(torch.ones_like(tokens[:1]))
+    def _tokens(self, documents: Sequence[Document]) -> Tensor:
+        """Project the tokens of all the documents, end to end."""
+        states = torch.cat([document.states for document in documents]).float()
+        # With the norm's scale and shift moved into the projection, the wide states need no gradient.
+        norm, projection = self.tokens
+        weight, bias = projection.weight * norm.weight, projection.bias + projection.weight @ norm.bias
+        tokens = F.gelu(F.linear(F.layer_norm(states, states.shape[1:]), weight, bias))
+        if self.training:  # Whole tokens are dropped, and so are whole channels of each document.
+            channels = self.dropout(tokens.new_ones(len(documents), tokens.shape[1]))
+            owners = _owners([len(document.states) for document in documents], tokens.device)
+            tokens = tokens * (channels[owners] * (torch.rand_like(tokens[:, :1]) > TOKEN_DROPOUT))
         return tokens
 
-    def _step_vectors(self, document: Document, tokens: Tensor) -> Tensor:
-        """Each step's tokens, pooled by attention, and its cues."""
+    def _step_vectors(self, documents: Sequence[Document], tokens: Tensor) -> Tensor:
+        """Return a vector for each step of all the documents, from its tokens and its cues."""
+        lengths = [len(document.cues) for document in documents]
         weights = self.attention(tokens).clamp(-20, 20).exp()[..., None]
-        weighted = torch.cat([weights * tokens.unflatten(1, (HEADS, -1)), weights], -1)
-        sums = weighted.new_zeros(len(document.cues), *weighted.shape[1:]).index_add(
-            0, document.token_steps, weighted
+        token_steps = _end_to_end([document.token_steps for document in documents], lengths)
+        sums, totals = (
+            values.new_zeros(sum(lengths), *values.shape[1:]).index_add(0, token_steps, values)
+            for values in (weights * tokens.unflatten(1, (HEADS, -1)), weights)
         )
-        steps = self.words(self.dropout((sums[..., :-1] / sums[..., -1:]).flatten(1)))
-        if not (self.training and torch.rand(()) < CUE_DROPOUT):
-            steps = steps + self.cues(self.dropout(document.cues))
-        normed: Tensor = self.norm(steps)
+        steps = self.words(self.dropout((sums / totals).flatten(1)))
+        cues = self.cues(self.dropout(torch.cat([document.cues for document in documents])))
+        if self.training:
+            kept = torch.rand(len(documents), 1, device=cues.device) >= CUE_DROPOUT
+            cues = cues * kept[_owners(lengths, cues.device)]
+        normed: Tensor = self.norm(steps + cues)
         return normed
 
     def forward(self, documents: Sequence[Document]) -> Output:
-        tokens = [self._tokens(document) for document in documents]
-        alone = list(map(self._step_vectors, documents, tokens))
-        context = self.context(pack_sequence([self.dropout(own) for own in alone], enforce_sorted=False))[0]
-        context, lengths = pad_packed_sequence(context, batch_first=True)
-        steps = self.dropout(_padded(alone) + context)
+        tokens, lengths = self._tokens(documents), [len(document.cues) for document in documents]
+        alone = self._step_vectors(documents, tokens)
+        steps = self.dropout(
+            pad_rows(alone, lengths) + run_bilstm(self.context, self.dropout(alone), lengths)
+        )
         places = torch.arange(steps.shape[1], device=steps.device)
-
+        mentions = [document.mentions for document in documents]
+        mention_rows = _end_to_end(mentions, [len(document.states) for document in documents])
         handed = self.antecedents(
-            _padded([own[document.mentions] for document, own in zip(documents, tokens, strict=True)]),
+            pad_rows(tokens.index_select(0, mention_rows), list(map(len, mentions))),
             _padded([document.stems for document in documents]),
             _padded([document.token_steps[document.mentions] for document in documents], -1),
             len(places),
@@ -142,7 +167,7 @@ class TrackerNetwork(nn.Module):
 
         consumers, edges = self.judge(pairs).unbind(-1)
         unused, not_steps = self.alone(steps).unbind(-1)
-        possible = (distances > 0) & (places < lengths.to(places)[:, None, None])
+        possible = (distances > 0) & (places < places.new_tensor(lengths)[:, None, None])
         consumers = torch.cat([consumers.masked_fill(~possible, NEVER), unused[..., None]], -1).log_softmax(
             -1
         )

@@ -1,0 +1,39 @@
+"""Batches of sequences of unequal length, which are given end to end with their lengths."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
+
+
+def _positions(lengths: Sequence[int], device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Return each sequence's first row and length as columns, and the positions in the longest."""
+    counts = torch.tensor(lengths, device=device)[:, None]
+    return counts.cumsum(0) - counts, counts, torch.arange(max(lengths), device=device)
+
+
+def pad_rows(rows: Tensor, lengths: Sequence[int], value: float = 0) -> Tensor:
+    """Return the sequences as (batch, longest, ...). Unlike `pad_sequence`, its gradient takes one step."""
+    starts, counts, positions = _positions(lengths, rows.device)
+    extended = torch.cat([rows, rows.new_full((1, *rows.shape[1:]), value)])
+    places = torch.where(positions < counts, starts + positions, len(rows))
+    return extended.index_select(0, places.flatten()).unflatten(0, places.shape)
+
+
+def run_bilstm(lstm: nn.LSTM, rows: Tensor, lengths: Sequence[int]) -> Tensor:
+    """Return a one-layer BiLSTM's states as (batch, longest, size), with zeros past each sequence's end."""
+    if not rows.is_cpu:
+        packed = pack_sequence(rows.split(list(lengths)), enforce_sorted=False)
+        return pad_packed_sequence(lstm(packed)[0], batch_first=True)[0]
+    # On a CPU, torch has a fused kernel only for sequences that are not packed, and it is over twice as
+    # fast. So each direction reads its own padded copy, in which the padding comes last.
+    _, counts, positions = _positions(lengths, rows.device)
+    reversal = torch.where(positions < counts, counts - 1 - positions, positions)[..., None]
+    padded, zeros = pad_rows(rows, lengths), [rows.new_zeros(1, len(lengths), lstm.hidden_size)] * 2
+    copies = padded, padded.take_along_dim(reversal, 1)
+    forward, backward = (
+        torch.lstm(inputs, zeros, list(weights), True, 1, 0.0, lstm.training, False, True)[0]
+        for inputs, weights in zip(copies, lstm.all_weights, strict=True)
+    )
+    return torch.cat([forward, backward.take_along_dim(reversal, 1)], -1) * (positions < counts)[..., None]
