@@ -64,7 +64,10 @@ class Run:
 
 
 def users_path(text: str) -> Path:
-    """A refresh runs in a worktree, where a file that git does not hold is still found in the checkout."""
+    """Resolve a path that the user gave, falling back to the main checkout.
+
+    A refresh runs in a worktree, which lacks the files that git does not track.
+    """
     path = Path(text).expanduser()
     return path if path.exists() else Path(os.environ.get("STEPGRAPH_CHECKOUT", ""), path)
 

@@ -29,10 +29,10 @@ def train(run: Run, task: Task) -> Path:
         data.train + data.validation, run.feature_tables("labelled"), run.dataset.regions
     )
 
-    # A checkpoint serves only the same code, data and settings.
+    # A checkpoint is valid only for the same code, data and settings.
     code = Path(".code", run.name, f"train_{task.name}@{run.key}")
     files = [*sorted(code.rglob("*.py")), *sorted(examples.iterdir())]
-    recipe = [
+    cache_key = [
         method.model,
         settings,
         method.train_on,
@@ -41,7 +41,7 @@ def train(run: Run, task: Task) -> Path:
         *map(file_digest, files),
     ]
     folder = run.models / task.name / run.key
-    with checkpoints_in(cache_folder() / "training" / digest(repr(recipe))):
+    with checkpoints_in(cache_folder() / "training" / digest(repr(cache_key))):
         model, curve = task.methods[method.model].train(data, features, settings)
         write_model(model.save(), folder)
     rows = [{"round": n, "validation_f1": round(score, 1)} for n, score in curve if not math.isnan(score)]

@@ -22,13 +22,17 @@ def main(run: Run) -> None:
     settings = run.params("align", AlignSettings)
     match = partial(match_images, settings=run.params("features", FeatureSettings))
     keyframes = read_keyframes(run.table("keyframes", "keyframes"))
-    frames = {video: [str(frame.path) for frame in own] for video, own in keyframes.items()}
+    frames = {video: [str(frame.path) for frame in video_frames] for video, video_frames in keyframes.items()}
     procedures, labels = read_table(run.table("filter")), read_labels(run.data / "render" / "labels.jsonl")
     unreadable = unreadable_images(image for p in procedures for image in candidate_images(p, frames))
     procedures = [without_images(procedure, unreadable) for procedure in procedures]
-    frames = {video: [frame for frame in own if frame not in unreadable] for video, own in frames.items()}
+    frames = {video: [frame for frame in paths if frame not in unreadable] for video, paths in frames.items()}
     imported = agreed_labels(read_store(store_of(run.name)))
-    labels |= {id_: own for id_, own in imported.items() if "images" in own.layers}
+    labels |= {
+        id_: document_labels
+        for id_, document_labels in imported.items()
+        if "images" in document_labels.layers
+    }
     aligned = [align(p, frames, match, settings, labels.get(p.id)) for p in progress(procedures, "align")]
     write_table(aligned, run.table("align"))
 

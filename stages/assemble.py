@@ -29,7 +29,7 @@ def main(run: Run) -> None:
     for id_, positions in stale.items():
         say(f"warning: {id_}: the labels of steps {positions} are left out: those steps have changed or gone")
     settings = run.params("assemble", AssembleSettings)
-    # As `features` will want them, unless it has weights of the user's own.
+    # These are the vectors that the `features` stage will need, unless the user gives it other weights.
     embed = partial(
         image_vectors, settings=FeatureSettings(precision=run.params("features", FeatureSettings).precision)
     )
@@ -43,15 +43,15 @@ def main(run: Run) -> None:
         write_csv([row._asdict() for row in rows], path, Duplicate._fields)
 
     labelled = {
-        corpus: {split: describe(part) for split, part in group_by(own, lambda p: p.split).items()}
-        for corpus, own in group_by(result.labelled, lambda p: p.corpus).items()
+        corpus: {split: describe(part) for split, part in group_by(members, lambda p: p.split).items()}
+        for corpus, members in group_by(result.labelled, lambda p: p.corpus).items()
     }
     from_pages = {page.id for page in pages}
     crawled = group_by(
         (p for p in result.labelled + result.unlabelled if p.id in from_pages), lambda p: p.source
     )
     counts = {
-        "crawled": {source: sizes(own) for source, own in crawled.items()},
+        "crawled": {source: sizes(members) for source, members in crawled.items()},
         "labelled": labelled,
         "unlabelled_documents": len(result.unlabelled),
         "duplicate_groups": len({row.group for row in result.duplicates}),

@@ -55,7 +55,7 @@ def main(run: Run) -> None:
     write_listing(code, run.reports)
     # Here, a fresh clone gets its crawl before DVC decides whether the crawl stage must run.
     restore_crawl(project, run.name)
-    # Always the same bytes, so that passing again reruns nothing.
+    # The content never changes, so that passing again reruns nothing.
     write_text(run.data / "inputs" / "check.txt", "ok\n")
 
 
@@ -63,9 +63,11 @@ def _check_settings(run: Run) -> None:
     params = read_params()
     if unknown := params.keys() - SECTIONS - {f"train_{task.name}" for task in TASKS}:
         raise StepgraphError(f"{PARAMS}: {min(unknown)}: unknown section")
-    given = [run.params(section, kind) for section, kind in SECTIONS.items()]
-    given += [*checked_settings(run.dataset, params, str(run.dataset_file)), run.dataset.regions]
-    for file in {value for settings in given for _, value in settings if isinstance(value, PinnedFile)}:
+    all_settings = [run.params(section, kind) for section, kind in SECTIONS.items()]
+    all_settings += [*checked_settings(run.dataset, params, str(run.dataset_file)), run.dataset.regions]
+    for file in {
+        value for settings in all_settings for _, value in settings if isinstance(value, PinnedFile)
+    }:
         file.checked()
     Describer(run.params("features", FeatureSettings), run.dataset.regions)
     if run.params("compute", ComputeSettings).device == "cuda":

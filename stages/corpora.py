@@ -22,7 +22,9 @@ def main(run: Run) -> None:
         return str(store(Path(image).read_bytes(), image, images))
 
     write_table((procedure.with_images(copy) for procedure in procedures), run.table("corpora"))
-    by_corpus = {name: describe(own) for name, own in group_by(procedures, lambda p: p.corpus).items()}
+    by_corpus = {
+        name: describe(members) for name, members in group_by(procedures, lambda p: p.corpus).items()
+    }
     run.report("corpora", {"documents": len(procedures), "by_corpus": by_corpus})
 
 

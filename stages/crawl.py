@@ -29,7 +29,7 @@ def main(run: Run) -> None:
     for folder in out.glob("sites/*/"):
         if folder.name not in permitted:
             purge(folder, Exclusions.read(EXCLUDED))
-    folders = {name: users_path(place) for name, place in run.dataset.saved_pages.items()}
+    folders = {name: users_path(location) for name, location in run.dataset.saved_pages.items()}
     with prefect_server():
         crawl_all(run.data / "render" / "sites", permitted, folders, out, settings, EXCLUDED)
 
@@ -37,7 +37,7 @@ def main(run: Run) -> None:
     for corpus, folder in crawled_sources(out, run.dataset.sites):
         for row in read_crawl(folder, bodies=False):
             statuses[corpus][row.kind][row.status] += 1
-            # What the pages turned out to be. A refresh compares those of this snapshot with the last run's.
+            # Count what the pages turned out to be. A refresh compares this snapshot with the last run.
             if row.found and row.fetched and row.found not in ("continued", "off_topic"):
                 statuses[corpus]["read"][row.found] += 1
                 if row.fetched == settings.snapshot.isoformat():

@@ -10,10 +10,12 @@ from stepgraph.training.examples import examples, features_digest
 def main(run: Run) -> None:
     labelled = read_table(run.table("assemble", "labelled"))
     for task in TASKS:
-        own, folder = examples(labelled, task.layers), run.data / "examples" / task.name
-        write_table(own, folder / "procedures.parquet")
-        # The trainers read the feature tables where they are. This stands for the rows that they read.
-        write_text(folder / "features.txt", features_digest(own, run.feature_tables("labelled")) + "\n")
+        procedures, folder = examples(labelled, task.layers), run.data / "examples" / task.name
+        write_table(procedures, folder / "procedures.parquet")
+        # The trainers read the feature tables in place, so this digest stands in for the rows they use.
+        write_text(
+            folder / "features.txt", features_digest(procedures, run.feature_tables("labelled")) + "\n"
+        )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pipelines.workers import workers
 from stages._run import Run, launch
 from stepgraph.encoders.settings import FeatureSettings
 
-# Apart, so that a crawl that adds no label leaves the trainers' inputs as they were.
+# The parts are stored separately, so that a crawl that adds no label leaves the trainers' inputs unchanged.
 PARTS = ("labelled", "unlabelled")
 
 
@@ -19,8 +19,8 @@ def main(run: Run) -> None:
             part: flow(run.table("assemble", part), run.data / "features" / part, settings, regions, compute)
             for part in PARTS
         }
-    rows = {part: own.rows for part, own in written.items()}
-    unreadable = {image for own in written.values() for image in own.unreadable}
+    rows = {part: result.rows for part, result in written.items()}
+    unreadable = {image for result in written.values() for image in result.unreadable}
     run.report("features", {"images": rows, "unreadable_images": len(unreadable)})
 
 

@@ -18,16 +18,16 @@ def main(run: Run) -> None:
             run.table("filter"), folder, settings, compute
         )
 
-    read = {video: result for video, result in results.items() if result}
+    readable = {video: result for video, result in results.items() if result}
     write_keyframes(
-        {video: result.kept for video, result in read.items()}, run.table("keyframes", "keyframes")
+        {video: result.kept for video, result in readable.items()}, run.table("keyframes", "keyframes")
     )
     counts = {
-        "videos": len(read),
-        "unreadable_videos": len(results) - len(read),
-        "sampled": sum(result.sampled for result in read.values()),
-        "kept": sum(len(result.kept) for result in read.values()),
-        "dropped": sum((result.dropped for result in read.values()), Counter[str]()),
+        "videos": len(readable),
+        "unreadable_videos": len(results) - len(readable),
+        "sampled": sum(result.sampled for result in readable.values()),
+        "kept": sum(len(result.kept) for result in readable.values()),
+        "dropped": sum((result.dropped for result in readable.values()), Counter[str]()),
     }
     run.report("keyframes", counts)
 

@@ -14,11 +14,11 @@ def main(run: Run) -> None:
     procedures: dict[str, Procedure] = {}
     skipped = []
     for corpus, folder in crawled_sources(run.data / "crawl", run.dataset.sites):
-        for url, site, found in parse_crawl(folder):
-            if isinstance(found, Procedure) and found.id not in procedures:
-                procedures[found.id] = found.model_copy(update={"corpus": corpus})
+        for url, site, parsed in parse_crawl(folder):
+            if isinstance(parsed, Procedure) and parsed.id not in procedures:
+                procedures[parsed.id] = parsed.model_copy(update={"corpus": corpus})
             else:
-                reason = found if isinstance(found, str) else "same_page_again"
+                reason = parsed if isinstance(parsed, str) else "same_page_again"
                 skipped.append({"url": url, "source": source_name(corpus, site), "reason": reason})
     write_table(procedures.values(), run.table("parse"))
     write_csv(skipped, run.data / "parse" / "skipped.csv", ["url", "source", "reason"])

@@ -16,13 +16,14 @@ def main(run: Run) -> None:
     documents, predictor = read_table(run.table("assemble", "unlabelled")), Predictor(run.models)
 
     def predictions() -> Iterator[Procedure]:
-        """A shard at a time, as all the features of a large crawl would not fit in memory."""
+        """Predict one shard at a time, as all the features of a large crawl would not fit in memory."""
         for shard in range(SHARDS):
-            own = [document for document in documents if shard_of(document.id) == shard]
+            shard_documents = [document for document in documents if shard_of(document.id) == shard]
             table = shard_table(run.data / "features" / "unlabelled", shard)
-            features = read_features(own, [table], run.dataset.regions) if own else {}
-            files = {image: image for image in features}  # an image that could not be read has no features
-            yield from (predictor.predict_with_files(p, files, features=features) for p in own)
+            features = read_features(shard_documents, [table], run.dataset.regions) if shard_documents else {}
+            # An image that could not be read has no features, and so is left out.
+            files = {image: image for image in features}
+            yield from (predictor.predict_with_files(p, files, features=features) for p in shard_documents)
 
     predicted = list(progress(predictions(), "predict", len(documents)))
     write_table(predicted, run.table("predict"))

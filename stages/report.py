@@ -29,11 +29,11 @@ def main(run: Run) -> None:
     labelled = read_table(run.table("assemble", "labelled"))
     terms = licences(labelled + read_table(run.table("assemble", "unlabelled")))
     text = summary(run.name, description, run.reports, methods, chosen, terms)
-    write_text(short := run.reports / "report.md", text)
+    write_text(markdown_path := run.reports / "report.md", text)
 
     page = html_report(run.name, text, run.reports, methods, _comparisons(run, chosen, labelled))
-    write_text(full := run.data / "report" / "index.html", page)
-    say(f"wrote {short} and {full}")
+    write_text(html_path := run.data / "report" / "index.html", page)
+    say(f"wrote {markdown_path} and {html_path}")
 
 
 def _comparisons(run: Run, chosen: dict[str, str], labelled: list[Procedure]) -> dict[str, list[Any]]:
@@ -42,8 +42,8 @@ def _comparisons(run: Run, chosen: dict[str, str], labelled: list[Procedure]) ->
     ids = {
         task: worst(stored.counts(task.name, "validation").get(chosen[task.name], {}), task) for task in TASKS
     }
-    ids = {task: [id_ for id_ in own if id_ in by_id] for task, own in ids.items()}
-    documents = [by_id[id_] for own in ids.values() for id_ in own]
+    ids = {task: [id_ for id_ in task_ids if id_ in by_id] for task, task_ids in ids.items()}
+    documents = [by_id[id_] for task_ids in ids.values() for id_ in task_ids]
     features = read_features(documents, run.feature_tables("labelled"), run.dataset.regions)
     predictor = Predictor(run.models)
     return {
@@ -51,9 +51,9 @@ def _comparisons(run: Run, chosen: dict[str, str], labelled: list[Procedure]) ->
             comparison(
                 by_id[id_], predictor.predict(by_id[id_], features=features), f"{task.name}-{number}", task
             )
-            for number, id_ in enumerate(own)
+            for number, id_ in enumerate(task_ids)
         ]
-        for task, own in ids.items()
+        for task, task_ids in ids.items()
     }
 
 

@@ -1,4 +1,4 @@
-"""Platt scaling: from a model's own score to the chance that it is right."""
+"""Platt scaling: from a model's own score to the probability that it is right."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-FEWEST = 10  # right answers, and wrong ones, that a fit needs
+MIN_PER_CLASS = 10  # correct predictions, and wrong ones, that a fit needs
 
 
 def _logit(scores: Sequence[float] | float) -> np.ndarray:
-    scores_ = np.clip(scores, 1e-4, 1 - 1e-4)
-    return np.asarray(np.log(scores_ / (1 - scores_)))
+    clipped = np.clip(scores, 1e-4, 1 - 1e-4)
+    return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,13 @@ class Calibration:
 
     @classmethod
     def fit(cls, scores: Sequence[float], right: Sequence[bool]) -> Self:
-        """With too few examples, scores stay as they are."""
-        if min(sum(right), len(right) - sum(right)) < FEWEST:
+        """Fit the scaling to the scores. With too few examples, return one that leaves scores unchanged."""
+        if min(sum(right), len(right) - sum(right)) < MIN_PER_CLASS:
             return cls()
         from sklearn.linear_model import LogisticRegression  # slow to import, and not needed to predict
 
-        line = LogisticRegression().fit(_logit(scores)[:, None], right)
-        return cls(float(line.coef_[0, 0]), float(line.intercept_[0]))
+        regression = LogisticRegression().fit(_logit(scores)[:, None], right)
+        return cls(float(regression.coef_[0, 0]), float(regression.intercept_[0]))
 
     def __call__(self, score: float) -> float:
         return float(1 / (1 + np.exp(-self.slope * _logit(score) - self.offset)))

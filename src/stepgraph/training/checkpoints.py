@@ -16,9 +16,9 @@ _paths: ContextVar[Iterator[Path] | None] = ContextVar("checkpoints", default=No
 
 @contextmanager
 def checkpoints_in(folder: Path) -> Iterator[None]:
-    """Inside, each training loop keeps a file here. The folder's name must stand for the data and settings.
+    """Make each training loop inside the block keep a checkpoint file in `folder`.
 
-    It is deleted when the block ends well.
+    The folder's name must identify the data and settings. The folder is deleted if the block succeeds.
     """
     token = _paths.set(folder / f"{number}.pt" for number in count())
     try:
@@ -40,7 +40,10 @@ def write_checkpoint(state: dict[str, Any], path: Path) -> None:
 
 
 def read_checkpoint(path: Path) -> dict[str, Any] | None:
-    """None if it is missing or damaged. torch does not test the checksums that it writes."""
+    """Return the saved state, or None if the file is missing or damaged.
+
+    The archive is tested here, because torch does not verify the checksums that it writes.
+    """
     import torch
 
     try:

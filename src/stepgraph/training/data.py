@@ -13,7 +13,7 @@ Curve = list[tuple[int, float]]  # rounds of training, and the validation F1 aft
 
 
 class TrainingData(NamedTuple):
-    """There is no field for the test split, so no trainer can see it."""
+    """The training and validation splits. The test split is left out, so that no trainer can see it."""
 
     train: list[Procedure]
     validation: list[Procedure]
@@ -25,15 +25,16 @@ def _selected(procedures: list[Procedure], selection: Selection) -> list[Procedu
         raise StepgraphError(
             f"train_on.corpora: no training document with these labels is from {unknown[0]!r}"
         )
-    chosen = [
+    matching = [
         p
         for p in procedures
         if p.corpus in (selection.corpora or corpora) and (p.all_images or not selection.with_images)
     ]
-    # By a hash, so that a larger share holds every smaller one. Salted, as splits go by a hash of the id too.
-    ranked = sorted((p.id for p in chosen), key=lambda id_: digest(f"share {id_}"))
+    # Ranking by a hash makes a larger share contain every smaller one. The hash is salted, because the
+    # splits are assigned by a hash of the id too.
+    ranked = sorted((p.id for p in matching), key=lambda id_: digest(f"share {id_}"))
     kept = set(ranked[: math.ceil(selection.share * len(ranked))])
-    return [p for p in chosen if p.id in kept]
+    return [p for p in matching if p.id in kept]
 
 
 def training_data(
@@ -42,8 +43,8 @@ def training_data(
     task: str,
     selection: Selection | None = None,
 ) -> TrainingData:
-    chosen = [p for p in map(Procedure.without_predictions, procedures) if usable(p)]
-    data = TrainingData(*([p for p in chosen if p.split == split] for split in TrainingData._fields))
+    labelled = [p for p in map(Procedure.without_predictions, procedures) if usable(p)]
+    data = TrainingData(*([p for p in labelled if p.split == split] for split in TrainingData._fields))
     if selection:
         data = data._replace(train=_selected(data.train, selection))
     if not data.train:

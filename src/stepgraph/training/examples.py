@@ -14,31 +14,31 @@ from stepgraph.training.data import TrainingData
 
 def examples(labelled: Iterable[Procedure], layers: Sequence[str]) -> list[Procedure]:
     """Keep the documents that have the first of the `layers`, with no test split and no other label."""
-    chosen = []
+    kept = []
     for procedure in labelled:
         is_usable = any(getattr(step, layers[0]) is not None for step in procedure.steps)
         if is_usable and procedure.split in TrainingData._fields:
-            chosen.append(bare := procedure.without_labels())
+            kept.append(bare := procedure.without_labels())
             for step, full in zip(bare.steps, procedure.steps, strict=True):
                 for layer in layers:
                     setattr(step, layer, getattr(full, layer))
-    return chosen
+    return kept
 
 
 def features_digest(procedures: Sequence[Procedure], tables: Iterable[Path]) -> str:
-    """Of these procedures' rows, and of what made them."""
-    wanted, found = {procedure.id for procedure in procedures}, hashlib.sha256()
+    """Return a hash of these procedures' feature rows, and of the metadata on what made them."""
+    ids, hasher = {procedure.id for procedure in procedures}, hashlib.sha256()
     for file in (open_table(table, SCHEMA) for table in tables):
-        found.update(repr(sorted(file.schema_arrow.metadata.items())).encode())
+        hasher.update(repr(sorted(file.schema_arrow.metadata.items())).encode())
         for batch in file.iter_batches(ROWS_PER_GROUP):
             for row, id_ in enumerate(batch["id"].to_pylist()):
-                for column in batch.columns if id_ in wanted else ():
-                    found.update(_content(column.slice(row, 1)))
-    return found.hexdigest()
+                for column in batch.columns if id_ in ids else ():
+                    hasher.update(_content(column.slice(row, 1)))
+    return hasher.hexdigest()
 
 
 def _content(values: pa.Array) -> bytes:
-    """Not Arrow's own buffers, which hold the rows beside it too."""
+    """Return the values as bytes. Arrow's own buffers will not do, as they hold neighbouring rows too."""
     while pa.types.is_list(values.type):
         values = values.flatten()
     if pa.types.is_string(values.type):

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Forest(NamedTuple):
-    """The nodes of all trees, end to end. A leaf's children are itself."""
+    """The nodes of all the trees, concatenated. A leaf's children are the leaf itself."""
 
     prior: np.ndarray
     roots: np.ndarray
@@ -18,7 +18,7 @@ class Forest(NamedTuple):
 
     @classmethod
     def from_booster(cls, booster: Any) -> Self:
-        """From a fitted two-class `GradientBoostingClassifier`."""
+        """Convert a fitted two-class `GradientBoostingClassifier`."""
         trees = [estimator.tree_ for estimator in booster.estimators_[:, 0]]
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
@@ -44,7 +44,7 @@ class Forest(NamedTuple):
         return self._replace(roots=self.roots[:trees])
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        blocks = np.array_split(rows, len(rows) // 1000 + 1)  # to bound rows x trees in memory
+        blocks = np.array_split(rows, len(rows) // 1000 + 1)  # Blocks bound the memory in use.
         return np.asarray(1 / (1 + np.exp(-np.concatenate([self._logits(block) for block in blocks]))))
 
     def _logits(self, rows: np.ndarray) -> np.ndarray:

@@ -19,12 +19,15 @@ def words_of(text: str) -> list[str]:
 
 
 def word_ids(text: str, rows: Mapping[str, int]) -> list[int]:
-    """At least one, even for an empty text."""
+    """Return the embedding row of each word. An empty text gets one row, that of the unknown word."""
     return [rows.get(word, 0) for word in words_of(text)] or [0]
 
 
 def read_glove(path: Path, wanted: Container[str]) -> tuple[list[str], np.ndarray]:
-    """The commonest words, and the `wanted` among the rest, so that a model need not hold them all."""
+    """Return the commonest words and the `wanted` ones among the rest, with their vectors.
+
+    The other words are left out, so that a model need not hold them all.
+    """
     vectors: dict[str, np.ndarray] = {}
     with naming(path), path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
@@ -34,7 +37,7 @@ def read_glove(path: Path, wanted: Container[str]) -> tuple[list[str], np.ndarra
                 if (size := line.count(" ")) < 2:
                     raise StepgraphError(f"{path}:{number}: expected a word and its numbers, with no header")
                 vectors[UNKNOWN] = np.zeros(size, np.float32)
-            word, *cells = line.rsplit(" ", size)  # a few of GloVe's words hold spaces
+            word, *cells = line.rsplit(" ", size)  # A few of GloVe's words contain spaces.
             if len(vectors) <= COMMONEST or word in wanted:
                 try:
                     vectors.setdefault(word, np.asarray_chkfinite(np.array(cells, np.float32)).reshape(size))

@@ -44,7 +44,7 @@ def fit(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda done: min(1, (done + 1) / (WARM_UP * updates), (1 - done / updates) / (1 - WARM_UP))
     )
-    chance, curve, gradients = random.Random(seed), Curve(), Gradients(network, loss, share)
+    rng, curve, gradients = random.Random(seed), Curve(), Gradients(network, loss, share)
     stateful: dict[str, Any] = {"network": network.to(device()), "optimiser": optimiser, "schedule": schedule}
     if (checkpoint := next_checkpoint()) and (saved := read_checkpoint(checkpoint)):
         curve, best = saved["curve"], saved["best"]
@@ -52,13 +52,13 @@ def fit(
         say(f"resuming after epoch {len(curve)}/{epochs}")
 
     for epoch in range(1, epochs + 1):
-        drawn = map(draw, chance.sample(examples, len(examples)))
+        samples = map(draw, rng.sample(examples, len(examples)))
         if epoch <= len(curve):
-            deque(drawn, maxlen=0)  # so that later epochs draw what they would have
+            deque(samples, maxlen=0)  # This advances the generators, so later epochs draw the same samples.
             continue
         network.to(device()).train()
         total = 0.0
-        for example in progress(drawn, f"epoch {epoch}/{epochs}", len(examples)):
+        for example in progress(samples, f"epoch {epoch}/{epochs}", len(examples)):
             total += gradients.compute(example)
             nn.utils.clip_grad_norm_(network.parameters(), max_gradient)
             optimiser.step()
@@ -70,28 +70,28 @@ def fit(
         curve.append((epoch, float(score)))
         if checkpoint:
             write_checkpoint(_state(stateful) | {"curve": curve, "best": best}, checkpoint)
-        scored = "" if math.isnan(score) else f", validation F1 {score:.1f}"
-        say(f"epoch {epoch}/{epochs}: loss {total / len(examples):.3f}{scored}")
+        score_note = "" if math.isnan(score) else f", validation F1 {score:.1f}"
+        say(f"epoch {epoch}/{epochs}: loss {total / len(examples):.3f}{score_note}")
     network.cpu().eval()
     network.load_state_dict(best)
     return curve
 
 
 def _state(stateful: dict[str, Any]) -> dict[str, Any]:
-    probabilities = {"cpu": torch.get_rng_state(), "cuda": device() == "cuda" and torch.cuda.get_rng_state()}
-    return {name: own.state_dict() for name, own in stateful.items()} | probabilities
+    rng_states = {"cpu": torch.get_rng_state(), "cuda": device() == "cuda" and torch.cuda.get_rng_state()}
+    return {name: component.state_dict() for name, component in stateful.items()} | rng_states
 
 
 def _restore(stateful: dict[str, Any], saved: dict[str, Any]) -> None:
-    for name, own in stateful.items():
-        own.load_state_dict(saved[name])
+    for name, component in stateful.items():
+        component.load_state_dict(saved[name])
     torch.set_rng_state(saved["cpu"])
     if device() == "cuda":
         torch.cuda.set_rng_state(saved["cuda"])
 
 
 def two_rates(network: nn.Module, prefix: str, pretrained: float, others: float) -> torch.optim.Optimizer:
-    """AdamW, with a rate of their own for the parameters whose names start with `prefix`."""
+    """Return an AdamW with a separate learning rate for the parameters whose names start with `prefix`."""
     named = dict(network.named_parameters())
     groups = [
         {"params": [p for name, p in named.items() if name.startswith(prefix) == inside], "lr": rate}

@@ -18,7 +18,7 @@ Weights = dict[str, np.ndarray]
 
 
 class State(BaseModel):
-    """What a model takes from its training data beside its weights, such as a vocabulary. It is JSON."""
+    """What a model takes from its training data besides weights, such as a vocabulary. Stored as JSON."""
 
 
 class Model(ABC):

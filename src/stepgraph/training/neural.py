@@ -26,7 +26,7 @@ class NeuralSettings(Settings):
 
 
 class NeuralModel(Model):
-    """A subclass builds its network, and trains it in `fit`."""
+    """A model backed by a torch network. A subclass builds the network, and trains it in `fit`."""
 
     def __init__(self, settings: Any, state: Any, weights: Weights | None = None) -> None:
         super().__init__(settings, state, weights)

@@ -25,7 +25,9 @@ from stepgraph.training.loop import fit, two_rates, weights_of
 
 HELD_OUT = 10  # one image in so many, of each category
 HEAD_RATE = 10  # times that of the pretrained layers
-_VARY = transforms.Compose([transforms.RandomResizedCrop(224, (0.5, 1)), transforms.RandomHorizontalFlip()])
+_AUGMENT = transforms.Compose(
+    [transforms.RandomResizedCrop(224, (0.5, 1)), transforms.RandomHorizontalFlip()]
+)
 
 Example = tuple[Path, int]
 
@@ -38,23 +40,23 @@ class TuningSettings(Settings):
 
 
 def read_categories(folder: Path, report: OnError = warn) -> list[list[Path]]:
-    """The readable images under each subfolder. Hidden files, and files of other kinds, are passed over."""
+    """Return the readable images under each subfolder, skipping hidden files and other kinds of file."""
     suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
     with naming(folder):
-        names = sorted(
+        subfolders = sorted(
             path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__"))
         )
-    if len(names) < 2:
+    if len(subfolders) < 2:
         raise StepgraphError(f"{folder}: needs a subfolder of images for each of two or more categories")
     categories = [
-        sorted(p for p in name.rglob("[!.]*") if p.suffix.lower() in suffixes and p.is_file())
-        for name in names
+        sorted(p for p in subfolder.rglob("[!.]*") if p.suffix.lower() in suffixes and p.is_file())
+        for subfolder in subfolders
     ]
     unreadable = unreadable_images((str(image) for images in categories for image in images), report)
     categories = [[image for image in images if str(image) not in unreadable] for images in categories]
-    for name, images in zip(names, categories, strict=True):
+    for subfolder, images in zip(subfolders, categories, strict=True):
         if len(images) < 2:
-            raise StepgraphError(f"{name}: needs two or more images, as one is held out")
+            raise StepgraphError(f"{subfolder}: needs two or more images, as one is held out")
     return categories
 
 
@@ -63,32 +65,37 @@ def _batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
 
 
 def tune_resnet(folder: Path, out: Path, settings: TuningSettings, report: OnError = warn) -> Curve:
-    """Write the best epoch's weights, less the classifier. The curve is the held-out images' mean F1."""
-    categories, chance = read_categories(folder, report), random.Random(settings.seed)
-    train, held_out = list[Example](), list[Example]()
+    """Fine-tune the network, and write the best epoch's weights without the classifier.
+
+    Return the macro F1 on the validation images after each epoch.
+    """
+    categories, rng = read_categories(folder, report), random.Random(settings.seed)
+    train, validation = list[Example](), list[Example]()
     for label, images in enumerate(categories):
-        for number, image in enumerate(chance.sample(images, len(images))):
-            (train if number % HELD_OUT else held_out).append((image, label))
-    chance.shuffle(train)
+        for number, image in enumerate(rng.sample(images, len(images))):
+            (train if number % HELD_OUT else validation).append((image, label))
+    rng.shuffle(train)
     torch.manual_seed(settings.seed)
     backbone = ResNet().network
     network = nn.Sequential(backbone, nn.Linear(2048, len(categories)))
 
     def loss(batch: Sequence[Example]) -> Tensor:
-        pixels = torch.stack([PREPARE(_VARY(open_image(image))) for image, _ in batch]).to(device())
+        pixels = torch.stack([PREPARE(_AUGMENT(open_image(image))) for image, _ in batch]).to(device())
         return F.cross_entropy(network(pixels), torch.tensor([label for _, label in batch]).to(device()))
 
     @torch.inference_mode()
     def validate() -> float:
-        guesses = [
+        predictions = [
             network(torch.stack([PREPARE(open_image(image)) for image, _ in batch])).argmax(1)
-            for batch in _batches(held_out, settings.batch_size)
+            for batch in _batches(validation, settings.batch_size)
         ]
-        return 100 * float(f1_score([label for _, label in held_out], torch.cat(guesses), average="macro"))
+        return 100 * float(
+            f1_score([label for _, label in validation], torch.cat(predictions), average="macro")
+        )
 
     optimiser = two_rates(network, "0.", settings.learning_rate, HEAD_RATE * settings.learning_rate)
     with replacing(out) as scratch:
-        scratch.touch()  # a path that cannot be written fails now, and not after hours
+        scratch.touch()  # A path that cannot be written should fail now, and not after hours.
         curve = fit(
             network,
             optimiser,

@@ -13,7 +13,7 @@ from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 
 MAX_PARTS = 32
-# What a slice of a batch adds to the batch's loss. A slice may be empty.
+# This returns what a slice of a batch adds to the batch's loss. The slice may be empty.
 Share = Callable[[Any, slice], Tensor]
 
 
@@ -22,15 +22,15 @@ class Gradients:
     network: nn.Module
     loss: Callable[[Any], Tensor]
     share: Share | None
-    parts: int = 1  # whose gradients add up to the batch's, so the update is the same
+    parts: int = 1  # The parts' gradients add up to the batch's, so the update is the same.
 
     def compute(self, example: Any) -> float:
         """Replace the network's gradients by the example's, and return its loss."""
         while True:
             self.network.zero_grad()
             try:
-                placed = example if device() == "cpu" else moved(example, device())
-                return sum(self._backward(placed, part) for part in range(self.parts))
+                on_device = example if device() == "cpu" else moved(example, device())
+                return sum(self._backward(on_device, part) for part in range(self.parts))
             except torch.OutOfMemoryError:
                 if not self.share or self.parts == MAX_PARTS:
                     raise StepgraphError(
@@ -43,9 +43,9 @@ class Gradients:
         # On a CPU these small networks gain nothing from bfloat16.
         with mixed_precision(device() != "cpu" and has_bfloat16()):
             if self.share and self.parts > 1:
-                value = self.share(example, slice(part, None, self.parts))
+                loss = self.share(example, slice(part, None, self.parts))
             else:
-                value = self.loss(example)
-        if value.requires_grad:
-            value.backward()
-        return value.item()
+                loss = self.loss(example)
+        if loss.requires_grad:
+            loss.backward()
+        return loss.item()

@@ -12,7 +12,7 @@ WordSpan = tuple[int, int]  # the first word, and the one after the last
 
 
 def to_tags(spans: Iterable[WordSpan], words: int) -> list[int]:
-    """Of spans that overlap, the first and longest is kept."""
+    """Return a tag for each word. Of spans that overlap, the first and longest is kept."""
     tags = [OUTSIDE] * words
     for first, end in sorted(spans, key=lambda span: (span[0], -span[1])):
         if tags[first] == OUTSIDE:
@@ -21,7 +21,10 @@ def to_tags(spans: Iterable[WordSpan], words: int) -> list[int]:
 
 
 def to_spans(tags: Sequence[int]) -> list[WordSpan]:
-    """An inside tag that follows no span starts one: a tagger with no CRF can give that."""
+    """Return the spans that the tags mark.
+
+    An inside tag that follows no span starts one, because a tagger with no CRF can produce that.
+    """
     spans: list[WordSpan] = []
     for position, tag in enumerate(tags):
         if tag == BEGIN or (tag == INSIDE and not (spans and spans[-1][1] == position)):
@@ -32,41 +35,41 @@ def to_spans(tags: Sequence[int]) -> list[WordSpan]:
 
 
 class Crf(nn.Module):
-    """Every sequence starts as if after an outside tag, and inside never follows outside."""
+    """A CRF layer. Every sequence starts as if after an outside tag, and inside never follows outside."""
 
     def __init__(self) -> None:
         super().__init__()
         self.learned = nn.Parameter(torch.zeros(TAGS, TAGS))
 
     def transitions(self) -> Tensor:
-        """Cell (a, b) scores tag b after tag a."""
-        rules = torch.zeros_like(self.learned)
-        rules[OUTSIDE, INSIDE] = FORBIDDEN
-        return self.learned + rules
+        """Return the transition matrix, in which cell (a, b) scores tag b after tag a."""
+        constraints = torch.zeros_like(self.learned)
+        constraints[OUTSIDE, INSIDE] = FORBIDDEN
+        return self.learned + constraints
 
     def loss(self, emissions: list[Tensor], tags: list[Tensor]) -> Tensor:
-        """Each sequence's negative log-likelihood."""
-        tags = [own.to(self.learned.device) for own in tags]
+        """Return each sequence's negative log-likelihood."""
+        tags = [sequence.to(self.learned.device) for sequence in tags]
         scores, gold = (nn.utils.rnn.pad_sequence(items) for items in (emissions, tags))  # time first
-        mask = nn.utils.rnn.pad_sequence([torch.ones_like(own, dtype=torch.bool) for own in tags])
+        mask = nn.utils.rnn.pad_sequence([torch.ones_like(sequence, dtype=torch.bool) for sequence in tags])
         transitions = self.transitions()
         previous = torch.cat([torch.full_like(gold[:1], OUTSIDE), gold[:-1]])
-        path = ((scores.gather(2, gold[..., None])[..., 0] + transitions[previous, gold]) * mask).sum(0)
-        totals = transitions[OUTSIDE] + scores[0]
+        gold_score = ((scores.gather(2, gold[..., None])[..., 0] + transitions[previous, gold]) * mask).sum(0)
+        path_scores = transitions[OUTSIDE] + scores[0]
         for score, present in zip(scores[1:], mask[1:], strict=True):
-            advanced = (totals[:, :, None] + transitions).logsumexp(1) + score
-            totals = torch.where(present[:, None], advanced, totals)
-        return totals.logsumexp(1) - path
+            advanced = (path_scores[:, :, None] + transitions).logsumexp(1) + score
+            path_scores = torch.where(present[:, None], advanced, path_scores)
+        return path_scores.logsumexp(1) - gold_score
 
     def decode(self, emissions: Tensor) -> list[int]:
-        """The best tags of one sequence, by Viterbi."""
+        """Return the best tags of one sequence, by the Viterbi algorithm."""
         transitions = self.transitions()
-        totals, sources = transitions[OUTSIDE] + emissions[0], []
+        path_scores, backpointers = transitions[OUTSIDE] + emissions[0], []
         for score in emissions[1:]:
-            best, source = (totals[:, None] + transitions).max(0)
-            totals = best + score
-            sources.append(source.tolist())
-        tags = [int(totals.argmax())]
-        for before in reversed(sources):
-            tags.append(before[tags[-1]])
+            best, pointers = (path_scores[:, None] + transitions).max(0)
+            path_scores = best + score
+            backpointers.append(pointers.tolist())
+        tags = [int(path_scores.argmax())]
+        for pointers in reversed(backpointers):
+            tags.append(pointers[tags[-1]])
         return tags[::-1]

@@ -1,4 +1,4 @@
-"""What the detector's cached regions say of a step's entities. No image is read again."""
+"""Features of a step's entities, computed from the detector's cached regions. No image is read again."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from stepgraph.core.words import content_words, stem
 from stepgraph.encoders.back_ends.owlvit.back_end import name_vectors
 from stepgraph.encoders.table import ImageFeatures
 
-# Both names and regions are described by their likeness to these.
+# Both names and regions are described by their similarity to these.
 KINDS = (
     *("food", "a vegetable", "meat", "dough", "a liquid", "a powder"),
     *("a bowl", "a pan", "a pot", "a plate", "a board", "a bottle", "a package"),
@@ -24,18 +24,18 @@ PAIR_SIZE = 27 + 2 * len(KINDS)  # the columns that `evidence` lists
 
 
 class Shot(NamedTuple):
-    """A photo, and the names that its step gives."""
+    """A photo, and the names of its step's entities."""
 
     image: ImageFeatures
     names: Sequence[str]
 
 
 class Evidence(NamedTuple):
-    """Each tensor has a row for each entity. Only the last has no column for each candidate."""
+    """The features of each entity, a row each. All but `names` have a column for each candidate."""
 
     boxes: Tensor
     pairs: Tensor  # the first two numbers are the detector's logit, and how far that is behind the best
-    looks: Tensor
+    embeddings: Tensor
     names: Tensor
 
 
@@ -48,30 +48,30 @@ def name_logits(names: Sequence[str], image: ImageFeatures) -> Tensor:
 
 
 def head(name: str) -> str:
-    """The last word that may name a thing: "oil" of "olive oil"."""
+    """Return the last word that may name a thing: "oil" of "olive oil"."""
     return (content_words(name) or [name])[-1]
 
 
-def _looks(image: ImageFeatures) -> Tensor:
+def _region_embeddings(image: ImageFeatures) -> Tensor:
     return F.normalize(torch.tensor(image.features[:, :-1]).float())
 
 
-def _behind_best(logits: Tensor) -> Tensor:
+def _gap_to_best(logits: Tensor) -> Tensor:
     return (logits - logits.amax(-1, keepdim=True)).clamp(min=-6) / 2
 
 
-def _standard(values: Tensor) -> Tensor:
+def _standardise(values: Tensor) -> Tensor:
     return F.layer_norm(values, values.shape[-1:])
 
 
-def _regions_alone(image: ImageFeatures, same: Tensor) -> list[Tensor]:
+def _region_features(image: ImageFeatures, same_box: Tensor) -> list[Tensor]:
     boxes, objectness = torch.tensor(image.boxes), torch.tensor(image.scores).logit(1e-4)
     sides = boxes[:, 2:] - boxes[:, :2]
     return [
         objectness / 2 + 2,
-        _behind_best(objectness),
-        objectness.softmax(0) @ same * 3,
-        same.sum(0).log(),
+        _gap_to_best(objectness),
+        objectness.softmax(0) @ same_box * 3,
+        same_box.sum(0).log(),
         *(sides.T * 2),
         sides.prod(1).log() / 2 + 1,
         ((boxes[:, 2:] + boxes[:, :2]) / 2 - 0.5).norm(dim=1) * 4 - 1,
@@ -79,59 +79,67 @@ def _regions_alone(image: ImageFeatures, same: Tensor) -> list[Tensor]:
     ]
 
 
-def _nesting(image: ImageFeatures, shares: Tensor, rivals: Tensor) -> list[Tensor]:
-    """How much of the entity, and of the step's others, is in each box or around it: vessels hold food."""
+def _nesting(image: ImageFeatures, weights: Tensor, rivals: Tensor) -> list[Tensor]:
+    """Return how much of the entity, and of the step's other entities, is inside or around each box.
+
+    This helps because vessels hold food.
+    """
     boxes = torch.tensor(image.boxes)
     areas, overlaps = box_area(boxes), box_iou(boxes, boxes)
-    shared = overlaps * (areas[:, None] + areas) / (1 + overlaps)
-    within = ((shared / areas[:, None] > 0.8) & (overlaps <= MIN_IOU)).float()  # row lies in column
-    others = rivals @ shares / rivals.sum(1, keepdim=True).clamp(min=1)
-    return [3 * mass @ relation for mass in (shares, others) for relation in (within, within.T)]
+    intersections = overlaps * (areas[:, None] + areas) / (1 + overlaps)
+    within = ((intersections / areas[:, None] > 0.8) & (overlaps <= MIN_IOU)).float()  # row lies in column
+    others = rivals @ weights / rivals.sum(1, keepdim=True).clamp(min=1)
+    return [3 * mass @ relation for mass in (weights, others) for relation in (within, within.T)]
 
 
-def _from_before(shot: Shot, before: Shot | None) -> list[Tensor]:
-    """How each region compares with where the photo before had this name, and with that photo as a whole."""
-    if before is None:
+def _previous_photo_features(shot: Shot, previous: Shot | None) -> list[Tensor]:
+    """Compare each region with where the previous photo had this name, and with that photo as a whole."""
+    if previous is None:
         return [torch.zeros(1)] * 4
-    shares = (2 * name_logits(shot.names, before.image)).softmax(1)
-    likeness = _looks(before.image) @ _looks(shot.image).T
-    overlaps = box_iou(torch.tensor(before.image.boxes), torch.tensor(shot.image.boxes))
-    named = {stem(head(name)) for name in before.names}
-    again = torch.tensor([[float(stem(head(name)) in named)] for name in shot.names])
-    return [_standard(shares @ likeness) / 2, 3 * shares @ overlaps, _standard(likeness.amax(0)) / 2, again]
+    weights = (2 * name_logits(shot.names, previous.image)).softmax(1)
+    similarity = _region_embeddings(previous.image) @ _region_embeddings(shot.image).T
+    overlaps = box_iou(torch.tensor(previous.image.boxes), torch.tensor(shot.image.boxes))
+    previous_stems = {stem(head(name)) for name in previous.names}
+    named_before = torch.tensor([[float(stem(head(name)) in previous_stems)] for name in shot.names])
+    return [
+        _standardise(weights @ similarity) / 2,
+        3 * weights @ overlaps,
+        _standardise(similarity.amax(0)) / 2,
+        named_before,
+    ]
 
 
-def evidence(shot: Shot, before: Shot | None, candidates: int) -> Evidence:
+def evidence(shot: Shot, previous: Shot | None, candidates: int) -> Evidence:
     image, names = shot
     heads = [head(name) for name in names]
-    logits, of_kinds = name_logits(names, image), name_logits(KINDS, image)
-    vectors, kinds = (torch.from_numpy(name_vectors(own)[:, :-1]) for own in (names, KINDS))
-    boxes, looks = torch.tensor(image.boxes), _looks(image)
-    same = (box_iou(boxes, boxes) > MIN_IOU).float()
-    shares = (2 * logits).softmax(1)
-    rivals = torch.tensor([[stem(own) != stem(other) for other in heads] for own in heads])
+    logits, kind_logits = name_logits(names, image), name_logits(KINDS, image)
+    vectors, kinds = (torch.from_numpy(name_vectors(texts)[:, :-1]) for texts in (names, KINDS))
+    boxes, embeddings = torch.tensor(image.boxes), _region_embeddings(image)
+    same_box = (box_iou(boxes, boxes) > MIN_IOU).float()
+    weights = (2 * logits).softmax(1)
+    rivals = torch.tensor([[stem(word) != stem(other) for other in heads] for word in heads])
     best_rival = torch.stack(
-        [logits[own].amax(0) if own.any() else logits[n] - 2 for n, own in enumerate(rivals)]
+        [logits[is_rival].amax(0) if is_rival.any() else logits[n] - 2 for n, is_rival in enumerate(rivals)]
     )
-    name_kinds, region_kinds = _standard(vectors @ kinds.T), _standard(of_kinds.T)
+    name_kinds, region_kinds = _standardise(vectors @ kinds.T), _standardise(kind_logits.T)
 
     columns = [
         logits / 2 + 2,
-        _behind_best(logits),
+        _gap_to_best(logits),
         logits.amax(1, keepdim=True) / 2 + 2,
-        _behind_best(name_logits(heads, image)),
-        _standard(vectors @ looks.T) / 2,
-        3 * shares @ same,  # the votes of the boxes that would count as this one
-        3 * logits.softmax(1) @ same,
+        _gap_to_best(name_logits(heads, image)),
+        _standardise(vectors @ embeddings.T) / 2,
+        3 * weights @ same_box,  # the votes of the boxes that would count as this one
+        3 * logits.softmax(1) @ same_box,
         (logits - best_rival).clamp(-4, 4) / 2,
-        (logits - of_kinds.amax(0)).clamp(-4, 4) / 2,
+        (logits - kind_logits.amax(0)).clamp(-4, 4) / 2,
         name_kinds @ region_kinds.T / len(KINDS) * 2,
-        *_regions_alone(image, same),
-        *_nesting(image, shares, rivals.float()),
-        *_from_before(shot, before),
+        *_region_features(image, same_box),
+        *_nesting(image, weights, rivals.float()),
+        *_previous_photo_features(shot, previous),
         *(region_kinds.T / 2),
         *(name_kinds.T[..., None] / 2),
     ]
     pairs = torch.stack(torch.broadcast_tensors(*columns), -1)
-    chosen = candidate_regions(logits, candidates)
-    return Evidence(boxes[chosen], pairs.take_along_dim(chosen[..., None], 1), looks[chosen], vectors)
+    regions = candidate_regions(logits, candidates)
+    return Evidence(boxes[regions], pairs.take_along_dim(regions[..., None], 1), embeddings[regions], vectors)

@@ -1,4 +1,4 @@
-"""What the box networks are asked about a procedure, and the right answers."""
+"""The box networks' inputs for a procedure, and their labels."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -13,22 +13,22 @@ from stepgraph.core.geometry import matches
 from stepgraph.core.procedure import Entity
 from stepgraph.encoders.table import Features
 from stepgraph.tasks.grounding.methods.ranker.evidence import Shot, evidence
-from stepgraph.tasks.grounding.methods.ranker.network import Questions
+from stepgraph.tasks.grounding.methods.ranker.network import BoxInputs
 from stepgraph.tasks.grounding.methods.ranker.reading import Line
 from stepgraph.tasks.grounding.words import word_span
 
 
-class Look(NamedTuple):
-    """A step's entities, sought in one of its images."""
+class ImageQuery(NamedTuple):
+    """A step's entities, to be located in one of its images."""
 
     entities: list[Entity]
     image: int
     boxes: np.ndarray  # (entities, candidates, 4)
-    questions: Questions
+    inputs: BoxInputs
 
 
 class Examples(NamedTuple):
-    questions: Questions
+    inputs: BoxInputs
     visible: Tensor
     right: Tensor
 
@@ -37,40 +37,53 @@ def _is_labelled_in(entity: Entity, image: int) -> bool:
     return entity.boxes is not None and (entity.image or 0) == image
 
 
-def looks(
+def image_queries(
     lines: Mapping[int, Line],
     entities: Sequence[list[Entity]],
     features: Features,
     candidates: int,
     only_labelled: bool = False,
-) -> Iterator[Look]:
-    """In the order of the steps and their images. `only_labelled` skips images that no label is about."""
-    before = None
+) -> Iterator[ImageQuery]:
+    """Yield a query for each image of each step that has entities, in order.
+
+    `only_labelled` skips the images that no label refers to.
+    """
+    previous = None
     for number, (step, words, states) in lines.items():
-        if not (own := entities[number]) or not step.images:
+        if not (step_entities := entities[number]) or not step.images:
             continue
-        means = torch.stack([states[slice(*word_span(words, entity))].float().mean(0) for entity in own])
+        span_states = torch.stack(
+            [states[slice(*word_span(words, entity))].float().mean(0) for entity in step_entities]
+        )
         for index, image in enumerate(step.images):
-            shot = Shot(features[image], [entity.text for entity in own])
-            if only_labelled and not any(_is_labelled_in(entity, index) for entity in own):
+            shot = Shot(features[image], [entity.text for entity in step_entities])
+            if only_labelled and not any(_is_labelled_in(entity, index) for entity in step_entities):
                 continue
-            found = evidence(shot, before, candidates)
-            yield Look(own, index, found.boxes.numpy(), Questions.of(found, means, candidates))
-        before = shot
+            image_evidence = evidence(shot, previous, candidates)
+            yield ImageQuery(
+                step_entities,
+                index,
+                image_evidence.boxes.numpy(),
+                BoxInputs.of(image_evidence, span_states, candidates),
+            )
+        previous = shot
 
 
 def examples(documents: Iterable[Mapping[int, Line]], features: Features, candidates: int) -> Examples | None:
-    """Each entity that is labelled with boxes or with none, in the image that its label is about."""
-    questions, visible, right = [], [], []
+    """Return an example for each entity that is labelled with boxes or with none, or None if none is.
+
+    Each example uses the image that the entity's label refers to.
+    """
+    inputs, visible, right = [], [], []
     for lines in progress(documents, "regions"):
         gold = [lines[n].step.entities or [] if n in lines else [] for n in range(max(lines, default=0) + 1)]
-        if all(entity.boxes is None for own in gold for entity in own):
+        if all(entity.boxes is None for step_entities in gold for entity in step_entities):
             continue
-        for look in looks(lines, gold, features, candidates, only_labelled=True):
-            for row, entity in enumerate(look.entities):
-                if _is_labelled_in(entity, look.image):
-                    hits = torch.from_numpy(matches(look.boxes[row], entity.boxes or []))
-                    questions.append(look.questions.rows(torch.tensor([row])))
+        for query in image_queries(lines, gold, features, candidates, only_labelled=True):
+            for row, entity in enumerate(query.entities):
+                if _is_labelled_in(entity, query.image):
+                    hits = torch.from_numpy(matches(query.boxes[row], entity.boxes or []))
+                    inputs.append(query.inputs.rows(torch.tensor([row])))
                     visible.append(bool(entity.boxes))
                     right.append(F.pad(hits, (0, candidates - len(hits))))
-    return Examples(Questions.join(questions), torch.tensor(visible), torch.stack(right)) if visible else None
+    return Examples(BoxInputs.join(inputs), torch.tensor(visible), torch.stack(right)) if visible else None

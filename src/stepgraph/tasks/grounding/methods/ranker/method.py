@@ -20,8 +20,8 @@ from stepgraph.encoders.table import Features, ImageFeatures
 from stepgraph.evaluation.counts import columns, count, pooled_f1
 from stepgraph.tasks.grounding.boxes import give_boxes, merged, separate_regions
 from stepgraph.tasks.grounding.methods.ranker.evidence import candidate_regions, name_logits
-from stepgraph.tasks.grounding.methods.ranker.examples import Examples, Look, examples, looks
-from stepgraph.tasks.grounding.methods.ranker.network import BoxNetwork, Questions, box_loss
+from stepgraph.tasks.grounding.methods.ranker.examples import Examples, ImageQuery, examples, image_queries
+from stepgraph.tasks.grounding.methods.ranker.network import BoxInputs, BoxNetwork, box_loss
 from stepgraph.tasks.grounding.methods.ranker.reading import Line, read
 from stepgraph.tasks.grounding.methods.ranker.tagger import Tagger, batches
 from stepgraph.tasks.grounding.model import GroundingModel, given_spans
@@ -78,17 +78,19 @@ class Ranker(NeuralModel, GroundingModel):
 
     def fit(self, data: TrainingData, features: Features) -> Curve:
         settings = self.settings
-        taught, held = (
+        train_lines, validation_lines = (
             [read(p, settings.encoders, stored=True) for p in progress(split, "reading")] for split in data
         )
         say("spans:")
-        curve = self._fit_tagger(_tagged(taught), _tagged(held))
-        boxed, held_boxed = (examples(own, features, settings.candidates) for own in (taught, held))
-        if boxed:
+        curve = self._fit_tagger(_tagged(train_lines), _tagged(validation_lines))
+        train_boxes, validation_boxes = (
+            examples(split, features, settings.candidates) for split in (train_lines, validation_lines)
+        )
+        if train_boxes:
             say("boxes:")
-            self._fit_rankers(boxed, held_boxed)
-        if held_boxed:
-            probabilities, hits = self._best(held_boxed)
+            self._fit_rankers(train_boxes, validation_boxes)
+        if validation_boxes:
+            probabilities, hits = self._best(validation_boxes)
             self.state.calibration = Calibration.fit(probabilities.tolist(), hits.tolist())
         return curve
 
@@ -96,38 +98,42 @@ class Ranker(NeuralModel, GroundingModel):
         rate, decay = self.settings.learning_rate, self.settings.weight_decay
         return torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
 
-    def _fit_tagger(self, taught: Sequence[Line], held: Sequence[Line]) -> Curve:
+    def _fit_tagger(self, train: Sequence[Line], validation: Sequence[Line]) -> Curve:
         def spans(entities: list[Entity] | None) -> set[tuple[int, int]]:
             return {(entity.start, entity.end) for entity in entities or []}
 
         @torch.inference_mode()
         def validate() -> float:
-            rows = [count("span", spans(own.step.entities), spans(self.tagger.entities(own))) for own in held]
+            rows = [
+                count("span", spans(line.step.entities), spans(self.tagger.entities(line)))
+                for line in validation
+            ]
             return pooled_f1(columns(rows, "span"))
 
         seed, optimiser = self.settings.seed, self._optimiser(self.tagger)
-        groups = batches(taught, random.Random(seed))
+        groups = batches(train, random.Random(seed))
         loss, epochs = self.tagger.loss, self.settings.epochs
         return fit(self.tagger, optimiser, groups, loss, validate, epochs, seed, keep_best=False, share=loss)
 
-    def _fit_rankers(self, taught: Examples, held: Examples | None) -> None:
+    def _fit_rankers(self, train: Examples, validation: Examples | None) -> None:
         def loss(_: int) -> Tensor:
             losses = []
             for network in self.rankers:
-                rows = torch.randint(len(taught.visible), [BATCH])  # unlike samples give unlike errors
-                batch = Examples(taught.questions.rows(rows), taught.visible[rows], taught.right[rows])
-                questions, visible, right = moved(batch, device_of(network))
-                losses.append(box_loss(network(questions), visible, right))
+                # Each network gets a different sample, so that their errors are less correlated.
+                rows = torch.randint(len(train.visible), [BATCH])
+                batch = Examples(train.inputs.rows(rows), train.visible[rows], train.right[rows])
+                inputs, visible, right = moved(batch, device_of(network))
+                losses.append(box_loss(network(inputs), visible, right))
             return torch.stack(losses).mean()
 
         def validate() -> float:
-            if not held:
+            if not validation:
                 return math.nan
-            probabilities, hits = self._best(held)
-            boxed = probabilities > 1 - self._probabilities(held.questions)[0]
-            return 100 * float(np.where(boxed, hits, ~held.visible.numpy()).mean())
+            probabilities, hits = self._best(validation)
+            gets_box = probabilities > 1 - self._probabilities(validation.inputs)[0]
+            return 100 * float(np.where(gets_box, hits, ~validation.visible.numpy()).mean())
 
-        updates, optimiser = range(math.ceil(len(taught.visible) / BATCH)), self._optimiser(self.rankers)
+        updates, optimiser = range(math.ceil(len(train.visible) / BATCH)), self._optimiser(self.rankers)
         # The last epoch is kept: on so few labels, the best one is luck.
         fit(
             self.rankers,
@@ -141,15 +147,17 @@ class Ranker(NeuralModel, GroundingModel):
         )
 
     @torch.inference_mode()
-    def _probabilities(self, questions: Questions) -> tuple[np.ndarray, np.ndarray]:
-        """That each entity is visible; and that it is visible and each candidate is right."""
-        answers = [network(questions) for network in self.rankers]
-        visible, right = (torch.stack(own).mean(0).sigmoid().numpy() for own in zip(*answers, strict=True))
+    def _probabilities(self, inputs: BoxInputs) -> tuple[np.ndarray, np.ndarray]:
+        """Return the probabilities that each entity is visible, and visible with each candidate right."""
+        outputs = [network(inputs) for network in self.rankers]
+        visible, right = (
+            torch.stack(logits).mean(0).sigmoid().numpy() for logits in zip(*outputs, strict=True)
+        )
         return visible, visible[:, None] * right
 
     def _best(self, labelled: Examples) -> tuple[np.ndarray, np.ndarray]:
-        """The chance of each entity's best candidate, and whether that one is right."""
-        probabilities = self._probabilities(labelled.questions)[1]
+        """Return the probability of each entity's best candidate, and whether that candidate is right."""
+        probabilities = self._probabilities(labelled.inputs)[1]
         return probabilities.max(1), labelled.right.numpy()[
             np.arange(len(probabilities)), probabilities.argmax(1)
         ]
@@ -161,25 +169,27 @@ class Ranker(NeuralModel, GroundingModel):
 
     @torch.inference_mode()
     def entities(self, procedure: Procedure, features: Features) -> list[list[Entity]]:
-        found, lines = given_spans(procedure), read(procedure, self.settings.encoders)
+        entities, lines = given_spans(procedure), read(procedure, self.settings.encoders)
         for number, line in lines.items():
             if line.step.entities is None:
-                found[number] = self.tagger.entities(line)
-        for look in looks(lines, found, features, self.settings.candidates):
-            self._box(look)
-        return found
+                entities[number] = self.tagger.entities(line)
+        for query in image_queries(lines, entities, features, self.settings.candidates):
+            self._box(query)
+        return entities
 
-    def _box(self, look: Look) -> None:
-        """An entity gets a box if that is likelier to be right than none, and than an earlier image's."""
-        visible, rows = self._probabilities(look.questions)
-        for entity, boxes, seen, row in zip(look.entities, look.boxes, visible, rows, strict=True):
+    def _box(self, query: ImageQuery) -> None:
+        """Give each entity a box, if that is likelier to be right than no box or an earlier image's box."""
+        visible, rows = self._probabilities(query.inputs)
+        for entity, boxes, visibility, row in zip(query.entities, query.boxes, visible, rows, strict=True):
             probabilities = row[: len(boxes)]
-            if self.all_visible or probabilities.max() > 1 - seen:
+            if self.all_visible or probabilities.max() > 1 - visibility:
                 chosen = separate_regions(boxes, probabilities)
-                scores = np.array([self.state.calibration(chance) for chance in probabilities[chosen]])
+                scores = np.array(
+                    [self.state.calibration(probability) for probability in probabilities[chosen]]
+                )
                 if not entity.box_scores or scores[0].round(3) > entity.box_scores[0]:
                     give_boxes(entity, merged(boxes, probabilities, chosen), scores)
-                    entity.image = look.image or None
+                    entity.image = query.image or None
 
 
 def _tagged(documents: Sequence[Lines]) -> list[Line]:

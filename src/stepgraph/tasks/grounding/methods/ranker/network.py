@@ -13,30 +13,32 @@ HIDDEN = 48
 ABSENT = -1e4  # the logit of a candidate that is only padding
 
 
-class Questions(NamedTuple):
-    """Entities of any photos, a row each."""
+class BoxInputs(NamedTuple):
+    """A batch of entities from any photos, a row each."""
 
     pairs: Tensor
-    looks: Tensor
+    embeddings: Tensor
     names: Tensor
     words: Tensor  # the mean state of its span
-    real: Tensor  # which candidates are not padding
+    mask: Tensor  # which candidates are not padding
 
     @classmethod
-    def of(cls, found: Evidence, words: Tensor, candidates: int) -> Self:
-        columns = (found.pairs, found.looks, torch.ones(*found.pairs.shape[:2], 1))
-        pairs, looks, real = (F.pad(own, (0, 0, 0, candidates - own.shape[1])) for own in columns)
-        return cls(pairs, looks.half(), found.names, words, real[..., 0].bool())
+    def of(cls, evidence: Evidence, words: Tensor, candidates: int) -> Self:
+        columns = (evidence.pairs, evidence.embeddings, torch.ones(*evidence.pairs.shape[:2], 1))
+        pairs, embeddings, mask = (
+            F.pad(column, (0, 0, 0, candidates - column.shape[1])) for column in columns
+        )
+        return cls(pairs, embeddings.half(), evidence.names, words, mask[..., 0].bool())
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(torch.cat, zip(*parts, strict=True)))
 
-    def rows(self, chosen: Tensor) -> Self:
-        return type(self)(*(column[chosen] for column in self))
+    def rows(self, indices: Tensor) -> Self:
+        return type(self)(*(column[indices] for column in self))
 
 
-class Answers(NamedTuple):
+class BoxLogits(NamedTuple):
     visible: Tensor  # logits that each entity is in its photo
     right: Tensor  # logits that each candidate is right, if so
 
@@ -55,24 +57,33 @@ class BoxNetwork(nn.Module):
             for parameter in layer.parameters():
                 nn.init.zeros_(parameter)
 
-    def forward(self, asked: Questions) -> Answers:
-        words = asked.words.float() / asked.words.shape[1] ** 0.5  # about as long as a name's vector
-        for_pairs, for_summary = self.entity(self.dropout(torch.cat([asked.names, words], 1))).chunk(2, 1)
-        hidden = self.pair(asked.pairs) + self.look(asked.looks.float()) + for_pairs[:, None]
+    def forward(self, inputs: BoxInputs) -> BoxLogits:
+        words = inputs.words.float() / inputs.words.shape[1] ** 0.5  # about as long as a name's vector
+        for_pairs, for_summary = self.entity(self.dropout(torch.cat([inputs.names, words], 1))).chunk(2, 1)
+        hidden = self.pair(inputs.pairs) + self.look(inputs.embeddings.float()) + for_pairs[:, None]
         hidden = self.dropout(F.gelu(hidden))
-        right = (self.right(hidden)[..., 0] + 2 * asked.pairs[..., 1]).masked_fill(~asked.real, ABSENT)
+        right = (self.right(hidden)[..., 0] + 2 * inputs.pairs[..., 1]).masked_fill(~inputs.mask, ABSENT)
 
-        shares = right.softmax(1).detach()[..., None]
-        seen = [(shares * hidden).sum(1), (shares * asked.pairs).sum(1), right.amax(1, True).detach() / 2]
-        summary = self.dropout(F.gelu(self.summary(torch.cat(seen, 1)) + for_summary))
-        return Answers(self.visible(summary)[:, 0] + asked.pairs[:, 0, 0], right)
+        weights = right.softmax(1).detach()[..., None]
+        pooled = [
+            (weights * hidden).sum(1),
+            (weights * inputs.pairs).sum(1),
+            right.amax(1, True).detach() / 2,
+        ]
+        summary = self.dropout(F.gelu(self.summary(torch.cat(pooled, 1)) + for_summary))
+        return BoxLogits(self.visible(summary)[:, 0] + inputs.pairs[:, 0, 0], right)
 
 
-def box_loss(answers: Answers, visible: Tensor, right: Tensor) -> Tensor:
-    """Whether it is visible; if so, whether each candidate is right; and whether a right one comes first."""
-    shares = answers.right.log_softmax(1)
-    ranking = -shares.masked_fill(~right, ABSENT).logsumexp(1) * right.any(1)
-    each = F.binary_cross_entropy_with_logits(answers.right, right.float(), reduction="none")
-    each = (each * shares.exp().detach()).sum(1) + each.mean(1)  # most care goes to the one that is chosen
-    seen = F.binary_cross_entropy_with_logits(answers.visible, visible.float(), reduction="none")
-    return (seen + ranking + each * visible).mean()
+def box_loss(logits: BoxLogits, visible: Tensor, right: Tensor) -> Tensor:
+    """Return the mean over entities of the sum of three losses.
+
+    They score whether the entity is visible; if so, whether each candidate is right; and whether a right
+    candidate is ranked first.
+    """
+    log_probabilities = logits.right.log_softmax(1)
+    ranking_loss = -log_probabilities.masked_fill(~right, ABSENT).logsumexp(1) * right.any(1)
+    candidate_loss = F.binary_cross_entropy_with_logits(logits.right, right.float(), reduction="none")
+    # The candidate that is likeliest to be chosen weighs most.
+    candidate_loss = (candidate_loss * log_probabilities.exp().detach()).sum(1) + candidate_loss.mean(1)
+    visibility_loss = F.binary_cross_entropy_with_logits(logits.visible, visible.float(), reduction="none")
+    return (visibility_loss + ranking_loss + candidate_loss * visible).mean()

@@ -30,13 +30,16 @@ class Passage(NamedTuple):
 
 
 def _passage(text: str, words: list[Span]) -> Passage:
-    """With single spaces and composed accents: RoBERTa's tokens would tell the other kinds apart."""
-    tidy, starts, last = "", [], words[0][0]
+    """Return the words' text with single spaces and composed accents.
+
+    Other spacing, or combining accents, would change RoBERTa's tokens.
+    """
+    normalised, starts, last = "", [], words[0][0]
     for start, end in words:
-        tidy += " " * (start > last)
-        starts.append(len(tidy))
-        tidy, last = tidy + unicodedata.normalize("NFC", text[start:end]), end
-    return Passage(tidy, starts)
+        normalised += " " * (start > last)
+        starts.append(len(normalised))
+        normalised, last = normalised + unicodedata.normalize("NFC", text[start:end]), end
+    return Passage(normalised, starts)
 
 
 def _word_of_token(passage: Passage, spans: np.ndarray) -> np.ndarray:
@@ -44,12 +47,12 @@ def _word_of_token(passage: Passage, spans: np.ndarray) -> np.ndarray:
 
 
 def _passages(text: str, words: list[Span], encoder: str) -> Iterator[Passage]:
-    """Runs of words that fit the encoder."""
+    """Yield runs of words that are short enough for the encoder."""
     whole = _passage(text, words)
     tokens = tokenizer(encoder)(whole.text, return_offsets_mapping=True, verbose=False)
-    owners = _word_of_token(whole, np.array(tokens["offset_mapping"]))
+    token_words = _word_of_token(whole, np.array(tokens["offset_mapping"]))
     first = total = 0
-    for word, size in enumerate(np.bincount(owners[owners >= 0], minlength=len(words))):
+    for word, size in enumerate(np.bincount(token_words[token_words >= 0], minlength=len(words))):
         if total + size > PASSAGE and word > first:
             yield _passage(text, words[first:word])
             first, total = word, 0
@@ -58,26 +61,34 @@ def _passages(text: str, words: list[Span], encoder: str) -> Iterator[Passage]:
 
 
 def _word_states(passages: list[Passage], encoder: str, layers: int, stored: bool) -> Tensor:
-    """The mean over each word's tokens. A word with none, such as a control character, gets zeros."""
+    """Return the mean state of each word's tokens.
+
+    A word with no tokens, such as a control character, gets zeros.
+    """
     tokens = (stored_token_states if stored else token_states)(
         tuple(p.text for p in passages), encoder, layers
     )
     bounds = np.searchsorted(tokens["text"], np.arange(len(passages) + 1))
     means = []
     for passage, first, end in zip(passages, bounds[:-1], bounds[1:], strict=True):
-        owned = _word_of_token(passage, tokens["span"][first:end]) == np.arange(len(passage.starts))[:, None]
-        shares = (owned / owned.sum(1, keepdims=True).clip(min=1)).astype(np.float32)
-        means.append(torch.from_numpy(shares @ tokens["states"][first:end].astype(np.float32)))
+        in_word = (
+            _word_of_token(passage, tokens["span"][first:end]) == np.arange(len(passage.starts))[:, None]
+        )
+        weights = (in_word / in_word.sum(1, keepdims=True).clip(min=1)).astype(np.float32)
+        means.append(torch.from_numpy(weights @ tokens["states"][first:end].astype(np.float32)))
     return torch.nn.functional.layer_norm(torch.cat(means), means[0].shape[1:])
 
 
 def _marks(procedure: Procedure, lines: Mapping[int, list[Span]]) -> Tensor:
-    """Whether each word is in the ingredient list, in the title, in an earlier step, and in a later one."""
+    """Flag whether each word is in the ingredient list, the title, an earlier step and a later step."""
 
     def stems(*texts: str) -> set[str]:
         return {stem(word) for text in texts for word in content_words(text)}
 
-    listed, titled = stems(*procedure.ingredients, *procedure.things_needed), stems(procedure.title or "")
+    ingredient_stems, title_stems = (
+        stems(*procedure.ingredients, *procedure.things_needed),
+        stems(procedure.title or ""),
+    )
     words = [
         (number, min(stems(procedure.steps[number].text[a:b]), default=None))
         for number, spans in lines.items()
@@ -85,12 +96,18 @@ def _marks(procedure: Procedure, lines: Mapping[int, list[Span]]) -> Tensor:
     ]
     first, last = {w: number for number, w in reversed(words)}, {w: number for number, w in words}
     return torch.tensor(
-        [[w in listed, w in titled, bool(w) and first[w] < n, bool(w) and last[w] > n] for n, w in words]
+        [
+            [w in ingredient_stems, w in title_stems, bool(w) and first[w] < n, bool(w) and last[w] > n]
+            for n, w in words
+        ]
     )
 
 
 def read(procedure: Procedure, encoders: Mapping[TextEncoder, int], stored: bool = False) -> dict[int, Line]:
-    """By step number. A step with no words has none. With `stored`, the encoders' work is cached."""
+    """Return the encoded steps by step number, leaving out those with no words.
+
+    With `stored`, the encoders' token states are cached.
+    """
     steps = procedure.steps
     if not (lines := {n: words for n, step in enumerate(steps) if (words := word_spans(step.text))}):
         return {}
@@ -103,4 +120,7 @@ def read(procedure: Procedure, encoders: Mapping[TextEncoder, int], stored: bool
     states = torch.cat([*columns, _marks(procedure, lines)], 1).split(
         [len(words) for words in lines.values()]
     )
-    return {n: Line(steps[n], words, own) for (n, words), own in zip(lines.items(), states, strict=True)}
+    return {
+        n: Line(steps[n], words, step_states)
+        for (n, words), step_states in zip(lines.items(), states, strict=True)
+    }

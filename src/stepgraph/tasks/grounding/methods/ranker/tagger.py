@@ -24,7 +24,7 @@ class Tagger(nn.Module):
         self.crf = Crf()
 
     def forward(self, lines: Sequence[Line]) -> list[Tensor]:
-        """Tag scores for lines of one length."""
+        """Return the tag scores of lines that all have the same length."""
         states = torch.stack([line.states for line in lines]).float()
         return list(self.emissions(self.lstm(self.words(states))[0]))
 
@@ -39,9 +39,13 @@ class Tagger(nn.Module):
         return [unboxed_entity(line.step.text, line.words, span) for span in spans]
 
 
-def batches(lines: Iterable[Line], chance: random.Random) -> list[list[Line]]:
-    """Each holds lines of one length, so that none is padded."""
+def batches(lines: Iterable[Line], rng: random.Random) -> list[list[Line]]:
+    """Split the lines into batches of equal-length lines, so that none needs padding."""
     by_length = defaultdict(list)
-    for line in sorted(lines, key=lambda _: chance.random()):
+    for line in sorted(lines, key=lambda _: rng.random()):
         by_length[len(line.words)].append(line)
-    return [own[first : first + BATCH] for own in by_length.values() for first in range(0, len(own), BATCH)]
+    return [
+        bucket[first : first + BATCH]
+        for bucket in by_length.values()
+        for first in range(0, len(bucket), BATCH)
+    ]

@@ -25,12 +25,12 @@ class Example(NamedTuple):
     variants: list[tuple[Outline, Targets]]
 
 
-def merged_groups(procedure: Procedure, merge: float, only_steps: bool, chance: random.Random) -> Groups:
+def merged_groups(procedure: Procedure, merge: float, only_steps: bool, rng: random.Random) -> Groups:
     edges, groups = reduced_edges(procedure), Groups()
     for j, line in enumerate(procedure.steps):
         if only_steps and line.is_step is False:
             continue
-        if groups and chance.random() < merge * (1 if (groups[-1][-1], j) in edges else UNLINKED):
+        if groups and rng.random() < merge * (1 if (groups[-1][-1], j) in edges else UNLINKED):
             groups[-1].append(j)
         else:
             groups.append([j])
@@ -38,9 +38,13 @@ def merged_groups(procedure: Procedure, merge: float, only_steps: bool, chance: 
 
 
 def regrouped_labels(procedure: Procedure, groups: Groups) -> Procedure:
-    """The labels of a fully labelled procedure, with a step for each group of its lines."""
-    place = {line: step for step, group in enumerate(groups) for line in group}
-    kept = ((place[i], place[j]) for i, j in reduced_edges(procedure) if i in place and j in place)
+    """Return the labels of a fully labelled procedure, with one step for each group of its lines."""
+    step_of_line = {line: step for step, group in enumerate(groups) for line in group}
+    kept = (
+        (step_of_line[i], step_of_line[j])
+        for i, j in reduced_edges(procedure)
+        if i in step_of_line and j in step_of_line
+    )
     steps = []
     for group, after in zip(
         groups, after_lists(reduce((i, j) for i, j in kept if i != j), len(groups)), strict=True
@@ -51,7 +55,10 @@ def regrouped_labels(procedure: Procedure, groups: Groups) -> Procedure:
 
 
 def not_step_labels(procedure: Procedure) -> list[bool | None]:
-    """Most corpora do not say which lines are steps, but a line with an edge is one. None means unknown."""
+    """Return whether each line is not a step, or None where that is unknown.
+
+    Most corpora do not say which lines are steps, but a line with an edge is one.
+    """
     linked = {line for edge in reduced_edges(procedure) for line in edge}
     return [
         not step.is_step if step.is_step is not None else False if line in linked else None
@@ -65,19 +72,25 @@ def _targets(procedure: Procedure) -> Targets:
     return Targets(torch.from_numpy(edges), torch.from_numpy(known), torch.tensor(not_steps))
 
 
-def variants(procedure: Procedure, merge: float, chance: random.Random) -> list[tuple[Groups, Targets]]:
-    """The procedure as written; merged; and merged without the lines that are not steps."""
-    found = [(each_line(procedure), _targets(procedure))]
+def variants(procedure: Procedure, merge: float, rng: random.Random) -> list[tuple[Groups, Targets]]:
+    """Return the procedure as written, with merged steps, and merged without its non-step lines."""
+    versions = [(each_line(procedure), _targets(procedure))]
     for only_steps in (False, True) if procedure.has_graph else ():
-        if groups := merged_groups(procedure, merge, only_steps, chance):
-            found.append((groups, _targets(regrouped_labels(procedure, groups))))
-    return found
+        if groups := merged_groups(procedure, merge, only_steps, rng):
+            versions.append((groups, _targets(regrouped_labels(procedure, groups))))
+    return versions
 
 
-def batch_stream(examples: Sequence[Example], chance: random.Random) -> Iterator[Batch]:
-    """Epoch after epoch, a variant of each example. A batch has like lengths, so little is padding."""
+def batch_stream(examples: Sequence[Example], rng: random.Random) -> Iterator[Batch]:
+    """Yield batches without end, with one variant of each example per epoch.
+
+    The documents of a batch have similar lengths, so that little of it is padding.
+    """
     while True:
-        chosen = [(readings, *chance.choice(own[:1] * AS_WRITTEN + own[1:])) for readings, own in examples]
-        chosen.sort(key=lambda item: len(item[1].groups) * chance.uniform(0.8, 1.2))
-        batches = [chosen[start : start + BATCH] for start in range(0, len(chosen), BATCH)]
-        yield from chance.sample(batches, len(batches))
+        samples = [
+            (readings, *rng.choice(versions[:1] * AS_WRITTEN + versions[1:]))
+            for readings, versions in examples
+        ]
+        samples.sort(key=lambda item: len(item[1].groups) * rng.uniform(0.8, 1.2))
+        batches = [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
+        yield from rng.sample(batches, len(batches))

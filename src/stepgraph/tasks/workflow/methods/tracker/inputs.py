@@ -1,4 +1,4 @@
-"""A procedure as the tracker's networks take it. Lines can be left out or merged with no new reading."""
+"""The inputs of the tracker's networks. Lines can be left out or merged without being encoded again."""
 
 import unicodedata
 import zlib
@@ -26,7 +26,7 @@ Groups = list[list[int]]  # the lines that make up each step
 
 
 class Reading(NamedTuple):
-    """What one encoder made of a procedure's lines."""
+    """One encoder's token states for a procedure's lines."""
 
     states: Tensor
     token_lines: Tensor
@@ -35,14 +35,14 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Names:
-    """The hand-written features in use. They go by name, so a stored model works when some are added."""
+    """The names of the hand-written features in use, so that a stored model works when more are added."""
 
     cues: list[str]
     pairs: list[str]
 
 
 class Outline(NamedTuple):
-    """What needs no encoder."""
+    """The inputs that need no encoder: the grouping of lines into steps, and the hand-written features."""
 
     groups: Groups
     cues: Tensor
@@ -52,22 +52,22 @@ class Outline(NamedTuple):
 def reading(texts: Sequence[str], tokens: Mapping[str, np.ndarray]) -> Reading:
     stems, (starts, ends) = np.zeros(len(tokens["text"]), np.int64), tokens["span"].T
     for number, text in enumerate(texts):
-        own = np.arange(*np.searchsorted(tokens["text"], [number, number + 1]))
+        rows = np.arange(*np.searchsorted(tokens["text"], [number, number + 1]))
         words = [(start, end, stem) for start, end in word_spans(text) for stem in things(text[start:end])]
         for start, end, stem in words[:MAX_MENTIONS]:
-            stems[own[(starts[own] < end) & (ends[own] > start)][:1]] = zlib.crc32(stem.encode()) + 1
+            stems[rows[(starts[rows] < end) & (ends[rows] > start)][:1]] = zlib.crc32(stem.encode()) + 1
     return Reading(*map(torch.from_numpy, (tokens["states"], tokens["text"], stems)))
 
 
 def _tidy(text: str) -> str:
-    """RoBERTa's tokens would tell a doubled space, or an accent typed apart, from the usual kind."""
+    """Normalise the text, since doubled spaces and combining accents would change RoBERTa's tokens."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def read(
     procedure: Procedure, encoders: Mapping[TextEncoder, int], stored: bool = False
 ) -> dict[str, Reading]:
-    """With `stored`, the encoders' work is kept in the cache folder."""
+    """Encode the lines with each encoder. With `stored`, the token states are kept in the cache folder."""
     texts = tuple(_tidy(step.text) for step in procedure.steps)
     encode = stored_token_states if stored else token_states
     return {name: reading(texts, encode(texts, name, layers)) for name, layers in encoders.items()}
@@ -78,7 +78,10 @@ def each_line(procedure: Procedure) -> Groups:
 
 
 def outline(lines: Sequence[Step], groups: Groups, names: Names, features: Features | None) -> Outline:
-    """With `features`, the pairs hold the similarities of their images too."""
+    """Compute the hand-written features of the grouped steps and of their pairs.
+
+    With `features`, the pairs also hold the similarities of their images.
+    """
     steps = [
         lines[group[0]].model_copy(
             update={
@@ -88,21 +91,21 @@ def outline(lines: Sequence[Step], groups: Groups, names: Names, features: Featu
         )
         for group in groups
     ]
-    own, between = step_and_pair_features(steps)
-    cues = np.stack([own[name] for name in names.cues], 1, dtype=np.float32)
+    step_features, pair_features = step_and_pair_features(steps)
+    cues = np.stack([step_features[name] for name in names.cues], 1, dtype=np.float32)
     pairs = np.zeros((len(steps), len(steps), len(names.pairs)), np.float32)
-    pairs[np.triu_indices(len(steps), 1)] = np.stack([between[name] for name in names.pairs], 1)
+    pairs[np.triu_indices(len(steps), 1)] = np.stack([pair_features[name] for name in names.pairs], 1)
     if features is not None:
         similarities = image_similarities(steps, features)
         pairs = np.concatenate([pairs, similarities.clip(min=0), similarities[..., :1] != 0], -1)
     return Outline(groups, torch.from_numpy(cues).log1p(), torch.from_numpy(pairs).log1p())
 
 
-def document(seen: Reading, outlined: Outline) -> Document:
-    step_of_line = seen.token_lines.new_full([int(seen.token_lines[-1]) + 1], -1)
+def document(encoded: Reading, outlined: Outline) -> Document:
+    step_of_line = encoded.token_lines.new_full([int(encoded.token_lines[-1]) + 1], -1)
     for step, group in enumerate(outlined.groups):
         step_of_line[group] = step
-    steps = step_of_line[seen.token_lines]
-    states, steps, stems = (column[steps >= 0] for column in (seen.states, steps, seen.stems))
+    steps = step_of_line[encoded.token_lines]
+    states, steps, stems = (column[steps >= 0] for column in (encoded.states, steps, encoded.stems))
     mentions = stems.nonzero()[:, 0]
     return Document(states, steps, mentions, stems[mentions], outlined.cues, outlined.pairs)

@@ -88,25 +88,28 @@ class Tracker(NeuralModel, WorkflowModel):
         return nn.ModuleList(network for _, network in self.members)
 
     def fit(self, data: TrainingData, features: Features) -> Curve:
-        settings, chance = self.settings, random.Random(self.settings.seed)
+        settings, rng = self.settings, random.Random(self.settings.seed)
         validation = [gold for gold in data.validation if gold.has_graph]
-        taught = [read(p, settings.encoders, stored=True) for p in progress(data.train, "reading")]
-        held = [read(p, settings.encoders, stored=True) for p in progress(validation, "reading")]
+        train_readings = [read(p, settings.encoders, stored=True) for p in progress(data.train, "reading")]
+        validation_readings = [
+            read(p, settings.encoders, stored=True) for p in progress(validation, "reading")
+        ]
         examples = []
-        for procedure, readings in zip(data.train, taught, strict=True):
-            own = variants(procedure, settings.merge, chance)
+        for procedure, readings in zip(data.train, train_readings, strict=True):
+            versions = variants(procedure, settings.merge, rng)
             examples.append(
                 Example(
                     readings,
-                    [(self._outline(procedure, groups, features), labels) for groups, labels in own],
+                    [(self._outline(procedure, groups, features), labels) for groups, labels in versions],
                 )
             )
-        streams = [batch_stream(examples, chance) for _ in self.members]  # unlike orders give unlike errors
+        # Each network gets a different batch order, so that their errors are less correlated.
+        streams = [batch_stream(examples, rng) for _ in self.members]
 
-        def validated() -> list[tuple[set[Edge], dict[Edge, float]]]:
+        def validation_edges() -> list[tuple[set[Edge], dict[Edge, float]]]:
             return [
                 (reduced_edges(gold), self._workflow(gold.without_labels(), readings, features).edges)
-                for gold, readings in zip(validation, held, strict=True)
+                for gold, readings in zip(validation, validation_readings, strict=True)
             ]
 
         curve = fit(
@@ -119,18 +122,25 @@ class Tracker(NeuralModel, WorkflowModel):
             ),
             range(math.ceil(len(examples) / BATCH)),
             self._loss,
-            lambda: selection_score(count("edge", truth, guess.keys()) for truth, guess in validated()),
+            lambda: selection_score(
+                count("edge", gold_edges, predicted.keys()) for gold_edges, predicted in validation_edges()
+            ),
             settings.epochs,
             settings.seed,
-            keep_best=False,  # on so few documents, the best epoch is luck
+            keep_best=False,  # On so few documents, which epoch scores best is luck.
             max_gradient=math.sqrt(len(streams)),  # about 1 for each network
             draw=lambda _: [next(stream) for stream in streams],
             share=self._loss,
         )
-        self._calibrate_not_steps(validation, held, features)  # first, since the edges depend on it
-        outcomes = [(score, edge in truth) for truth, guess in validated() for edge, score in guess.items()]
+        # This calibration comes first, since the edges depend on it.
+        self._calibrate_not_steps(validation, validation_readings, features)
+        outcomes = [
+            (score, edge in gold_edges)
+            for gold_edges, predicted in validation_edges()
+            for edge, score in predicted.items()
+        ]
         self.state.calibration = Calibration.fit(
-            [score for score, _ in outcomes], [right for _, right in outcomes]
+            [score for score, _ in outcomes], [is_correct for _, is_correct in outcomes]
         )
         return curve
 
@@ -139,10 +149,10 @@ class Tracker(NeuralModel, WorkflowModel):
     ) -> None:
         scores, labels = list[float](), list[bool]()
         for gold, reading in zip(validation, readings, strict=True):
-            *_, found = self._probabilities(
+            *_, not_steps = self._probabilities(
                 reading, self._outline(gold.without_labels(), each_line(gold), features)
             )
-            for score, label in zip(found.tolist(), not_step_labels(gold), strict=True):
+            for score, label in zip(not_steps.tolist(), not_step_labels(gold), strict=True):
                 if label is not None:
                     scores.append(score)
                     labels.append(label)
@@ -156,9 +166,9 @@ class Tracker(NeuralModel, WorkflowModel):
     def _loss(self, batches: Sequence[Batch], part: slice = slice(None)) -> Tensor:
         losses = []
         for (encoder, network), batch in zip(self.members, batches, strict=True):
-            if own := batch[part]:
-                output = network([document(readings[encoder], outlined) for readings, outlined, _ in own])
-                losses.append(tracker_loss(output, [labels for _, _, labels in own]) / len(batch))
+            if samples := batch[part]:
+                output = network([document(readings[encoder], outlined) for readings, outlined, _ in samples])
+                losses.append(tracker_loss(output, [labels for _, _, labels in samples]) / len(batch))
         return torch.stack(losses).sum() / STEPS_PER_DOCUMENT if losses else torch.zeros(())
 
     def edges(self, procedure: Procedure, features: Features) -> dict[Edge, float]:
@@ -173,39 +183,41 @@ class Tracker(NeuralModel, WorkflowModel):
         consumers, edges, not_steps = self._probabilities(
             readings, self._outline(procedure, each_line(procedure), features)
         )
-        # Calibration may only add doubt. Validation documents are often so like the training ones that a fit
-        # would make the networks surer than they deserve to be on anyone else's prose.
+        # Calibration may only lower these probabilities. Validation documents are often so similar to the
+        # training ones that a fit would make the networks overconfident on other authors' text.
         calibrated = np.minimum(not_steps, [self.state.not_step_calibration(score) for score in not_steps])
         is_step = calibrated <= self.settings.not_step_threshold
         lines = np.flatnonzero(is_step).tolist()
         if not lines:
             return Workflow({}, is_step.tolist())
         if not is_step.all():
-            # Judge again as if the other lines were not there, so that edges link past them.
+            # Predict again without the lines that are not steps, so that edges link past them.
             consumers, edges, not_steps = self._probabilities(
                 readings, self._outline(procedure, [[n] for n in lines], features)
             )
-        # The networks learnt that nothing consumes chatter, so they would leave a doubtful line with no edge.
-        # Its consumer is therefore chosen given that it is a step, and the edge's score keeps the doubt.
-        given_step = consumers / np.maximum(1 - not_steps, consumers.sum(1)).clip(min=1e-6)[:, None]
-        sure = np.where(edges > self.settings.threshold, edges, 0)
-        scores = np.maximum(sure, consumers)
-        found = decode(np.maximum(sure, given_step), self.settings)
+        # The networks learnt that non-steps have no consumer, so they would leave an uncertain line with no
+        # edge. Its consumer is therefore chosen by the probability conditional on its being a step, while the
+        # edge's score stays unconditional.
+        conditional = consumers / np.maximum(1 - not_steps, consumers.sum(1)).clip(min=1e-6)[:, None]
+        confident = np.where(edges > self.settings.threshold, edges, 0)
+        scores = np.maximum(confident, consumers)
+        decoded = decode(np.maximum(confident, conditional), self.settings)
         return Workflow(
-            {(lines[i], lines[j]): self.state.calibration(float(scores[i, j])) for i, j in found},
+            {(lines[i], lines[j]): self.state.calibration(float(scores[i, j])) for i, j in decoded},
             is_step.tolist(),
         )
 
     @torch.inference_mode()
     def _probabilities(self, readings: Mapping[str, Reading], outlined: Outline) -> list[np.ndarray]:
-        """The networks' mean probabilities, in the order of `Output`."""
+        """Return the networks' mean probabilities, in the order of the fields of `Output`."""
         outputs: list[Output] = [
-            net([document(readings[encoder], outlined)]) for encoder, net in self.members
+            network([document(readings[encoder], outlined)]) for encoder, network in self.members
         ]
         probabilities = [
-            (o.consumers[..., :-1].exp(), o.edges.sigmoid(), o.not_steps.sigmoid()) for o in outputs
+            (output.consumers[..., :-1].exp(), output.edges.sigmoid(), output.not_steps.sigmoid())
+            for output in outputs
         ]
-        return [torch.cat(own).mean(0).numpy() for own in zip(*probabilities, strict=True)]
+        return [torch.cat(per_network).mean(0).numpy() for per_network in zip(*probabilities, strict=True)]
 
 
 METHOD = Tracker
