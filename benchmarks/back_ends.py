@@ -31,7 +31,7 @@ def load(back_end: str) -> Callable[[Image.Image], object]:
     from stepgraph.encoders.back_ends.owlvit.detector import OwlVit
 
     owlvit = OwlVit()
-    return lambda image: owlvit.regions(image, 50, bfloat16=False)
+    return owlvit.runner(50, bfloat16=False)
 
 
 def measure(back_end: str, photos: list[str]) -> tuple[float, float]:

@@ -109,7 +109,9 @@ def measure(count: int) -> tuple[dict[str, float], float]:
         marks["start"] = time.perf_counter()
         settings = run.params("assemble", AssembleSettings)
         write_table(
-            assemble(read_table(folder / "pages"), settings, lambda i: _noise(i, SIZE)).labelled,
+            assemble(
+                read_table(folder / "pages"), settings, lambda images: (_noise(i, SIZE) for i in images)
+            ).labelled,
             folder / "all",
         )
         marks["assemble"] = time.perf_counter()

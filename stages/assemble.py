@@ -4,7 +4,7 @@ from functools import partial
 
 from stages._run import Run, launch
 from stepgraph.core.console import say
-from stepgraph.curate.assemble import Duplicate, assemble_in_batches, join_labels
+from stepgraph.curate.assemble import Duplicate, assemble, join_labels
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe, group_by, sizes
 from stepgraph.encoders.readable import with_readable_images
@@ -33,7 +33,7 @@ def main(run: Run) -> None:
     embed = partial(
         image_vectors, settings=FeatureSettings(precision=run.params("features", FeatureSettings).precision)
     )
-    result = assemble_in_batches(documents, settings, embed)
+    result = assemble(documents, settings, embed)
     write_table(result.labelled, run.table("assemble", "labelled"))
     write_table(result.unlabelled, run.table("assemble", "unlabelled"))
     for rows, path in [

@@ -73,12 +73,16 @@ def test_the_back_end_proposes_and_describes(python, tmp_path):
 def test_the_corpus_is_read_by_its_name(python, tmp_path):
     (folder := tmp_path / "OWNER/REPOSITORY/COMMIT").mkdir(parents=True)
     (folder / "tea.txt").write_text(TEA)
-    code = "from stepgraph.curate.corpora.public import *; print(read_corpus('tea-notes')[0].model_dump_json())"
+    code = (
+        "from stepgraph.curate.corpora.public import *; print(read_corpus('tea-notes')[0].model_dump_json())"
+    )
     record = json.loads(python(code))
     assert record["corpus"] == "tea-notes" and [step["after"] for step in record["steps"]] == [[], [0]]
 
 
 def test_the_site_reads_its_pages(python, tmp_path):
-    (tmp_path / "a.html").write_text("<h1>Boat</h1><ol class='steps'><li>Fold it.</li><li>Float it.</li></ol>")
+    (tmp_path / "a.html").write_text(
+        "<h1>Boat</h1><ol class='steps'><li>Fold it.</li><li>Float it.</li></ol>"
+    )
     record = json.loads(python(COMMAND, "parse", "a.html", "--url", "https://craftbook.example/boat"))
     assert record["site"] == "craftbook" and [s["text"] for s in record["steps"]] == ["Fold it.", "Float it."]

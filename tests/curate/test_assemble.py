@@ -22,9 +22,9 @@ def labelled(text, id, split):
     return document(Step(text=text, after=[]), id=id, split=split)
 
 
-def by_name(image):
+def by_name(images):
     """A stand-in for ResNet-50: images whose names start with the same letter look alike."""
-    return np.eye(26)[ord(image[0]) - 97] + 0.01 * np.cos(np.arange(26) * len(image))
+    return [np.eye(26)[ord(image[0]) - 97] + 0.01 * np.cos(np.arange(26) * len(image)) for image in images]
 
 
 def ids(procedures):

@@ -12,7 +12,7 @@ from PIL import Image, ImageFilter
 from benchmarks.clips import join
 from stepgraph.core.errors import StepgraphError, VideoError
 from stepgraph.curate.keyframes.extract import extract_keyframes, similar_runs
-from stepgraph.curate.keyframes.sampling import sample_frames
+from stepgraph.curate.keyframes.sampling import warn_of_damage, watch_samples
 from stepgraph.curate.keyframes.settings import KeyframeSettings
 from stepgraph.readers.ffmpeg import find_ffmpeg
 from stepgraph.starter.film import film
@@ -25,6 +25,12 @@ def run_ffmpeg(*arguments):
 def red(path, seconds, *options):
     run_ffmpeg("-f", "lavfi", "-i", f"color=red:s=64x48:d={seconds}", *options, path)
     return path
+
+
+def sample_frames(video, folder, settings):
+    frames, damage = watch_samples(video, folder, settings, list)
+    warn_of_damage(video, damage)
+    return frames
 
 
 def sample(video, folder, **settings):

@@ -45,7 +45,7 @@ def test_images_are_judged_by_their_whole_vectors(beyond, left):
         document(Step(text="", images=[str(n) for n in range(start, start + 300)]), id=split, split=split)
         for start, split in [(0, "train"), (300, "test")]
     ]
-    test, train = assemble(documents, SETTINGS, lambda image: vectors[int(image)]).unlabelled
+    test, train = assemble(documents, SETTINGS, lambda images: vectors[list(map(int, images))]).unlabelled
     assert (len(train.all_images), len(test.all_images)) == (left, 300)
 
 

@@ -32,7 +32,7 @@ def test_cached_regions_give_the_detectors_own_logit(tmp_path):
     text = model.tokenizer(["a photo of bowl"], padding="max_length", max_length=16, return_tensors="pt")
     with torch.inference_mode():
         logits = model.detector(**text, **model.processor(images=image, return_tensors="pt")).logits.flatten()
-    ours = model.regions(image, 576, bfloat16=False)["features"] @ model.name_vectors(["bowl"])[0]
+    ours = model.runner(576, bfloat16=False)(image)["features"] @ model.name_vectors(["bowl"])[0]
     assert np.abs(ours[:, None] - logits.numpy()).min(1).max() < 0.01
     assert ours.max() == pytest.approx(logits.max().item(), abs=0.5)
 

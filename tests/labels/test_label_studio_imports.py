@@ -11,10 +11,10 @@ from html import unescape
 
 import pytest
 from helpers import ROOT, assert_one_error, cli
-from labelling_data import APPLE, PAN, TEXTS, data_set, predicted
+from labelling_data import APPLE, PAN, TEXTS, add_to_store, data_set, predicted
 
 from stepgraph.labels.standoff import detach
-from stepgraph.labels.store import add_to_store, ballots, read_store
+from stepgraph.labels.store import ballots, read_store
 from stepgraph.labels.tools.studio.client import Studio
 from stepgraph.labels.tools.studio.tasks import tasks_of
 from stepgraph.labels.votes import vote

@@ -5,13 +5,14 @@ import random
 
 import pytest
 from helpers import assert_one_error, cli, document, graph, mention
+from labelling_data import add_to_store
 from sklearn.metrics import cohen_kappa_score
 
 from stepgraph.core.graph import edges_of, reduce
 from stepgraph.core.procedure import Step
 from stepgraph.labels.agreement import agreement
 from stepgraph.labels.standoff import Labels, attach, detach
-from stepgraph.labels.store import add_to_store, by_document, read_store
+from stepgraph.labels.store import by_document, read_store
 from stepgraph.labels.votes import vote
 
 TEXT, LEFT, RIGHT = "egg pan", (0, 0, 0.4, 0.4), (0.6, 0.6, 1, 1)

@@ -5,6 +5,8 @@ from PIL import Image
 
 from stepgraph.core.procedure import Origins, Step
 from stepgraph.curate.keyframes.table import write_keyframes
+from stepgraph.labels.reconcile import reconcile
+from stepgraph.labels.store import editing_store
 from stepgraph.storage.tables import write_table
 
 TEXTS = ["Crack an egg into a $5 pan.", "Fresh is best <3 & <b>cheap</b>.", "Wash the apple.", "Serve both."]
@@ -41,3 +43,9 @@ def data_set(project, name, procedures):
     write_table(blank, data / "assemble/unlabelled.parquet")
     write_keyframes({}, data / "keyframes/keyframes.parquet")
     return store
+
+
+def add_to_store(path, submissions):
+    """Store the submissions as an import does, and return how many were new."""
+    with editing_store(path) as store:
+        return reconcile(store, submissions, [], None)[0]

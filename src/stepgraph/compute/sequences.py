@@ -18,7 +18,7 @@ def pad_rows(rows: Tensor, lengths: Sequence[int], value: float = 0) -> Tensor:
     starts, counts, positions = _positions(lengths, rows.device)
     extended = torch.cat([rows, rows.new_full((1, *rows.shape[1:]), value)])
     places = torch.where(positions < counts, starts + positions, len(rows))
-    return extended.index_select(0, places.flatten()).unflatten(0, places.shape)
+    return extended.index_select(0, places.flatten()).view(*places.shape, *rows.shape[1:])
 
 
 def run_bilstm(lstm: nn.LSTM, rows: Tensor, lengths: Sequence[int]) -> Tensor:

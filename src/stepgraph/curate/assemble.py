@@ -9,7 +9,6 @@ from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import digest
 from stepgraph.core.procedure import Procedure, Split
 from stepgraph.curate.duplicates import (
-    BatchEmbedder,
     Embedder,
     Found,
     find_duplicates,
@@ -61,13 +60,6 @@ def join_labels(
 
 def assemble(procedures: Iterable[Procedure], settings: AssembleSettings, embed: Embedder) -> Assembled:
     """Assign the splits, and drop documents and images that have a near-duplicate in another split."""
-    return assemble_in_batches(procedures, settings, lambda images: map(embed, images))
-
-
-def assemble_in_batches(
-    procedures: Iterable[Procedure], settings: AssembleSettings, embed: BatchEmbedder
-) -> Assembled:
-    """Do the same as `assemble`, but pass all the images to `embed` at once."""
     documents = sorted((procedure.without_predictions() for procedure in procedures), key=lambda p: p.id)
     for id_, count in Counter(document.id for document in documents).items():
         if count > 1:

@@ -12,8 +12,7 @@ from stepgraph.core.procedure import SPLITS, Procedure
 from stepgraph.core.words import content_words
 from stepgraph.curate.neighbours import Vectors, similar_groups
 
-Embedder = Callable[[str], np.ndarray]  # maps an image's path to its vector
-BatchEmbedder = Callable[[Sequence[str]], Iterable[np.ndarray]]
+Embedder = Callable[[Sequence[str]], Iterable[np.ndarray]]  # maps images' paths to their vectors
 
 TEXT_SIZE = 2**30  # This is large enough that two word pairs almost never share a column.
 

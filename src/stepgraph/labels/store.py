@@ -120,15 +120,6 @@ def editing_store(path: Path) -> Iterator[Store]:
             write_text(path, "\n".join(filter(None, [earlier, *map(_line, store.added)])) + "\n")
 
 
-def add_to_store(path: Path, submissions: Iterable[Labels]) -> int:
-    """Add the submissions that the store does not hold yet, and return how many those were."""
-    with editing_store(path) as store:
-        for labels in submissions:
-            if not is_held(labels, store.lines[labels.id]):
-                store.add(labels)
-    return len(store.added)
-
-
 def is_held(labels: Labels, stored: Sequence[Labels]) -> bool:
     """Return whether a submission adds nothing to the stored lines.
 

@@ -27,13 +27,6 @@ class Samples(NamedTuple):
     damage: str | None  # ffmpeg's first error message
 
 
-def sample_frames(video: Path, folder: Path, settings: KeyframeSettings) -> list[Keyframe]:
-    """Return the frames on screen at time 0 and after each interval, each once and with its own timestamp."""
-    frames, damage = watch_samples(video, folder, settings, lambda _: None)
-    warn_of_damage(video, damage)
-    return frames
-
-
 def warn_of_damage(video: Path, damage: str | None) -> None:
     if damage:
         say(f"warning: {video}: damaged or cut short; using the frames that can be read ({damage})")
@@ -42,7 +35,10 @@ def warn_of_damage(video: Path, damage: str | None) -> None:
 def watch_samples(
     video: Path, folder: Path, settings: KeyframeSettings, watch: Callable[[Iterator[Path]], object]
 ) -> Samples:
-    """Sample frames as `sample_frames` does, while `watch` processes the files as ffmpeg writes them."""
+    """Return the frames on screen at time 0 and after each interval, each once and with its own timestamp.
+
+    `watch` processes the files as ffmpeg writes them.
+    """
     too_long = VideoError(f"{video}: is over {settings.max_seconds:g} seconds long")
     if (seconds := probe(video) or 0) > settings.max_seconds:
         raise too_long

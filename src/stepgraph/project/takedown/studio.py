@@ -171,7 +171,7 @@ def _recount_labels(database: sqlite3.Connection) -> None:
         ("created_labels_drafts", "tasks_annotationdraft"),
     ]:
         counts: dict[int, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-        query = f"SELECT task.project_id, own.result FROM {table} own JOIN task ON task.id = own.task_id"
+        query = f"SELECT task.project_id, work.result FROM {table} work JOIN task ON task.id = work.task_id"
         for project, result in database.execute(query):
             for region in json.loads(result or "null") or []:
                 if isinstance(labels := (region.get("value") or {}).get(region.get("type")), list):

@@ -54,17 +54,10 @@ class OwlVit:
         text = self.detector.owlvit.text_model(tokens["input_ids"]).pooler_output
         return np.append(F.normalize(self.detector.owlvit.text_projection(text))[0].numpy(), np.float32(1))
 
-    def regions(self, image: Image.Image, top_k: int, bfloat16: bool) -> Regions:
-        """Return the likeliest objects' `boxes`, `scores` and `features`, best first.
-
-        There is at least one.
-        """
-        return self.runner(top_k, bfloat16)(image)
-
     def runner(self, top_k: int, bfloat16: bool, int8: bool = False) -> Runner[Image.Image, Regions]:
-        """Return a runner that finds the regions of images.
+        """Return a runner that gives the likeliest objects' `boxes`, `scores` and `features`, best first.
 
-        With `int8`, the transformer's linear layers use 8 bits, and the rest float32.
+        There is always one. With `int8`, the transformer's linear layers use that, and the rest float32.
         """
         return self._runner(top_k, bfloat16 and not int8, int8, device())
 
