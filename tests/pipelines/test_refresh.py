@@ -123,7 +123,8 @@ def test_a_fresh_clone_pulls_the_same_results_and_computes_nothing(project):
     clone = project.with_name("clone")
     assert pulled(project, clone) == by_name(project / WORKTREE)
     (clone / ".venv").symlink_to(BIN.parent)
-    assert repro(clone, "datasets/web/dvc.yaml") == ["fingerprint@own"]  # It only looks for changes.
+    # These only link the code and look for changes.
+    assert repro(clone, "datasets/web/dvc.yaml") == ["check", "fingerprint@own"]
 
 
 def later(days):

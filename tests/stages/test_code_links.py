@@ -6,6 +6,7 @@ import sys
 import pytest
 from helpers import assert_one_error, cli
 from projects import (
+    BIN,
     append,
     changed_stages,
     clone_of,
@@ -99,12 +100,11 @@ def test_a_new_method_needs_one_file_and_one_line(starter_copy):
     assert changed_stages(starter_copy) <= {"check"}  # It added the method's section to params.yaml.
 
 
-def test_a_fresh_clone_runs_without_make_setup(starter, tmp_path):
+def test_a_fresh_clone_that_has_the_results_runs_only_check(starter, tmp_path):
     clone = clone_of(starter, tmp_path / "clone")
-    shutil.copytree(starter / ".dvc/cache", clone / ".dvc/cache")  # This saves a second cold run.
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(tmp_path / "home"))
-        assert repro(clone) == ["check"]
+    shutil.copytree(starter / ".dvc/cache", clone / ".dvc/cache")
+    assert run(clone, BIN / "dvc", "checkout", "dvc.yaml").returncode == 0
+    assert repro(clone) == ["check"]
     assert sorted(results(clone).values()) == sorted(results(starter).values())
     assert git(clone, "status", "--short") == ""
 
@@ -118,7 +118,7 @@ def test_a_fresh_clone_passes_the_lock_check_until_its_code_changes(starter, tmp
     assert "train_grounding" not in result.stdout
 
 
-def test_the_links_follow_a_new_import_a_checkout_and_their_own_deletion(tmp_path):
+def test_the_links_follow_a_new_import_a_checkout_a_deletion_and_a_clone(tmp_path):
     copy_project(project := tmp_path / "my project", ["cinnamon-toast"])
     keep_stages(project, ["check", "download"])
     assert repro(project) == ["check", "download"]
@@ -138,3 +138,6 @@ def test_the_links_follow_a_new_import_a_checkout_and_their_own_deletion(tmp_pat
     assert repro(project) == ["check"] and added in linked(project, "download")
     append(project / added)
     assert changed_stages(project) == {"check", "download"}
+
+    clone = clone_of(project, tmp_path / "clone")
+    assert repro(clone) == ["check", "download"] and git(clone, "status", "--short") == ""
