@@ -1,10 +1,12 @@
 import json
+from datetime import date
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import document, mention, procedures, write_lines
 from hypothesis import given
+from hypothesis import strategies as st
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import replacing
@@ -68,6 +70,7 @@ def test_table_bytes_do_not_depend_on_order(tmp_path):
         (GOOD | {"format_version": 2}, "reads version 1, not 2"),
         (GOOD | {"split": "dev"}, "'validation' or 'test', not 'dev'"),
         (GOOD | {"title": "\ud83d"}, "title"),
+        (GOOD | {"note": "\ud83d"}, "cannot be written as JSON"),
         (with_step(after=[0]), "must name earlier steps"),
         (with_step(after=[-1]), r"steps\[0\].after\[0\]"),
         (with_step(after=[], after_scores=[0.5]), "one value for each"),
@@ -95,14 +98,49 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path):
         read_jsonl(tmp_path / "a.jsonl")
 
 
-def test_a_misspelt_field_is_warned_about(tmp_path, capsys):
-    read_jsonl(write_lines(tmp_path / "a.jsonl", with_step(afer=[])))
-    assert "steps.afer" in capsys.readouterr().err
+def test_only_a_misspelt_field_is_warned_about(tmp_path, capsys):
+    line = with_step(afer=[], minutes=3) | {"license": "MIT", "author": "Ann"}
+    (read,) = read_jsonl(write_lines(tmp_path / "a.jsonl", line))
+    licence, after = capsys.readouterr().err.splitlines()
+    assert "`license`" in licence and "`licence`?" in licence and "`steps.afer`" in after
+    assert read.own_fields == {"license": "MIT", "author": "Ann"}
+
+
+JSON = st.recursive(
+    st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
+    lambda inner: (
+        st.lists(inner | st.none(), max_size=3) | st.dictionaries(st.text(), inner | st.none(), max_size=3)
+    ),
+    max_leaves=5,
+)
+# Some of these names are those of the record's properties and methods, or of the table's column.
+OWN_FIELDS = st.dictionaries(
+    st.sampled_from(["é", "", "source", "copy", "own_fields", "_id"]), JSON, max_size=3
+)
+
+
+@given(of_procedure=OWN_FIELDS, of_step=OWN_FIELDS)
+def test_both_forms_keep_the_users_own_fields(tmp_path_factory, of_procedure, of_step):
+    folder = tmp_path_factory.mktemp("own")
+    (read,) = read_jsonl(write_lines(folder / "a.jsonl", with_step(**of_step) | of_procedure))
+    write_table([read], folder / "a.parquet")
+    write_jsonl(read_table(folder / "a.parquet"), folder / "b.jsonl")
+    written = json.loads((folder / "b.jsonl").read_text())
+    assert {name: written[name] for name in written.keys() - Procedure.model_fields} == of_procedure
+    (step,) = written["steps"]
+    assert {name: step[name] for name in step.keys() - Step.model_fields} == of_step
+
+
+def test_a_model_is_shown_none_of_the_users_own_fields():
+    own = document(Step(text="Fry.", answer=[0]), written=date(2026, 1, 2), read_from="a.md")
+    assert own.own_fields == {"written": "2026-01-02"}
+    assert own.without_labels() == document("Fry.")
+    assert own.without_labels().with_own_fields_of(own) == own
 
 
 @pytest.mark.parametrize(
     ("stamp", "cause"),
-    [({}, "not a stepgraph table"), ({"stepgraph_format": "procedures", "format_version": "2"}, "version 2")],
+    [({}, "not a stepgraph table"), ({"stepgraph_format": "procedures", "format_version": "3"}, "version 3")],
 )
 def test_a_table_needs_the_right_stamp(tmp_path, stamp, cause):
     pq.write_table(pa.table({"id": ["a"]}, metadata=stamp), tmp_path / "t.parquet")

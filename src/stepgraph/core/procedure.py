@@ -7,7 +7,16 @@ labelled as none.
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import from_json, to_json
 
 FORMAT_VERSION = 1
 MAX_STEPS = 500
@@ -54,6 +63,33 @@ def source_name(corpus: str | None, site: str | None) -> str:
     return "/".join(dict.fromkeys(filter(None, [corpus, site])))
 
 
+class Extensible(BaseModel):
+    """A part of the record that keeps the user's own fields beside ours."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="after")
+    def _own_fields_are_json(self) -> Self:
+        """Make each value what it will be once stored: a date becomes text, and a null is left out."""
+        if self.own_fields:
+            try:
+                stored = from_json(to_json(self.own_fields, inf_nan_mode="null"))
+            except ValueError:
+                raise ValueError("a field is nested too deeply, or cannot be written as JSON") from None
+            self.__pydantic_extra__ = {name: value for name, value in stored.items() if value is not None}
+        return self
+
+    @property
+    def own_fields(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+    def with_own_fields(self, fields: dict[str, Any]) -> Self:
+        """Return a copy with these in place of the user's own fields."""
+        copy = self.model_copy()
+        copy.__pydantic_extra__ = dict(fields)
+        return copy
+
+
 class Entity(BaseModel):
     """A thing that a step names, and where it is in one of the step's images."""
 
@@ -70,7 +106,7 @@ class Entity(BaseModel):
         return self
 
 
-class Step(BaseModel):
+class Step(Extensible):
     text: str = Field(max_length=MAX_STEP_CHARACTERS)
     section: Text | None = None
     images: Places = []
@@ -136,7 +172,7 @@ class Origins(BaseModel):
     boxes: Origin | None = None
 
 
-class Procedure(BaseModel):
+class Procedure(Extensible):
     format_version: int = FORMAT_VERSION
     id: str = Field(min_length=1)
     title: Text | None = None
@@ -146,6 +182,7 @@ class Procedure(BaseModel):
     corpus: Text | None = None
     site: Text | None = None
     fetched: Text | None = None
+    read_from: Text | None = None
     topics: Texts = []
     ingredients: Texts = []
     things_needed: Texts = []
@@ -243,13 +280,21 @@ class Procedure(BaseModel):
         return copy
 
     def without_labels(self, keep_spans: bool = False) -> Self:
-        """Return a copy that holds only what a model may see as input."""
+        """Return a copy that holds only what a model may see as input, so none of the user's own fields."""
         steps = []
         for step in self.steps:
             spans = None
             if keep_spans and step.entities is not None:
                 spans = [Entity(start=e.start, end=e.end, text=e.text) for e in step.entities]
             cleared = {"is_step": None, "after": None, "after_scores": None, "entities": spans}
-            steps.append(step.model_copy(update=cleared))
-        provenance = dict.fromkeys(["labelled_by", "labeller", "confidence", "origins"])
-        return self.model_copy(update={**provenance, "steps": steps})
+            steps.append(step.with_own_fields({}).model_copy(update=cleared))
+        provenance = dict.fromkeys(["read_from", "labelled_by", "labeller", "confidence", "origins"])
+        return self.with_own_fields({}).model_copy(update={**provenance, "steps": steps})
+
+    def with_own_fields_of(self, original: Self) -> Self:
+        """Return a copy with the user's fields and file name, which `without_labels` took from `original`."""
+        steps = [
+            new.with_own_fields(old.own_fields) for new, old in zip(self.steps, original.steps, strict=True)
+        ]
+        restored = {"read_from": original.read_from, "steps": steps}
+        return self.with_own_fields(original.own_fields).model_copy(update=restored)

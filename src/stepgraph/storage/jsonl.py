@@ -9,6 +9,7 @@ from stepgraph.core.console import say
 from stepgraph.core.errors import OnError, StepgraphError, stop
 from stepgraph.core.files import naming, replacing
 from stepgraph.core.procedure import Entity, Procedure, Step
+from stepgraph.core.spelling import warn_of_misspellings
 from stepgraph.core.validation import validate
 from stepgraph.storage import media
 
@@ -59,19 +60,19 @@ def read_jsonl(path: Path, on_error: OnError = stop) -> list[Procedure]:
             on_error(error)
             continue
         procedures[procedure.id] = media.absolute(procedure, path)
-        unknown |= _unknown_fields(value)
+        unknown |= _unknown_entity_fields(value)
     if unknown:
-        say(f"warning: {path}: ignoring fields that the record does not have: {', '.join(sorted(unknown))}")
+        say(f"warning: {path}: ignoring fields that an entity does not have: {', '.join(sorted(unknown))}")
+    own_fields = {name for procedure in procedures.values() for name in procedure.own_fields}
+    warn_of_misspellings(own_fields, Procedure.model_fields, str(path))
+    own_fields = {name for p in procedures.values() for step in p.steps for name in step.own_fields}
+    warn_of_misspellings(own_fields, Step.model_fields, str(path), "steps.")
     return list(procedures.values())
 
 
-def _unknown_fields(value: dict[str, Any]) -> set[str]:
-    unknown = value.keys() - Procedure.model_fields
-    for step in value["steps"]:
-        unknown |= {f"steps.{key}" for key in step.keys() - Step.model_fields}
-        for entity in step.get("entities") or []:
-            unknown |= {f"steps.entities.{key}" for key in entity.keys() - Entity.model_fields}
-    return unknown
+def _unknown_entity_fields(value: dict[str, Any]) -> set[str]:
+    entities = (entity for step in value["steps"] for entity in step.get("entities") or [])
+    return {key for entity in entities for key in entity.keys() - Entity.model_fields}
 
 
 def to_line(procedure: Procedure) -> str:

@@ -1,15 +1,19 @@
 """Procedures as a Parquet table: one row each, with the same fields as in JSON Lines."""
 
+import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
-from stepgraph.core.procedure import FORMAT_VERSION, Origins, Procedure
+from stepgraph.core.procedure import Extensible, Origins, Procedure
 from stepgraph.core.validation import validate
 from stepgraph.storage import media
 from stepgraph.storage.parquet import read_rows, stamped, write_rows
 
+FORMAT_VERSION = 2  # Version 1 lacks `read_from` and the user's own fields.
+OWN_FIELDS = "own_fields"  # They are one JSON object, because their names and types vary from row to row.
 TEXT, INDEX, NUMBER = pa.string(), pa.int32(), pa.float64()
 
 ENTITY = {
@@ -35,22 +39,42 @@ STEP = {
 PROCEDURE = {
     "format_version": INDEX,
     **dict.fromkeys(["id", "title", "url", "language", "licence", "corpus", "site", "fetched"], TEXT),
+    "read_from": TEXT,
     **dict.fromkeys(["topics", "ingredients", "things_needed", "videos", "embeds"], pa.list_(TEXT)),
     **dict.fromkeys(["sections", "split", "labelled_by", "labeller"], TEXT),
     "confidence": NUMBER,
     "origins": pa.struct(dict.fromkeys(Origins.model_fields, TEXT)),
     "steps": pa.list_(pa.struct(STEP)),
 }
-SCHEMA = stamped(PROCEDURE, "procedures", FORMAT_VERSION)
+SCHEMA = stamped(
+    PROCEDURE | {"steps": pa.list_(pa.struct(STEP | {OWN_FIELDS: TEXT})), OWN_FIELDS: TEXT},
+    "procedures",
+    FORMAT_VERSION,
+)
 
 
 def write_table(procedures: Iterable[Procedure], path: Path) -> None:
     """Write the procedures sorted by id, so that the bytes do not depend on the order of processing."""
     ordered = sorted(procedures, key=lambda procedure: procedure.id)
-    write_rows((media.relative(procedure, path).model_dump() for procedure in ordered), SCHEMA, path)
+    write_rows((_row(media.relative(procedure, path)) for procedure in ordered), SCHEMA, path)
 
 
 def read_table(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> list[Procedure]:
     """Return the procedures whose id `wanted` accepts."""
     rows = ((n, row) for n, row in enumerate(read_rows(path, SCHEMA)) if wanted(row["id"]))
-    return [media.absolute(validate(Procedure, row, f"{path}: row {n}"), path) for n, row in rows]
+    return [media.absolute(validate(Procedure, _record(row), f"{path}: row {n}"), path) for n, row in rows]
+
+
+def _row(procedure: Procedure) -> dict[str, Any]:
+    row = procedure.model_dump()
+    parts: list[Extensible] = [procedure, *procedure.steps]
+    for part, fields in zip(parts, [row, *row["steps"]], strict=True):
+        fields[OWN_FIELDS] = json.dumps(part.own_fields, ensure_ascii=False) if part.own_fields else None
+    return row
+
+
+def _record(row: dict[str, Any]) -> dict[str, Any]:
+    for fields in (row, *row["steps"]):
+        if own_fields := fields.pop(OWN_FIELDS, None):
+            fields.update(json.loads(own_fields))
+    return row

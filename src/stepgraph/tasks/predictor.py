@@ -43,7 +43,7 @@ class Predictor:
             predicted = task.predict(model, predicted, features, keep_spans)
             origins |= task.origins(procedure, predicted, keep_spans)
         predicted.origins = Origins(**origins)
-        return predicted
+        return predicted.with_own_fields_of(procedure)
 
     def predict_with_files(
         self,

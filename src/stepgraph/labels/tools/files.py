@@ -63,6 +63,7 @@ def _losses(procedures: Sequence[Procedure], tool: Tool) -> Iterable[tuple[str, 
         "scores of predictions",
         sum(bool(s.after_scores) for s in steps) + sum(bool(e.box_scores) for e in entities),
     )
+    yield "fields of your own", sum(len(part.own_fields) for part in (*procedures, *steps))
     if tool == "label-studio":
         return
     yield (

@@ -51,7 +51,8 @@ def _without(fields: Mapping[str, pa.DataType], *names: str) -> dict[str, pa.Dat
 
 _STEP = _without(STEP, "videos") | {"images": pa.list_(IMAGE)}
 WHOLE = _schema(
-    _without(PROCEDURE, "videos", "labeller") | {"steps": pa.list_(pa.struct(_STEP))}, published.WHOLE
+    _without(PROCEDURE, "videos", "labeller", "read_from") | {"steps": pa.list_(pa.struct(_STEP))},
+    published.WHOLE,
 )
 LINKS = _schema({**{k: PROCEDURE[k] for k in _ABOUT}, "steps": pa.list_(pa.struct(_LABELS))}, published.LINKS)
 
