@@ -14,6 +14,7 @@ from stepgraph.labels.votes import vote
 
 # A box drawn up to the edge may pass it by a pixel, so this share of an image's side is tolerated.
 SLACK = 0.005
+_BLANK = re.compile(r"[\s\u200b\u2060\ufeff]")
 
 
 class Submission(NamedTuple):
@@ -43,6 +44,20 @@ def box_inside(x1: float, y1: float, x2: float, y2: float) -> Box | None:
 def on_one_line(text: str) -> str:
     """Replace line breaks with spaces. The length stays the same, so offsets remain valid."""
     return text.replace("\r", " ").replace("\n", " ")
+
+
+def trimmed(text: str, start: int, end: int) -> tuple[int, int] | None:
+    """Return a span without the blanks at its ends, which dragging often takes in. None means all blank."""
+    visible = [start + n for n, character in enumerate(text[start:end]) if not _BLANK.match(character)]
+    return (visible[0], visible[-1] + 1) if visible else None
+
+
+def is_same_text(quoted: str, covered: str) -> bool:
+    """Return whether a tool's quotation of a span is the text that it covers.
+
+    Browsers and editors squeeze, trim and replace blanks, so those are not compared.
+    """
+    return _BLANK.sub("", quoted) == _BLANK.sub("", covered)
 
 
 def from_utf16(text: str, offset: int) -> int:

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from lxml import etree
@@ -12,21 +12,19 @@ from PIL import ExifTags, Image
 
 from stepgraph.core.errors import OnError, StepgraphError
 from stepgraph.core.files import digest, naming, write_bytes
+from stepgraph.core.folders import visible_files
 from stepgraph.core.markdown import one_line
 from stepgraph.core.procedure import Box, Entity, Procedure
 from stepgraph.core.words import fold
 from stepgraph.labels.standoff import HASH_LENGTH, image_hash
 from stepgraph.labels.tools import brat
+from stepgraph.labels.tools.photos import MISNAMED, step_photos
 from stepgraph.labels.tools.record import Photo, boxes_hash, record_of
 from stepgraph.labels.tools.submissions import box_inside
 from stepgraph.storage.images import open_image
 from stepgraph.storage.metadata import without_metadata
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_IMAGE_SUFFIXES = ".jpg .jpeg .png .webp .gif .avif .bmp .tif .tiff".split()
-_PHOTO_NAMES = [
-    re.compile(name + r"(?<!\d)(\d{1,3})(?:\.(\d{1,3}))?") for name in ("(.+)-", "(.+?)(?:[-_ ]step)?[-_ ]?")
-]
 _PARSER = etree.XMLParser(resolve_entities=False)
 
 
@@ -73,34 +71,26 @@ def _pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
 
 
 def read_folder(folder: Path, report: OnError) -> Iterator[brat.Document]:
-    documents = {document.path.stem: document for document in brat.read_folder(folder, report)}
-    files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
-    xml_files = {path.stem: path for path in files if path.suffix.lower() == ".xml"}
-    photos: dict[tuple[str, int], list[tuple[int, Path]]] = defaultdict(list)
-    for path in (file for file in files if file.suffix.lower() in _IMAGE_SUFFIXES):
-        matches = (pattern.fullmatch(path.stem) for pattern in _PHOTO_NAMES)
-        parsed = next((match for match in matches if match and match[1] in documents), None)
-        if parsed and 0 < int(parsed[2]) <= len(documents[parsed[1]].procedure.steps):
-            photos[parsed[1], int(parsed[2]) - 1].append((int(parsed[3] or 1), path))
-        else:
-            xml_files.pop(path.stem, None)
-            report(
-                StepgraphError(f"{path}: name it NAME-STEP, after a .txt file and one of its steps, from 1")
-            )
-    for (name, j), step_photos in photos.items():
-        step, unsure = documents[name].procedure.steps[j], list[Entity]()
-        for k, path in sorted(step_photos):
-            step.images.append(str(path.resolve()))
-            if xml := xml_files.pop(path.stem, None):
+    files = visible_files(folder, report)
+    photos = step_photos(files, report)
+    illustrated = {photo.text for photo in photos}
+    documents = {found.path: found for found in brat.read_documents(folder, files, report, illustrated)}
+    for (text, j), group in groupby(photos, lambda photo: (photo.text, photo.step)):
+        if not (document := documents.get(text)) or not 0 <= j < len(document.procedure.steps):
+            for photo in group:
+                report(StepgraphError(f"{photo.path}: {MISNAMED}"))
+            continue
+        step, unsure = document.procedure.steps[j], list[Entity]()
+        for photo in group:
+            step.images.append(str(photo.path.resolve()))
+            if photo.xml:
                 try:
-                    unsure += _add_boxes(documents[name], j, k, xml, report)
+                    unsure += _add_boxes(document, j, photo.number, photo.xml, report)
                 except StepgraphError as error:
-                    report(StepgraphError(f"{documents[name].procedure.id}, steps[{j}]: {error}"))
+                    report(StepgraphError(f"{document.procedure.id}, steps[{j}]: {error}"))
                     unsure += step.entities or []
         for entity in (entity for entity in unsure if not entity.boxes):
             entity.boxes = None  # Its box was lost, which is not the same as having none.
-    for path in xml_files.values():
-        report(StepgraphError(f"{path}: has no image of the same name"))
     return iter(documents.values())
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from stepgraph.core.errors import OnError, StepgraphError
 from stepgraph.labels.standoff import EntityLabel, Labels, blank_labels
 from stepgraph.labels.tools.studio.sheet import NO_ENTITIES, NO_STEP, NOT_A_STEP, STARS, Sheet
-from stepgraph.labels.tools.submissions import box_inside, from_utf16
+from stepgraph.labels.tools.submissions import box_inside, from_utf16, is_same_text, trimmed
 
 Complain = Callable[[int | None, str], None]
 
@@ -92,17 +92,11 @@ def _span(value: Value, sheet: Sheet) -> tuple[int, int] | None:
         (from_utf16(sheet.text, offset) for offset in (value.start, value.end)),
     ]:
         covered = sheet.text[start:end]
-        if 0 <= start < end <= len(sheet.text) and value.text in (
-            None,
-            covered,
-            covered.replace("\n", "\\n"),
-        ):
-            # A selection made by dragging often includes a space, which is trimmed.
-            return (
-                (start + len(covered) - len(covered.lstrip()), start + len(covered.rstrip()))
-                if covered.strip()
-                else None
-            )
+        # Label Studio quotes a line break as a backslash and an n.
+        forms = covered, covered.replace("\n", "\\n")
+        agrees = value.text is None or any(is_same_text(str(value.text), form) for form in forms)
+        if 0 <= start < end <= len(sheet.text) and agrees:
+            return trimmed(sheet.text, start, end)
     return None
 
 

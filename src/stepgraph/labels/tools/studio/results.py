@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from stepgraph.core.errors import OnError, StepgraphError
 from stepgraph.core.files import digest, naming, read_text
+from stepgraph.core.folders import is_hidden
 from stepgraph.core.validation import validate
 from stepgraph.labels.standoff import HASH_LENGTH, Source
 from stepgraph.labels.tools.studio.regions import Region, read_regions
@@ -46,7 +47,10 @@ def read_exports(
     path: Path, report: OnError, complete_tasks: list[Task] | None = None
 ) -> Iterator[Submission]:
     """Yield the submissions in an export file, or in a folder of them."""
-    if not (paths := sorted(path.glob("*.json")) if path.is_dir() else [path]):
+    paths = (
+        sorted(file for file in path.glob("*.json") if not is_hidden(file.name)) if path.is_dir() else [path]
+    )
+    if not paths:
         raise StepgraphError(f"{path}: holds no .json files")
     for file in paths:
         try:
