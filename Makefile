@@ -9,13 +9,13 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 .PHONY: run experiments refresh serve test test-all drills labelling-check gpu-check lint setup cluster gpu lock
 
-## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE.jsonl,
+## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE_OR_FOLDER,
 ## or make run DATASET=paper WEIGHTS=FOLDER
 run: setup
 	@$(BIN)/python scripts/dataset.py "$(DATASET)" "$$CORPUS" "$$WEIGHTS"
 	$(BIN)/dvc repro $(PIPELINE)
 
-## The slow methods, more seeds and learning curves: make experiments [CORPUS=FILE.jsonl]
+## The slow methods, more seeds and learning curves: make experiments [CORPUS=FILE_OR_FOLDER]
 experiments:
 	@$(MAKE) --no-print-directory run DATASET=experiments$(if $(CORPUS),-own)
 

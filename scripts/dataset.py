@@ -1,4 +1,4 @@
-"""Ready datasets/NAME for `dvc repro`: python scripts/dataset.py NAME [CORPUS.jsonl] [WEIGHTS].
+"""Ready datasets/NAME for `dvc repro`: python scripts/dataset.py NAME [CORPUS] [WEIGHTS].
 
 Each data set needs a dvc.yaml of its own to have a lock of its own. A link would break `dvc metrics diff`,
 so it is a copy of the root's with other `vars`.
@@ -16,6 +16,7 @@ from stepgraph.encoders.settings import BackEnds
 from stepgraph.encoders.weights import Weights, needed_files
 from stepgraph.labels.store import store_of
 from stepgraph.project.dataset import dataset_file
+from stepgraph.storage.media import is_url
 
 ROOT_VARS = "[params.yaml, datasets/starter/dataset.yaml, {name: starter, root: .}"
 
@@ -37,9 +38,7 @@ def add_corpus(definition: Path, corpus: Path) -> None:
         content = yaml.load(Path("datasets/experiments/with-corpus.yaml"))
     else:
         content = yaml.load(Path("datasets/public/dataset.yaml"))
-        content["description"] = (
-            "The `public` data set, with your own labelled procedures as the corpus `own`."
-        )
+        content["description"] = "The `public` data set, with your own procedures as the corpus `own`."
     content["corpora"]["own"] = str(corpus)
     definition.parent.mkdir(exist_ok=True)
     yaml.dump(content, definition)
@@ -69,14 +68,16 @@ def main(name: str, corpus: str = "", weights: str = "") -> None:
     if corpus:
         if name in ("starter", "public", "experiments"):
             sys.exit(f"error: CORPUS cannot be added to `{name}`; use DATASET=own")
-        if not Path(corpus).expanduser().is_file():
-            sys.exit(f"error: {corpus}: no such file")
+        if is_url(corpus):
+            sys.exit(
+                f"error: {corpus}: a corpus must stay as it is; save the page, and give its file or folder"
+            )
+        if not Path(corpus).expanduser().exists():
+            sys.exit(f"error: {corpus}: no such file or folder")
         add_corpus(definition, Path(corpus))
     if not definition.exists():
         known = ", ".join(sorted(path.parent.name for path in Path("datasets").glob("*/dataset.yaml")))
-        sys.exit(
-            f"error: {definition}: no such data set; choose from {known}, or add CORPUS=FILE.jsonl to make it"
-        )
+        sys.exit(f"error: {definition}: no such data set; choose from {known}, or add CORPUS=PATH to make it")
     if weights:
         add_weights(definition, weights)
     if not store_of(name).exists():

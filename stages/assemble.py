@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from stages._drops import warn_of_drops
 from stages._run import Run, launch
 from stepgraph.core.console import say
-from stepgraph.curate.assemble import Duplicate, assemble, join_labels
+from stepgraph.curate.assemble import Duplicate, assemble, dropped_files, join_labels
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe, group_by, sizes
 from stepgraph.encoders.readable import with_readable_images
@@ -41,6 +42,7 @@ def main(run: Run) -> None:
         (result.duplicate_images, run.data / "assemble" / "duplicate_images.csv"),
     ]:
         write_csv([row._asdict() for row in rows], path, Duplicate._fields)
+    warn_of_drops(dropped_files(result.duplicates), run.reports / "duplicates.csv")
 
     labelled = {
         corpus: {split: describe(part) for split, part in group_by(members, lambda p: p.split).items()}

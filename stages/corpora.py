@@ -1,11 +1,11 @@
-"""Read the labelled corpora, public and the user's own, with a copy of their images."""
+"""Read the corpora, public and the user's own, with a copy of their images."""
 
 from functools import cache
 from pathlib import Path
 
 from stages._run import Run, launch, users_path
 from stepgraph.curate.corpora.public import read_corpus
-from stepgraph.curate.corpora.user import read_user_corpus
+from stepgraph.curate.corpora.user import UserCorpus
 from stepgraph.curate.statistics import describe, group_by
 from stepgraph.storage.media import store
 from stepgraph.storage.tables import write_table
@@ -15,7 +15,8 @@ def main(run: Run) -> None:
     images = run.data / "corpora" / "images"
     procedures = [procedure for name in run.dataset.public_corpora for procedure in read_corpus(name)]
     for name, path in run.dataset.corpora.items():
-        procedures += read_user_corpus(name, users_path(path), images)
+        # The `fingerprint` stage has already named the bad files.
+        procedures += UserCorpus(users_path(path), images, lambda _: None).procedures(name)
 
     @cache
     def copy(image: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from stages._drops import warn_of_drops
 from stages._run import Run, launch
 from stepgraph.curate.filter import Drop, filter_procedures
 from stepgraph.curate.settings import FilterSettings
@@ -11,9 +12,15 @@ from stepgraph.storage.tables import read_table, write_table
 
 def main(run: Run) -> None:
     settings = run.params("filter", FilterSettings)
-    kept, drops = filter_procedures(read_table(run.table("parse")), settings, run.dataset.keep_text_only)
+    pages = read_table(run.table("parse"))
+    kept, drops = filter_procedures(pages, settings, run.dataset.keep_text_only)
     write_table(kept, run.table("filter"))
-    write_csv([drop._asdict() for drop in drops], run.data / "filter" / "dropped.csv", Drop._fields)
+    files = {page.id: page.read_from for page in pages}
+    rows = [
+        drop._asdict() | {"file": files.get(drop.id, files.get(drop.id.rpartition("#")[0]))} for drop in drops
+    ]
+    write_csv(rows, listing := run.data / "filter" / "dropped.csv", [*Drop._fields, "file"])
+    warn_of_drops([(row["file"], row["reason"]) for row in rows if row["file"]], listing)
 
     dropped: dict[str, Counter[str]] = defaultdict(Counter)
     for drop in drops:

@@ -4,16 +4,15 @@ import tempfile
 from pathlib import Path
 
 from stages._run import Run, launch, users_path
-from stepgraph.core.files import digest, file_digest, write_text
-from stepgraph.curate.corpora.user import read_user_corpus
+from stepgraph.core.files import write_text
+from stepgraph.curate.corpora.user import UserCorpus
 
 
 def main(run: Run) -> None:
     path = users_path(run.dataset.corpora[run.key])
     with tempfile.TemporaryDirectory() as downloads:
-        procedures = read_user_corpus(run.key, path, Path(downloads))
-        images = [image for procedure in procedures for image in procedure.all_images]
-        fingerprint = digest(" ".join(map(file_digest, [str(path), *images])))
+        corpus = UserCorpus(path, Path(downloads))
+        fingerprint = corpus.fingerprint(corpus.local_images())
     write_text(run.data / "inputs" / f"corpus-{run.key}.txt", fingerprint + "\n")
 
 

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 
+from stages._drops import warn_of_drops
 from stages._run import Run, launch
 from stepgraph.core.procedure import Procedure, source_name
-from stepgraph.crawl.procedures import parse_crawl
+from stepgraph.crawl.procedures import file_of, parse_crawl
 from stepgraph.crawl.store import crawled_sources
 from stepgraph.storage.reports import write_csv
 from stepgraph.storage.tables import write_table
@@ -19,9 +20,11 @@ def main(run: Run) -> None:
                 procedures[parsed.id] = parsed.model_copy(update={"corpus": corpus})
             else:
                 reason = parsed if isinstance(parsed, str) else "same_page_again"
-                skipped.append({"url": url, "source": source_name(corpus, site), "reason": reason})
+                source = source_name(corpus, site)
+                skipped.append({"url": url, "source": source, "reason": reason, "file": file_of(url) or ""})
     write_table(procedures.values(), run.table("parse"))
-    write_csv(skipped, run.data / "parse" / "skipped.csv", ["url", "source", "reason"])
+    write_csv(skipped, listing := run.data / "parse" / "skipped.csv", ["url", "source", "reason", "file"])
+    warn_of_drops([(page["file"], page["reason"]) for page in skipped if page["file"]], listing)
 
     reasons: dict[str, Counter[str]] = defaultdict(Counter)
     for page in skipped:

@@ -70,10 +70,10 @@ class Models:
         keep_spans: bool = False,
         on_error: OnError = stop,
     ) -> Predictions:
-        """Label a file of text, Markdown or procedures, a saved page, a URL, or a `Procedure`.
+        """Label a file of text or procedures, a spreadsheet, a saved page, a folder, a URL or a `Procedure`.
 
         The keyframes of `videos` go to the steps, and are saved in `frames`; None keeps them only while
-        these models live. Give `on_error` to go on past an image that cannot be read.
+        these models live. Give `on_error` to go on past a file or image that cannot be read.
         """
         reader = Reader(self._downloads, Path(frames or self._downloads), on_error)
         path_or_procedure = source if isinstance(source, Procedure) else os.fspath(source)

@@ -148,6 +148,14 @@ def test_cat_reads_a_published_table_with_its_images(project):
     assert_one_error(cli("cat", project / "links.parquet"), "holds no text")
 
 
+def test_the_users_own_fields_and_file_names_are_not_published(tmp_path):
+    private = document(Step(text="Fry", note="secret"), author="secret", read_from="secret.md")
+    write_rows([tables.whole_row(private, {})], tables.WHOLE, tmp_path / "whole.parquet")
+    write_rows([tables.links_row(private, {})], tables.LINKS, tmp_path / "links.parquet")
+    assert read_procedures(tmp_path / "whole.parquet") == [document("Fry")]
+    assert "secret" not in pd.read_parquet(tmp_path / "links.parquet").to_json()
+
+
 @pytest.mark.parametrize("records", [1, 2000])
 def test_a_full_standard_output_gets_one_line(tmp_path, records):
     source = write_lines(tmp_path / "a.jsonl", *(record(str(number)) for number in range(records)))

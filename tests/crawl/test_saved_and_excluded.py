@@ -1,5 +1,7 @@
 """Folders of saved pages, and take-down requests."""
 
+import os
+
 import pytest
 from helpers import assert_one_error, cli
 from loopback import status
@@ -48,6 +50,17 @@ def test_a_folder_gives_its_pages_with_the_images_saved_beside_them(tmp_path):
     }
     (pages / "Tea time.html").unlink()
     assert len(from_folder(tmp_path)) == 2 and len(list((tmp_path / "mine/media").iterdir())) == 1
+
+
+def test_of_two_copies_the_newer_is_kept_until_it_is_deleted(tmp_path):
+    for time, name in enumerate(["a.html", "b é.html"]):
+        write_text(tmp_path / "pages" / name, article("wikihow", f"Read {name}", url="https://a.example/Tea"))
+        os.utime(tmp_path / "pages" / name, (0, time))
+    (found,) = from_folder(tmp_path).values()
+    assert (found.steps[0].text, found.read_from) == ("Read b é.html", "b é.html")
+    assert [row.status for row in read_crawl(tmp_path / "mine")] == ["older_copy", "ok"]
+    (tmp_path / "pages/b é.html").unlink()
+    assert [found.steps[0].text for found in from_folder(tmp_path).values()] == ["Read a.html"]
 
 
 def test_a_saved_page_reaches_no_file_outside_its_folder(tmp_path):

@@ -96,6 +96,11 @@ def test_a_saved_page_uses_the_pictures_beside_it_and_fetches_none(read, site, t
         ("a.txt", '{"id": "a", "steps": [{"text": "Cut."}]}', "records"),
         ("a.json", '{"id": "a", "steps": [{"text": "Cut."}]}', "records"),
         ("a.json", project("Tea"), "page"),
+        ("a.json", '{"id": "a", "@type": "Recipe", "error": 1, "steps": [{"text": "Cut."}]}', "records"),
+        ("a.json", '{\n"@type": "Recipe"}', "page"),
+        ("a.json", '[{"id": 1, "recipeInstructions": "Cut."}]', "page"),
+        ("a.json", '{"@graph": []}', "page"),
+        ("a.cook", "{Cut}", "text"),
         ("Tea", "<!DOCTYPE html><p>", "page"),
         ("a.txt", "<b>Cut</b>", "text"),
     ],
@@ -121,6 +126,17 @@ def test_a_videos_scenes_go_to_their_steps(models, tmp_path):
     record = document("Take the scissors.", "Fry an egg in a pan.", videos=[str(tmp_path / "clip.mp4")])
     (again,), _ = Reader(tmp_path, tmp_path / "out/keyframes", pytest.fail).read(record)
     assert again.all_images == found.all_images
+
+
+def test_a_folder_is_predicted_with_the_users_own_fields(models, tmp_path):
+    (tmp_path / "tea.md").write_text("1. Boil the water.\n2. Pour the water on the tea.")
+    (tmp_path / "toast.csv").write_text("text,cook\nSlice the bread.,Ann\nGrill the bread.,Bo")
+    (tmp_path / "latin.txt").write_bytes(b"1. Saut\xe9.")
+    result = cli("predict", tmp_path, "--models", models, "--out", tmp_path / "out.jsonl")
+    assert_one_error(result, "latin.txt: not UTF-8")
+    tea, toast = read_jsonl(tmp_path / "out.jsonl")
+    assert (tea.id, toast.id) == ("tea.md", "toast.csv") and tea.has_graph and toast.has_graph
+    assert [step.own_fields for step in toast.steps] == [{"cook": "Ann"}, {"cook": "Bo"}]
 
 
 def test_python_gives_every_format(models, tmp_path):

@@ -8,8 +8,10 @@ from helpers import cli, document, mention, strip
 from projects import BIN, edit_yaml, failed_repro, repro, run
 from refreshes import users_corpus
 
+from stepgraph.core.files import write_text
 from stepgraph.core.procedure import Step
 from stepgraph.storage.jsonl import write_jsonl
+from stepgraph.storage.tables import read_table
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +34,20 @@ def test_a_corpus_starts_a_data_set_of_its_own_and_a_bad_one_loses_nothing(proje
     corpus.write_text(corpus.read_text() + "{oops\n")
     assert "my corpus.jsonl:4: not one JSON object" in failed_repro(project, pipeline)
     assert run(project, "git", "diff", "--exit-code").returncode == 0
+
+
+def test_a_folder_of_text_is_a_corpus_that_dvc_watches(project, tmp_path):
+    folder, stage = tmp_path / "my notes", "datasets/own/dvc.yaml:corpora"
+    write_text(folder / "soup.md", "1. Chop the leek.\n2. Boil it.")
+    assert run(project, sys.executable, "scripts/dataset.py", "own", folder).returncode == 0
+    edit_yaml(project / "datasets/own/dataset.yaml", "public_corpora", [])
+    repro(project, stage)
+    write_text(folder / ".obsidian/workspace.json", "{}")
+    assert repro(project, stage) == ["fingerprint@own"]
+    write_text(folder / "drinks/tea.txt", "1. Boil the water.\n2. Pour it.")
+    assert repro(project, stage) == ["fingerprint@own", "corpora"]
+    table = read_table(project / "data/own/corpora/procedures.parquet")
+    assert [procedure.id for procedure in table] == ["drinks/tea.txt", "soup.md"]
 
 
 @pytest.mark.usefixtures("server")

@@ -33,6 +33,12 @@ def test_procedures_and_labels():
     assert attach(BREAD.without_labels(), read_labels(V1 / "labels.jsonl")["bread"]) == (BREAD, [])
 
 
+def test_procedures_with_the_users_own_fields():
+    (bread,) = read_table(V2 / "procedures.parquet")
+    assert (bread.read_from, bread.own_fields) == ("bread.md", {"author": {"name": "Ann"}})
+    assert [step.own_fields for step in bread.steps] == [{"minutes": 5}, {}]
+
+
 def test_crawl_keyframes_and_features():
     (row,) = read_crawl(V1)
     assert row[:6] == ("https://a.example/bread", "page", "ok", "2026-12-25", None, b"<p>Bread")

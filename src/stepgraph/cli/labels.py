@@ -8,10 +8,9 @@ from typing import Annotated, Literal
 import typer
 
 from stepgraph.cli.output import check_out, print_procedures, save_procedures
-from stepgraph.cli.shared import Errors, Out
+from stepgraph.cli.shared import ANY_INPUT, Errors, Out
 from stepgraph.core.console import say
-from stepgraph.core.errors import StepgraphError
-from stepgraph.storage.procedures import read_procedures
+from stepgraph.core.errors import StepgraphError, stop
 
 app = typer.Typer(help="Choose documents, label them, and bring the labels back.", no_args_is_help=True)
 
@@ -112,21 +111,34 @@ def import_(
 
 @app.command()
 def export(
-    source: Annotated[Path, typer.Argument(metavar="INPUT", help="Procedures, as JSON Lines or a table.")],
+    source: Annotated[str, typer.Argument(metavar="INPUT", help=ANY_INPUT)],
     tool: Tool,
     out: Annotated[Path, typer.Option(help="A new folder.")],
 ) -> None:
     """Write procedures as a tool's files, and say what those cannot hold."""
-    from stepgraph.crawl.images import local_images
+    from stepgraph.curate.inputs.folders import would_be_read
+    from stepgraph.curate.inputs.sources import Sources, procedures_in
     from stepgraph.labels.tools.files import write_files
 
     check_out(out, [source])
-    procedures = read_procedures(source)
+    if would_be_read(out.resolve() / "a.txt", Path(source).resolve()):
+        raise StepgraphError(f"{out}: its files would be read as how-tos in {source}; put --out elsewhere")
+    errors = Errors()
+    # An export cannot be written over, so a fault stops it, unless that is one file's among a folder's.
+    sources = Sources(errors.report if Path(source).is_dir() else stop)
+    procedures = procedures_in(inputs := sources.read(source))
+    if not procedures:
+        raise typer.Exit(1)
     with tempfile.TemporaryDirectory() as downloads:
-        files = local_images(procedures, source, Path(downloads)) if tool != "brat" else {}
+        files = {}
+        if tool != "brat":
+            files = sources.local_media(inputs, Path(downloads))
+            readable = {image: image for image in files}  # A URL stays a URL.
+            procedures = [procedure.with_files(readable) for procedure in procedures]
         lost = write_files(procedures, out, tool, files)
     for what, count in lost.items():
         say(f"warning: {tool} cannot hold {what} ({count})")
+    raise typer.Exit(1 if errors else 0)
 
 
 @app.command()

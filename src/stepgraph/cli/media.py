@@ -7,15 +7,14 @@ from typing import Annotated
 
 import typer
 
-from stepgraph.cli.output import check_out, destination
-from stepgraph.cli.shared import Device, Errors, WeightsFolder, choose_device
+from stepgraph.cli.output import check_out, check_out_beside, destination
+from stepgraph.cli.shared import ANY_INPUT, Device, Errors, WeightsFolder, choose_device
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import file_digest
 from stepgraph.core.validation import validate
 from stepgraph.curate.keyframes.settings import KeyframeSettings
 from stepgraph.encoders.settings import BackEnds, FeatureSettings
-from stepgraph.storage.procedures import read_procedures
 
 KEYFRAMES, FEATURES, BACK_ENDS = KeyframeSettings(), FeatureSettings(), BackEnds()
 Precision = Annotated[
@@ -59,7 +58,7 @@ def keyframes(
 
 
 def features(
-    source: Annotated[Path, typer.Argument(metavar="INPUT", help="Procedures with images.")],
+    source: Annotated[str, typer.Argument(metavar="INPUT", help=ANY_INPUT)],
     out: Annotated[Path, typer.Option(help="The Parquet file to write.")],
     proposer: Annotated[str, typer.Option(help="Finds boxes: owlvit, vinvl or glip.")] = BACK_ENDS.proposer,
     encoder: Annotated[str, typer.Option(help="Describes them: owlvit, vinvl or glip.")] = BACK_ENDS.encoder,
@@ -70,11 +69,12 @@ def features(
     device: Device = None,
 ) -> None:
     """Write a table of image vectors and regions, with a row for each step and image."""
-    from stepgraph.crawl.images import local_images
+    from stepgraph.curate.inputs.sources import Sources, procedures_in
     from stepgraph.encoders.describer import write_features
     from stepgraph.encoders.weights import Weights, needed_files
 
-    check_out(out, [source, weights, tsv])
+    check_out_beside(out, [source])
+    check_out(out, [weights, tsv])
     settings = validate(FeatureSettings, {"top_k": top_k, "precision": precision}, "options")
     choose_device(device)
     pinned = tsv and {"path": str(tsv), "sha256": file_digest(tsv)}
@@ -83,17 +83,22 @@ def features(
     if weights and not needed_files(back_ends):
         say("warning: --weights is not used, since neither VinVL nor GLIP runs")
     Weights(back_ends)  # This checks the weights before anything is downloaded.
-    procedures = read_procedures(source)
     errors = Errors()
+    sources = Sources(errors.report)
+    procedures = procedures_in(inputs := sources.read(source))
+    if not procedures:
+        raise typer.Exit(1)
     with tempfile.TemporaryDirectory() as downloads:
-        files = local_images(procedures, source, Path(downloads), errors.report)
+        files = sources.local_media(inputs, Path(downloads))
         check_out(out, files.values())
         out = destination(out, complete=not errors)
         unreadable = {image for procedure in procedures for image in procedure.all_images} - files.keys()
         local = (procedure.with_images(lambda image: files.get(image, image)) for procedure in procedures)
         rows = write_features(local, out, settings, back_ends, unreadable)
     if errors:
-        raise StepgraphError(f"{out}: has {rows} rows, and none for the {len(errors)} images named above")
+        raise StepgraphError(
+            f"{out}: has {rows} rows, and none for the {len(errors)} images or files named above"
+        )
 
 
 def check_weights(

@@ -13,6 +13,7 @@ from stepgraph.storage.jsonl import to_line
 from stepgraph.storage.procedures import write_procedures
 
 _PROJECT_FILES = ("params.yaml", "dvc.yaml", "dvc.lock", "datasets/excluded.txt")
+_RESULTS = (".jsonl", ".ndjson", ".parquet", ".mmd", ".mermaid", ".graphml")  # A folder's reader skips these.
 _DATASET_FILES = ("dataset.yaml", "dvc.yaml", "dvc.lock", "labels.jsonl")
 
 
@@ -36,6 +37,20 @@ def check_out(out: Path | None, inputs: Iterable[Path | str | None] = ()) -> Non
                 raise StepgraphError(f"{out}: is an input too; give --out another name")
         if not target.stat().st_mode & 0o222 or not os.access(target, os.W_OK):
             raise StepgraphError(f"{out}: is read-only")
+
+
+def check_out_beside(out: Path | None, sources: Sequence[Path | str]) -> None:
+    """Check `--out` for a command that reads how-tos. It may lie in a folder of them, if it is never read."""
+    from stepgraph.curate.inputs.folders import would_be_read
+
+    folders = [Path(source) for source in sources if os.path.isdir(source)]  # noqa: PTH112
+    for folder in folders:
+        if out and would_be_read(Path(os.path.realpath(out)), folder.resolve()):
+            raise StepgraphError(
+                f"{out}: would be read as one of the how-tos in {folder}; put --out elsewhere"
+            )
+    is_result = out and out.suffix.lower() in _RESULTS
+    check_out(out, [source for source in sources if not (is_result and Path(source) in folders)])
 
 
 def _belongs_to_project(target: Path) -> bool:

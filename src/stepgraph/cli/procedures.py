@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from stepgraph.cli.output import check_out, destination
+from stepgraph.cli.output import check_out, check_out_beside, destination
 from stepgraph.cli.shared import (
+    ANY_INPUT,
     Device,
     Errors,
     OnlySplit,
@@ -23,16 +24,12 @@ from stepgraph.core.files import naming
 from stepgraph.core.procedure import Procedure, Split
 from stepgraph.output.predictions.formats import Format, format_of
 from stepgraph.storage.media import is_missing
-from stepgraph.storage.procedures import read_procedures
+
+Inputs = Annotated[list[str], typer.Argument(help=f"{ANY_INPUT} Or steps and their video.")]
 
 
 def predict(
-    inputs: Annotated[
-        list[str],
-        typer.Argument(
-            help="Text, Markdown, saved pages, URLs, JSON Lines or tables. Or steps and their video."
-        ),
-    ],
+    inputs: Inputs,
     models: Annotated[Path, typer.Option(help="A data set's trained models.")] = Path("models/starter"),
     keep_spans: Annotated[bool, typer.Option("--keep-spans", help="Ground the input's own spans.")] = False,
     format: Annotated[Format | None, typer.Option(help="Without it, as --out is named, or jsonl.")] = None,
@@ -45,13 +42,10 @@ def predict(
 ) -> None:
     """Fill in each step's dependencies, entities and boxes."""
     from stepgraph.api import Models, Predictions
-    from stepgraph.readers.kinds import is_video
 
-    check_out(out, [*inputs, models, weights])
-    videos = [argument for argument in inputs if is_video(str(argument))]
-    sources = [argument for argument in inputs if argument not in videos]
-    if videos and len(sources) != 1:
-        raise StepgraphError(f"{videos[0]}: a video needs its steps; give one file of them beside it")
+    check_out_beside(out, inputs)
+    check_out(out, [models, weights])
+    sources, videos = _sources_and_videos(inputs)
     format = format_of(out, format)
     if format == Format.jsonl:  # The other formats refer to no files.
         frames = frames or (out.parent if out else Path()) / "keyframes"
@@ -100,44 +94,68 @@ def parse(
         with naming(path), path.open("rb") as file:
             return [parse_page(file.read(MAX_PAGE_BYTES + 1), str(path), url)]
 
+    check_out(out, files)
     each_file(files, work, out, Errors())
 
 
 def cat(
-    tables: Annotated[list[Path], typer.Argument(help="Procedures, as Parquet tables or JSON Lines.")],
+    inputs: Inputs,
     corpus: Annotated[str | None, typer.Option(help="Only this corpus.")] = None,
     split: OnlySplit = None,
     out: Out = None,
 ) -> None:
-    """Check procedures, and print them as JSON Lines."""
-    errors = Errors()
-    images = (out.parent if out else Path()) / "images"
+    """Read and check how-tos as `predict` would, with no models, and print them as JSON Lines."""
+    from stepgraph.curate.inputs.sources import Sources, procedures_in
 
-    def work(path: Path) -> list[Procedure]:
-        procedures = read_procedures(path, errors.report, images)
-        chosen = procedures and _select(procedures, path, corpus, split)
+    check_out_beside(out, inputs)
+    sources, videos = _sources_and_videos(inputs)
+    errors = Errors()
+    reader = Sources(errors.report, (out.parent if out else Path()) / "images")
+
+    def work(source: str) -> list[Procedure]:
+        found = reader.read(source)
+        procedures = procedures_in(found)
+        if videos and len(procedures) > 1:
+            raise StepgraphError(f"{source}: holds several procedures; name each one's video in its `videos`")
+        if missing := next(filter(is_missing, videos), None):
+            raise StepgraphError(f"{missing}: no such file")
+        places = {procedure.id: file.place for file in found for procedure in file.procedures}
+        chosen = procedures and _select(procedures, source, corpus, split)
         for procedure in chosen:
+            procedure.videos = [str(Path(video).resolve()) for video in videos] or procedure.videos
             for number, step in enumerate(procedure.steps):
                 for image in filter(is_missing, step.images):
-                    where = f"{path}: {procedure.id}, steps[{number}]"
+                    where = f"{places[procedure.id]}: {procedure.id}, steps[{number}]"
                     errors.report(StepgraphError(f"{where}: {image}: no such image file"))
         return chosen
 
-    each_file(tables, work, out, errors)
+    each_file(sources, work, out, errors)
 
 
 def score(gold: Path, predicted: Path, split: OnlySplit = None) -> None:
     """Score predictions against labels, with 95% intervals."""
+    from stepgraph.curate.inputs.sources import Sources, procedures_in
     from stepgraph.tasks.scoring import score_predictions
 
-    labelled = _select(read_procedures(gold), gold, None, split)
-    print(json.dumps(score_predictions(labelled, read_procedures(predicted), str(predicted)), indent=2))
+    labelled = _select(procedures_in(Sources().read(gold)), str(gold), None, split)
+    guesses = procedures_in(Sources().read(predicted))
+    print(json.dumps(score_predictions(labelled, guesses, str(predicted)), indent=2))
+
+
+def _sources_and_videos(inputs: list[str]) -> tuple[list[str], list[str]]:
+    from stepgraph.readers.kinds import is_video
+
+    videos = [argument for argument in inputs if is_video(argument)]
+    sources = [argument for argument in inputs if not is_video(argument)]
+    if videos and len(sources) != 1:
+        raise StepgraphError(f"{videos[0]}: a video needs its steps; give one file of them beside it")
+    return sources, videos
 
 
 def _select(
-    procedures: list[Procedure], path: Path, corpus: str | None, split: Split | None
+    procedures: list[Procedure], source: str, corpus: str | None, split: Split | None
 ) -> list[Procedure]:
     chosen = [p for p in procedures if corpus in (None, p.corpus) and split in (None, p.split)]
     if not chosen:
-        raise StepgraphError(f"{path}: has no procedure in {' '.join(filter(None, [corpus, split]))}")
+        raise StepgraphError(f"{source}: has no procedure in {' '.join(filter(None, [corpus, split]))}")
     return chosen

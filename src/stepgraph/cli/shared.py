@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
-from stepgraph.cli.output import check_out, print_procedures, save_procedures
+from stepgraph.cli.output import print_procedures, save_procedures
 from stepgraph.compute.devices import DeviceChoice, use_device
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.procedure import Procedure, Split
 
+Place = TypeVar("Place", Path, str)
+ANY_INPUT = "Text, Markdown, saved pages, spreadsheets, folders of those, URLs, JSON Lines or tables."
 Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
 OnlySplit = Annotated[Split | None, typer.Option(help="Only this split.")]
 WeightsFolder = Annotated[
@@ -50,13 +52,12 @@ class UniqueIds:
 
 
 def each_file(
-    paths: Sequence[Path], work: Callable[[Path], list[Procedure]], out: Path | None, errors: Errors
+    paths: Sequence[Place], work: Callable[[Place], list[Procedure]], out: Path | None, errors: Errors
 ) -> None:
     """Run `work` on each file, write or print the procedures, and exit.
 
     A bad file is reported and sets the exit status, and the other files are still processed.
     """
-    check_out(out, paths)
     results, ids = [], UniqueIds(errors)
     for path in paths:
         try:

@@ -4,7 +4,7 @@ For `is_step`, `after`, `entities` and `boxes`, None means not labelled, and an 
 labelled as none.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -260,6 +260,13 @@ class Procedure(Extensible):
         """Return a copy with each image location mapped by `move`, and the videos unchanged."""
         steps = [step.model_copy(update={"images": list(map(move, step.images))}) for step in self.steps]
         return self.model_copy(update={"steps": steps})
+
+    def with_files(self, files: Mapping[str, str]) -> Self:
+        """Return a copy with each image replaced by its entry in `files`, or dropped if it has none."""
+        steps = [
+            s.keeping_images([i for i, image in enumerate(s.images) if image in files]) for s in self.steps
+        ]
+        return self.model_copy(update={"steps": steps}).with_images(files.__getitem__)
 
     def without_predictions(self) -> Self:
         """Return a copy without its predicted label layers, which are never training data or gold."""

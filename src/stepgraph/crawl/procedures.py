@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from stepgraph.core.console import progress
 from stepgraph.core.errors import StepgraphError
@@ -44,6 +45,12 @@ def described(row: Row, reading: Reading | None) -> Row:
     return row._replace(site=site.name, found=parsed.kind, document=url and site.document_id(url), links=None)
 
 
+def file_of(url: str) -> str | None:
+    """Return a saved page's path in its folder, from the URL that stands for it, or None for a real URL."""
+    parts = urlsplit(url)
+    return unquote(parts.path[1:]) if parts.netloc.endswith(".invalid") else None
+
+
 def media_of(procedure: Procedure) -> list[tuple[Kind, str]]:
     images: list[tuple[Kind, str]] = [("image", url) for url in procedure.all_images]
     return images + [("video", url) for url in procedure.all_videos]
@@ -70,7 +77,7 @@ def parse_crawl(folder: Path) -> Iterator[Outcome]:
         elif not (reading := read_copy(row, row.body)):
             yield Outcome(row.url, site, "unreadable")
         elif isinstance(procedure := reading.found, Procedure):
-            procedure.fetched = row.fetched
+            procedure.fetched, procedure.read_from = row.fetched, file_of(row.url)
             procedure.url = procedure.url and reading.site.page_url(procedure.url)
             stored_files = {
                 url: files[kind, url] for kind, url in media_of(procedure) if (kind, url) in files

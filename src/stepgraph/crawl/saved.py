@@ -1,47 +1,31 @@
 """A folder of saved pages, as a raw crawl like any other."""
 
-import posixpath
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from stepgraph.core.console import progress
 from stepgraph.core.errors import StepgraphError
+from stepgraph.core.folders import visible_files
 from stepgraph.core.procedure import Procedure
 from stepgraph.crawl.copies import MAX_BYTES, Copies
 from stepgraph.crawl.crawler import open_copies
 from stepgraph.crawl.exclusions import Exclusions, excluded
 from stepgraph.crawl.gaps import warn_of_bad_items
 from stepgraph.crawl.procedures import described, media_of, read_copy
+from stepgraph.crawl.saved_files import is_asset, newest_first, saved_medium, warn_of_older_copy
 from stepgraph.crawl.settings import CrawlSettings
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import Row, read_crawl
 from stepgraph.readers.site import host_of
 
-SUFFIXES = (".html", ".htm", ".json")
-
-
-def saved_files(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise StepgraphError(f"{folder}: no such folder")
-    visible = (
-        path for path in folder.rglob("*") if not any(p[0] == "." for p in path.relative_to(folder).parts)
-    )
-    return sorted(path for path in visible if path.is_file())
+SUFFIXES = (".html", ".htm", ".xhtml", ".json")
 
 
 def saved_pages(folder: Path) -> list[Path]:
-    """Return the pages saved in a folder.
-
-    A browser puts the frames and scripts of NAME.html in NAME_files, and those are not pages.
-    """
-    pages = [
-        path
-        for path in saved_files(folder)
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.endswith("_files") for part in path.parent.relative_to(folder).parts)
-    ]
+    files = visible_files(folder)
+    pages = [path for path in files if path.suffix.lower() in SUFFIXES and not is_asset(path, folder)]
     if not pages:
         raise StepgraphError(f"{folder}: holds no {', '.join(SUFFIXES)} files")
     return pages
@@ -54,12 +38,13 @@ def crawl_saved(
     exclusions: Exclusions,
     stop: threading.Event | None = None,
 ) -> None:
-    """Make the crawl in `folder` hold just these pages.
+    """Make the crawl in `folder` hold just these pages, and of two copies of a page the newer.
 
     Fetching media that were not saved needs permission.
     """
     host = f"{folder.name.lower()}.invalid"  # This reserved domain gives each file a URL.
-    urls = {f"https://{host}/{quote(bytes(path.relative_to(pages)))}": path for path in saved_pages(pages)}
+    files = newest_first(saved_pages(pages))
+    urls = {f"https://{host}/{quote(bytes(path.relative_to(pages)))}": path for path in files}
     permitted = [
         LiveSite(name, site_settings)
         for name, site_settings in settings.sites.items()
@@ -72,18 +57,26 @@ def crawl_saved(
                 copies.journal.remove(row)
         for source in permitted:
             copies.fetcher.trust(source.home)
+        taken: dict[str, Path] = {}
         for url, path in progress(urls.items(), folder.name):
             copies.fetcher.pause(0)
-            _take_page(copies.row("page", url), path, pages, permitted, copies)
+            _take_page(copies.row("page", url), path, pages, permitted, copies, taken)
     warn_of_bad_items(folder.name, read_crawl(folder, bodies=False), folder)
 
 
-def _take_page(row: Row, path: Path, pages: Path, permitted: Sequence[LiveSite], copies: Copies) -> None:
+def _take_page(
+    row: Row, path: Path, pages: Path, permitted: Sequence[LiveSite], copies: Copies, taken: dict[str, Path]
+) -> None:
+    """Store a page and its media. `taken` has the file of each procedure so far, by its id."""
     row = _from_file(row, path, copies)
     reading = None if row.body is None else read_copy(row, row.body)
     row = described(row, reading) if row.body is not None else row
     row = copies.journal.put(excluded(row) if copies.exclusions.covers_row(row) else row)
     if not (row.fetched and reading and isinstance(reading.found, Procedure)):
+        return
+    if (newer := taken.setdefault(reading.found.id, path)) != path:
+        warn_of_older_copy(path, newer)
+        copies.journal.put(Row(row.url, "page", "older_copy", site=row.site, document=row.document))
         return
     address = reading.url or row.url
     may_fetch = any(s.name == reading.site.name or host_of(s.home) == host_of(address) for s in permitted)
@@ -105,22 +98,3 @@ def _from_file(row: Row, path: Path, copies: Copies) -> Row:
     except OSError:
         return row._replace(status="unreadable_file")
     return copies.with_content(row, content)
-
-
-def saved_medium(url: str, page_url: str, page: Path, pages: Path) -> Path | None:
-    """Return the saved file of an image or a video, or None if there is none inside `pages`.
-
-    It may be beside its page, as a browser saves it, or at HOST/PATH, as wget does.
-    """
-    parts = urlsplit(url)
-    path = unquote(parts.path)
-    candidates = [pages / parts.netloc / path.lstrip("/")]
-    if host_of(url) == host_of(page_url):
-        from_page = posixpath.relpath(f"/{path}", posixpath.dirname(unquote(urlsplit(page_url).path)) or "/")
-        candidates = [page.parent / from_page, pages / path.lstrip("/"), *candidates]
-    try:
-        return next(
-            (p for p in candidates if p.is_file() and p.resolve().is_relative_to(pages.resolve())), None
-        )
-    except (OSError, ValueError):  # The URL gives a name that no file can have.
-        return None

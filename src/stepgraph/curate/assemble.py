@@ -26,6 +26,7 @@ class Duplicate(NamedTuple):
     corpus: str | None
     split: Split | None
     kept: bool
+    file: str | None  # the user's own, which the document was read from
 
 
 class Assembled(NamedTuple):
@@ -63,7 +64,8 @@ def assemble(procedures: Iterable[Procedure], settings: AssembleSettings, embed:
     documents = sorted((procedure.without_predictions() for procedure in procedures), key=lambda p: p.id)
     for id_, count in Counter(document.id for document in documents).items():
         if count > 1:
-            corpora = " and ".join(str(d.corpus) for d in documents if d.id == id_)
+            places = (filter(None, [d.corpus, d.read_from]) for d in documents if d.id == id_)
+            corpora = " and ".join(map("'s ".join, places))
             raise StepgraphError(f"the id {id_!r} is in both {corpora}; ids must be unique in a data set")
     for document in documents:
         document.split = document.split or hashed_split(document.id)
@@ -91,8 +93,30 @@ def assemble(procedures: Iterable[Procedure], settings: AssembleSettings, embed:
 def _rows(duplicates: Found, owners: Sequence[Procedure], images: Sequence[str | None]) -> list[Duplicate]:
     return [
         Duplicate(
-            number, owners[n].id, images[n], owners[n].corpus, owners[n].split, n not in duplicates.leaving
+            number,
+            owner.id,
+            images[n],
+            owner.corpus,
+            owner.split,
+            n not in duplicates.leaving,
+            owner.read_from,
         )
         for number, group in enumerate(duplicates.groups)
         for n in group
+        for owner in [owners[n]]
+    ]
+
+
+def dropped_files(duplicates: Sequence[Duplicate]) -> list[tuple[str, str]]:
+    """Return the name of each of the user's documents that was dropped, with the cause."""
+
+    def name(row: Duplicate) -> str:
+        return row.id if row.file in (None, row.id) else f"{row.file} ({row.id})"
+
+    kept = {row.group: row for row in duplicates if row.kept}
+    causes = {group: f"it nearly repeats {name(row)}, which is in {row.split}" for group, row in kept.items()}
+    return [
+        (name(row), causes.get(row.group, "it nearly repeats a document in another split"))
+        for row in duplicates
+        if row.file and not row.kept
     ]

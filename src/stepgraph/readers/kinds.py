@@ -1,54 +1,79 @@
 """Tell what an input is."""
 
 import json
+import os
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import naming
+from stepgraph.readers.spreadsheet.grid import has_tabbed_header
+from stepgraph.readers.text.files import TEXT_SUFFIXES
 from stepgraph.storage.jsonl import MAX_LINE_CHARACTERS
 from stepgraph.storage.media import is_url
 
-Kind = Literal["url", "records", "page", "text", "markdown", "video"]
+Kind = Literal["url", "folder", "records", "page", "text", "spreadsheet", "video"]
 
-_BY_SUFFIX: dict[Kind, str] = {
-    "records": ".jsonl .ndjson .parquet",
-    "page": ".html .htm .xhtml",
-    "markdown": ".md .markdown",
-    "video": ".mp4 .m4v .mov .webm .mkv .avi .mpg .mpeg .ogv .wmv",
+SUFFIXES: dict[Kind, tuple[str, ...]] = {
+    "records": (".jsonl", ".ndjson", ".parquet"),
+    "page": (".html", ".htm", ".xhtml", ".json", ".jsonld"),
+    "text": TEXT_SUFFIXES,
+    "spreadsheet": (".csv", ".tsv"),
+    "video": (".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".ogv", ".wmv"),
 }
-_DOCUMENTS = ".doc .docx .odt .pages .pdf .rtf".split()
+# These are the formats that cannot be read, each with one that its program can save and we can read.
+SAVE_AS = {
+    **dict.fromkeys([".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf"], "plain text"),
+    **dict.fromkeys([".xls", ".xlsx", ".xlsm", ".ods", ".numbers"], "CSV UTF-8"),
+    **dict.fromkeys([".mht", ".mhtml", ".webarchive"], "HTML"),
+}
+_OF_SEVERAL_KINDS = (".txt", ".json")
+_SCHEMA_ORG = re.compile(r'"(@type|@graph|recipe_?instructions)"\s*:', re.IGNORECASE)
 
 
 def is_video(source: str) -> bool:
-    return not is_url(source) and Path(source).suffix.lower() in _BY_SUFFIX["video"].split()
+    return not is_url(source) and Path(source).suffix.lower() in SUFFIXES["video"]
 
 
 def kind_of(source: str) -> Kind:
     """Return the kind of an input, judged by its name or else by its first characters.
 
-    JSON Lines may have any name, and API replies are JSON too.
+    JSON Lines may have any name, and API replies and exported recipes are JSON too.
     """
     if is_url(source):
         return "url"
     suffix = (path := Path(source)).suffix.lower()
-    if suffix in _DOCUMENTS:
-        raise StepgraphError(f"{path}: {suffix} files cannot be read; save it as plain text")
-    if kind := next((kind for kind, suffixes in _BY_SUFFIX.items() if suffix in suffixes.split()), None):
+    if suffix in SAVE_AS:
+        raise StepgraphError(f"{path}: {suffix} files cannot be read; save it as {SAVE_AS[suffix]}")
+    if os.path.isdir(source):  # noqa: PTH112 (Path raises for a long name)
+        return "folder"
+    kind = next((kind for kind, suffixes in SUFFIXES.items() if suffix in suffixes), None)
+    if kind and suffix not in _OF_SEVERAL_KINDS:
         return kind
-    if not path.is_file():
-        return "records"  # A pipe can be read only once, so it cannot be inspected.
-    with naming(path), path.open("rb") as file:
-        opening = file.read(MAX_LINE_CHARACTERS).decode("utf-8-sig", "replace").lstrip()
+    with naming(path):
+        if not path.is_file():
+            return "records"  # A pipe can be read only once, so it cannot be inspected.
+        with path.open("rb") as file:
+            opening = file.read(MAX_LINE_CHARACTERS).decode("utf-8-sig", "replace").lstrip()
     if opening[:9].lower().startswith(("<!doctype", "<html", "<head", "<?xml")):
         return "page"
-    if opening.startswith("{"):
-        return "page" if _is_api_reply(opening) else "records"
-    return "records" if suffix == ".json" else "text"
+    if suffix == ".json" or re.match(r'\{|\[\s*\{\s*"', opening):
+        return "page" if _is_json_page(opening) else "records"
+    return "spreadsheet" if has_tabbed_header(opening) else "text"
 
 
-def _is_api_reply(text: str) -> bool:
-    try:
-        return bool(json.loads(text).keys() & {"urlString", "parse", "error"})
-    except (ValueError, RecursionError):
+def _is_json_page(text: str) -> bool:
+    """Return whether JSON is an API's reply or a schema.org item. A record's own fields may look alike."""
+    first_line = _keys(text.partition("\n")[0])
+    if first_line >= {"id", "steps"} and "urlString" not in first_line:
         return False
+    return bool(_SCHEMA_ORG.search(text) or _keys(text) & {"urlString", "parse", "error"})
+
+
+def _keys(text: str) -> set[str]:
+    try:
+        value: Any = json.loads(text)
+    except (ValueError, RecursionError):
+        return set()
+    return set(value) if isinstance(value, dict) else set()

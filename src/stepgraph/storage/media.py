@@ -7,6 +7,8 @@ from pathlib import Path
 from stepgraph.core.files import digest, write_bytes
 from stepgraph.core.procedure import Procedure
 
+Files = dict[str, str]  # a readable local file for each medium that was available
+
 
 def is_url(place: str) -> bool:
     return place.lower().startswith(("http://", "https://"))

@@ -1,21 +1,75 @@
-"""A user's corpus, in JSON Lines."""
+"""A user's corpus: any file that `predict` reads, or a folder of them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from stepgraph.core.errors import StepgraphError
+from stepgraph.core.console import say
+from stepgraph.core.errors import OnError, StepgraphError, stop
+from stepgraph.core.files import digest, file_digest
 from stepgraph.core.procedure import Procedure
-from stepgraph.crawl.images import local_images
-from stepgraph.storage.jsonl import read_jsonl
+from stepgraph.curate.inputs.sources import Input, Sources, procedures_in
+from stepgraph.storage.jsonl import to_line
+from stepgraph.storage.media import Files, is_missing, is_url
 
 
-def read_user_corpus(name: str, path: Path, downloads: Path) -> list[Procedure]:
-    """Return the corpus's procedures, with every image checked and local.
+class UserCorpus:
+    """A corpus that has been read.
 
-    `name` becomes the corpus of the procedures that state none.
+    A fault stops a corpus of one file. In a folder it goes to `report`, and the other files are still used.
     """
-    if not (procedures := read_jsonl(path)):
-        raise StepgraphError(f"{path}: holds no procedures")
-    files = local_images(procedures, path, downloads)
-    for procedure in procedures:
-        procedure.corpus = procedure.corpus or name
-    return [procedure.with_images(files.__getitem__) for procedure in procedures]
+
+    def __init__(self, path: Path, downloads: Path, report: OnError | None = None) -> None:
+        self._downloads, folder = downloads, path if path.is_dir() else path.parent
+        self._sources = Sources((report or _warn) if path.is_dir() else stop, downloads)
+        self._inputs = self._sources.read(path, path.name)
+        if not procedures_in(self._inputs):
+            raise StepgraphError(f"{path}: holds no procedures")
+        for found in self._inputs:
+            for procedure in found.procedures:
+                procedure.read_from = Path(found.place).relative_to(folder).as_posix()
+
+    @property
+    def needs_downloads(self) -> bool:
+        return any(is_url(image) for found in self._inputs for image in _images_to_use(found))
+
+    def local_images(self) -> Files:
+        """Check every image, and download those that are URLs."""
+        inputs = [_without_videos(found) for found in self._inputs]
+        return self._sources.local_media(inputs, self._downloads)
+
+    def procedures(self, name: str) -> list[Procedure]:
+        """Return the procedures with their readable images. `name` is the corpus of those that state none."""
+        files, procedures = self.local_images(), procedures_in(self._inputs)
+        return [p.with_files(files).model_copy(update={"corpus": p.corpus or name}) for p in procedures]
+
+    def fingerprint(self, downloaded: Files) -> str:
+        """Return a hash of the procedures and their images' bytes, which no stray file or move changes."""
+
+        def content(image: str) -> str:
+            file = downloaded.get(image, image)
+            if is_url(file):
+                return file
+            return "missing" if is_missing(file) else file_digest(file)
+
+        hashed = (procedure.with_images(content) for procedure in procedures_in(self._inputs))
+        # A video is not used, and its path would differ between machines.
+        return digest("\n".join(to_line(p.with_media(lambda place: Path(place).name)) for p in hashed))
+
+
+def _warn(error: StepgraphError) -> None:
+    say(f"warning: {error}; the corpus goes on without it")
+
+
+def _images_to_use(found: Input) -> Sequence[str]:
+    if found.page and not found.page.may_fetch:
+        return []
+    return [image for procedure in found.procedures for image in procedure.all_images]
+
+
+def _without_videos(found: Input) -> Input:
+    """Keep a page's videos from being downloaded, since a corpus does not use them."""
+    if not found.page:
+        return found
+    images = set(found.page.procedure.all_images)
+    procedure = found.page.procedure.with_media(lambda place: place if place in images else None)
+    return found._replace(page=found.page._replace(procedure=procedure))

@@ -1,10 +1,10 @@
 """Reading of one saved or live page, under the crawler's rules."""
 
 import threading
-from collections.abc import Callable
 from datetime import date
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from stepgraph.core.console import say
@@ -18,7 +18,7 @@ from stepgraph.crawl.exclusions import EXCLUDED, Exclusions
 from stepgraph.crawl.fetch import Reply
 from stepgraph.crawl.politeness import PoliteFetcher
 from stepgraph.crawl.procedures import media_of
-from stepgraph.crawl.saved import saved_medium
+from stepgraph.crawl.saved_files import saved_medium
 from stepgraph.crawl.settings import CrawlSettings, SiteSettings
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import Kind
@@ -27,14 +27,19 @@ from stepgraph.readers.parse import MAX_PAGE_BYTES, Reading, procedure_of, read_
 from stepgraph.readers.site import host_of
 from stepgraph.readers.sites import SITES, site_of
 from stepgraph.storage.images import open_image
-from stepgraph.storage.media import store
+from stepgraph.storage.media import Files, is_url, store
 
-Files = dict[str, str]  # a readable local file for each medium that was available
+_NO_ADDRESS = "saved.invalid"  # The domain is reserved, so it is no real site's.
+
+
+class FoundPage(NamedTuple):
+    procedure: Procedure  # Its media are paths if they were saved with it, and otherwise URLs.
+    source: LiveSite | None
+    may_fetch: bool
 
 
 class Pages:
-    def __init__(self, downloads: Path, report: OnError) -> None:
-        self.downloads, self.report = downloads, report
+    def __init__(self) -> None:
         self.settings = read_section("crawl", CrawlSettings, snapshot=date.today())
         self.exclusions = Exclusions.read(EXCLUDED)
         sites = dict.fromkeys(SITES, SiteSettings()) | self.settings.sites
@@ -44,8 +49,8 @@ class Pages:
     def fetcher(self) -> PoliteFetcher:
         return PoliteFetcher(self.settings, lambda: True, threading.Event())
 
-    def live(self, url: str) -> tuple[Procedure, Files]:
-        """Fetch a page, and return its procedure and local copies of its media.
+    def live(self, url: str) -> FoundPage:
+        """Fetch a page.
 
         A site that stepgraph or params.yaml knows needs permission. Any other is governed by its robots.txt.
         """
@@ -58,37 +63,55 @@ class Pages:
         if isinstance(shell := reading.found, NoProcedure) and shell.content_url:
             reply = self._get(shell.content_url, "page")
             reading = read_page(reply.content, url, shell.content_url, reading.site, charset=reply.charset)
-        procedure = self._procedure(reading, url)
-        return procedure, self._media(procedure, lambda _: None, may_fetch=True)
+        return FoundPage(self._procedure(reading, url), source, may_fetch=True)
 
-    def saved(self, path: Path) -> tuple[Procedure, Files]:
-        """Read a saved page, and return its procedure and local copies of its media.
-
-        The media are looked for beside the page. A missing one is fetched only with the site's permission.
-        """
+    def saved(self, path: Path, folder: Path, name: str) -> FoundPage:
+        """Read a saved page, whose media are looked for in `folder`. Without an address, its id is `name`."""
         with naming(path), path.open("rb") as file:
             content = file.read(MAX_PAGE_BYTES + 1)
-        # The domain is reserved, so it is no real site's.
-        placeholder_url = f"https://saved.invalid/{quote(bytes(Path(path.name)))}"
+        placeholder_url = f"https://{_NO_ADDRESS}/{quote(bytes(path.relative_to(folder)))}"
         reading = read_page(content, str(path), saved_at=placeholder_url)
         procedure, address = self._procedure(reading, str(path)), reading.url or placeholder_url
-        self._pace(source := self._source(address) or self.sources.get(reading.site.name))
-        may_fetch = bool(source and source.settings.permission)
-        if source and may_fetch:
-            self.fetcher.trust(source.home)
-        files = self._media(procedure, lambda url: saved_medium(url, address, path, path.parent), may_fetch)
-        if not may_fetch and (missing := len({*procedure.media} - {*files})):
+        if procedure.id == str(path):
+            procedure.id = name
+
+        def place_of(url: str) -> str | None:
+            if file := saved_medium(url, address, path, folder):
+                return str(file.resolve())
+            return None if host_of(url) == _NO_ADDRESS else url
+
+        placed = procedure.with_media(place_of)
+        if lost := len(procedure.media) - len(placed.media):
             say(
-                f"warning: {path}: {missing} of its pictures and videos are not saved beside it, and are not "
+                f"warning: {path}: {lost} of its pictures and videos are not saved beside it, so are left out"
+            )
+        source = self._source(address) or self.sources.get(reading.site.name)
+        return FoundPage(placed, source, bool(source and source.settings.permission))
+
+    def local_media(self, page: FoundPage, name: str, downloads: Path, report: OnError) -> Files:
+        """Return a readable file for each of a page's media. Those that were not saved need permission."""
+        procedure, files = page.procedure, Files()
+        self._pace(page.source)
+        if page.source and page.may_fetch:
+            self.fetcher.trust(page.source.home)
+        if not page.may_fetch and (missing := len(set(filter(is_url, procedure.media)))):
+            say(
+                f"warning: {name}: {missing} of its pictures and videos are not saved beside it, and are not "
                 "fetched without the site's permission in params.yaml"
             )
-        saved_files = {
-            url: local for url, local in files.items() if not Path(local).is_relative_to(self.downloads)
-        }
-        procedure = procedure.with_media(
-            lambda url: saved_files.get(url) or (None if host_of(url) == "saved.invalid" else url)
-        )
-        return procedure, files | {local: local for local in saved_files.values()}
+        for kind, place in dict.fromkeys(media_of(procedure)):
+            is_needed = kind == "image" or not all(step.images for step in procedure.steps)
+            if not is_needed or (is_url(place) and not page.may_fetch):
+                continue
+            try:
+                path = place
+                if is_url(place):
+                    path = str(store(self._get(place, kind).content, urlsplit(place).path, downloads))
+                if kind == "video" or open_image(path):
+                    files[place] = path
+            except StepgraphError as error:
+                report(StepgraphError(f"{name}: {str(error).replace(path, place)}"))
+        return files
 
     def _procedure(self, reading: Reading, name: str) -> Procedure:
         if reading.url and self.exclusions.covers(reading.url):
@@ -113,18 +136,3 @@ class Pages:
             cause = statuses.explained(reply.status)
             raise StepgraphError(f"{url}: not fetched ({cause}); see the statuses in docs/crawling.md")
         return reply
-
-    def _media(self, procedure: Procedure, saved: Callable[[str], Path | None], may_fetch: bool) -> Files:
-        files = {}
-        for kind, url in dict.fromkeys(media_of(procedure)):
-            if kind == "video" and all(step.images for step in procedure.steps):
-                continue
-            try:
-                path = saved(url)
-                if not path and may_fetch and host_of(url) != "saved.invalid":
-                    path = store(self._get(url, kind).content, urlsplit(url).path, self.downloads)
-                if path and (kind == "video" or open_image(path)):
-                    files[url] = str(path.resolve())
-            except StepgraphError as error:
-                self.report(StepgraphError(f"{procedure.id}: {str(error).replace(str(self.downloads), url)}"))
-        return files

@@ -1,12 +1,12 @@
 """Whether a run's scores come from the settings, labels and code that lie beside them."""
 
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from stepgraph.core.errors import StepgraphError
-from stepgraph.core.files import digest, file_digest
 from stepgraph.core.params import parse_yaml
 from stepgraph.project.code import LINKS
 from stepgraph.project.git import git
@@ -117,12 +117,13 @@ def _changed_corpora(project: Path, corpora: Mapping[str, str], stages: Mapping[
     """Name each corpus that differs from its locked fingerprint, since a corpus may lie outside git."""
     for name, place in corpora.items():
         path, stage = project / Path(str(place)).expanduser(), stages.get(f"fingerprint@{name}")
-        if not stage or not path.is_file():
+        if not stage or not path.exists():
             continue
-        from stepgraph.storage.jsonl import read_jsonl  # It is slow to import, and seldom needed.
+        from stepgraph.curate.corpora.user import UserCorpus  # It is slow to import, and seldom needed.
 
-        images = [image for procedure in read_jsonl(path) for image in procedure.all_images]
-        if all(Path(image).is_file() for image in images):  # `compare` downloads nothing.
-            fingerprint = digest(" ".join(map(file_digest, [str(path), *images]))) + "\n"
-            if md5(fingerprint.encode()) != stage.outs[0].md5:
+        with tempfile.TemporaryDirectory() as images:
+            corpus = UserCorpus(path, Path(images), lambda _: None)
+            if corpus.needs_downloads:  # `compare` downloads nothing.
+                continue
+            if md5(f"{corpus.fingerprint({})}\n".encode()) != stage.outs[0].md5:
                 yield f"{place} changed"
