@@ -95,8 +95,10 @@ def test_a_misspelt_column_is_warned_about(read, capsys):
 
 
 def test_titles_and_ids_may_be_the_documents_or_the_steps(read):
-    assert [p.id for p in read("title,text\nSoup,Chop.\nSoup,Fry.\nTea,Brew.")] == ["Soup", "Tea"]
+    assert [p.id for p in read("title,text\nSoup,Chop.\nsoup ,Fry.\nTea,Brew.")] == ["Soup", "Tea"]
     assert [p.id for p in read("id,text\n7,Chop.\n7,Fry.\n8,Brew.")] == ["7", "8"]
+    (found,) = read("step,text,after\nA,Chop.,\nB,Fry.,A\nlast,Eat.,B")
+    assert [step.after for step in found.steps] == [[], [0], [1]]
     (found,) = read("id,title,text,after\nA,Prep,Chop.,\nB,Cook,Fry.,a")
     assert steps(found) == [("Chop.", []), ("Fry.", [0])]
     assert found.steps[1].own_fields == {"number": "B", "title": "Cook"}

@@ -29,6 +29,7 @@ NAMES = {
     **{name: name for name in ("url", "language", "corpus", "split", "confidence")},
 }
 _MAX_NAME_CHARACTERS = 60
+_STEP_NUMBER = re.compile(r"(step ?)?(\S{0,6}\d\S{0,6}|\w)", re.IGNORECASE)
 
 
 def _key(name: str) -> str:
@@ -58,7 +59,8 @@ def roles_of(header: Sequence[str], rows: Sequence[Sequence[str]]) -> dict[str, 
         """Tell what `Step` and `ID` hold by their cells, since people use those names in two ways."""
         cells = [row[column] for row in rows if row[column]]
         if (role, keys[column]) in (("text", "step"), ("number", "step")):
-            return all(len(cell) < 10 and re.search(r"\d", cell) for cell in cells) == (role == "number")
+            numbers = sum(bool(_STEP_NUMBER.fullmatch(cell)) for cell in cells)
+            return (2 * numbers >= len(cells)) == (role == "number")
         if (role, keys[column]) == ("number", "id"):
             return len(set(cells)) == len(rows) > 1 and any(key in _KEYS["after"] for key in keys)
         if (role, keys[column]) == ("document", "id"):

@@ -67,4 +67,4 @@ class Numbering:
             )
         if number == "0":
             raise ValueError(f"names step 0, but {self._rule}; for none, leave the cell empty")
-        raise ValueError(f"names {name}, which is no step; {self._rule}")
+        raise ValueError(f"names {name}, which is no step of its document; {self._rule}")

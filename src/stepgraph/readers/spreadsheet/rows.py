@@ -46,12 +46,14 @@ def read_spreadsheet(path: Path, name: str | None = None, report: OnError = stop
         del roles["title"]
     own_columns = _own_columns(grid, roles, path)
     documents: dict[str, list[_Row]] = {}
-    id_ = name or str(path)
+    id_, spellings = name or str(path), dict[str, str]()
     for number, row in grid.rows.items():
         cells = {role: "\n".join(row[n] for n in columns).strip() for role, columns in roles.items()}
         # A merged cell is saved in its first row alone, so an empty one goes on from the row above.
         named = cells.get("document" if "document" in roles else "title", "")
-        id_ = unicodedata.normalize("NFC", " ".join(named.split())) or id_
+        if named := unicodedata.normalize("NFC", " ".join(named.split())):
+            # A spreadsheet's filters take `Soup` and `soup` for one value, and so does whoever typed them.
+            id_ = spellings.setdefault(unicodedata.normalize("NFKC", named).casefold(), named)
         filled = {role: cell for role, cell in cells.items() if cell}
         own_fields = {field: row[n] for n, field in own_columns.items() if row[n]}
         documents.setdefault(id_, []).append(_Row(number, filled, own_fields))
@@ -154,7 +156,7 @@ def _document_fields(rows: Sequence[_Row], path: Path) -> dict[str, Any]:
         for role in (role for role in _ONE_FOR_A_DOCUMENT if role in row.cells):
             value = unicodedata.normalize("NFC", " ".join(row.cells[role].split()))
             value = value.lower() if role in _KEYWORDS else value
-            if fields.setdefault(role, value) != value:
+            if fields.setdefault(role, value).casefold() != value.casefold():
                 cause = (
                     f"the {role} is {value[:40]!r} here, and {fields[role][:40]!r} above in the same document"
                 )
