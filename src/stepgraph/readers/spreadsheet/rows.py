@@ -70,7 +70,8 @@ def _titles_are_the_steps(grid: Grid, roles: dict[str, list[int]]) -> bool:
     """Return whether every row has a title of its own, even those of one document."""
     rows = list(grid.rows.values())
     documents = {row[n] for row in rows for n in roles.get("document", [])} - {""}
-    return len({row[roles["title"][0]] for row in rows} - {""}) == len(rows) > max(len(documents), 1)
+    titles = {row[roles["title"][0]].casefold() for row in rows} - {""}
+    return len(titles) == len(rows) > max(len(documents), 1)
 
 
 def _own_columns(grid: Grid, roles: dict[str, list[int]], path: Path) -> dict[int, str]:
