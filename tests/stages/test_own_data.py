@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from helpers import cli, document, mention, strip
-from projects import BIN, edit_yaml, failed_repro, repro, run
+from projects import BIN, copy_project, edit_yaml, failed_repro, repro, run
 from refreshes import users_corpus
 
 from stepgraph.core.files import write_text
@@ -36,7 +36,8 @@ def test_a_corpus_starts_a_data_set_of_its_own_and_a_bad_one_loses_nothing(proje
     assert run(project, "git", "diff", "--exit-code").returncode == 0
 
 
-def test_a_folder_of_text_is_a_corpus_that_dvc_watches(project, tmp_path):
+def test_a_folder_of_text_is_a_corpus_that_dvc_watches(tmp_path):
+    copy_project(project := tmp_path / "project", ["brew-iced-tea"])
     folder, stage = tmp_path / "my notes", "datasets/own/dvc.yaml:corpora"
     write_text(folder / "soup.md", "1. Chop the leek.\n2. Boil it.")
     assert run(project, sys.executable, "scripts/dataset.py", "own", folder).returncode == 0
