@@ -20,7 +20,7 @@ def main(run: Run) -> None:
         drop._asdict() | {"file": files.get(drop.id, files.get(drop.id.rpartition("#")[0]))} for drop in drops
     ]
     write_csv(rows, listing := run.data / "filter" / "dropped.csv", [*Drop._fields, "file"])
-    warn_of_drops([(row["file"], row["reason"]) for row in rows if row["file"]], listing)
+    warn_of_drops([(str(row["file"]), str(row["reason"])) for row in rows if row["file"]], listing)
 
     dropped: dict[str, Counter[str]] = defaultdict(Counter)
     for drop in drops:
