@@ -6,6 +6,7 @@ import zlib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from phone_photos import claiming, heic
 from photos import KINDS, noise, odd_exif, photo, saved, with_segment
 from PIL import Image
 
@@ -42,7 +43,8 @@ def test_a_damaged_avif_is_named(tmp_path):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_file_that_is_cut_short_is_never_taken_for_whole(format, tmp_path):
-    content = saved(noise(size=(96, 64)), format)
+    image = noise(size=(96, 64))
+    content = heic(image) if format == "HEIF" else saved(image, format)
     for share in (0.3, 0.6, 0.9):
         with pytest.raises(StepgraphError):
             opened(content[: int(share * len(content))], tmp_path)
@@ -93,7 +95,7 @@ def test_images_open_as_a_browser_shows_them(tmp_path):
 
 
 def test_bad_images_are_refused_by_name(tmp_path):
-    Image.new("1", (10_000, 9_000)).save(tmp_path / "huge.png")
+    (tmp_path / "huge.png").write_bytes(claiming("PNG", (15_000, 14_001)))
     Image.effect_noise((200, 200), 50).save(tmp_path / "cut.jpg")
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:2000])
     (tmp_path / "text.jpg").write_text("<html>")

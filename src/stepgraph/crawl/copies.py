@@ -18,7 +18,7 @@ MAX_BYTES: dict[Kind, float] = {
     "sitemap": MAX_SITEMAP_BYTES,
     "listing": MAX_PAGE_BYTES,
     "page": MAX_PAGE_BYTES,
-    "image": 50_000_000,
+    "image": 100_000_000,  # A 200-megapixel JPEG can take 80 MB.
     "video": float("inf"),  # Only `crawl.max_megabytes` limits a video.
 }
 

@@ -80,7 +80,7 @@ class Cache:
     @cached_property
     def _version(self) -> str:
         files = [file for p in self._code for file in (sorted(p.glob("*.py")) if p.is_dir() else [p])]
-        libraries = ("torch", "torchvision", "transformers", "pillow")
+        libraries = ("torch", "torchvision", "transformers", "pillow", "pi-heif")
         # Most changes to the code that opens images change no pixel, so it has a stated version.
         return " ".join([PIXELS_VERSION, *map(file_digest, files), *map(version, libraries)])
 

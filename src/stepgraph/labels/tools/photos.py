@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stepgraph.core.errors import OnError, StepgraphError
 from stepgraph.labels.tools.nearest import Match, Nearest
 
-_IMAGE_SUFFIXES = ".jpg .jpeg .png .webp .gif .avif .bmp .tif .tiff .heic .heif".split()
+_IMAGE_SUFFIXES = ".jpg .jpeg .png .webp .gif .avif .bmp .tif .tiff .heic .heif .hif".split()
 _PHOTO_NAMES = [
     re.compile(name + r"(?<!\d)(\d{1,3})(?:\.(\d{1,3}))?") for name in ("(.+)-", "(.+?)(?:[-_ ]step)?[-_ ]?")
 ]

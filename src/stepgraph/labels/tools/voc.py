@@ -8,7 +8,6 @@ from pathlib import Path
 
 from lxml import etree
 from lxml.builder import E
-from PIL import ExifTags, Image
 
 from stepgraph.core.errors import OnError, StepgraphError
 from stepgraph.core.files import digest, naming, write_bytes
@@ -21,8 +20,8 @@ from stepgraph.labels.tools import brat
 from stepgraph.labels.tools.photos import MISNAMED, step_photos
 from stepgraph.labels.tools.record import Photo, boxes_hash, record_of
 from stepgraph.labels.tools.submissions import box_inside
-from stepgraph.storage.images import open_image
-from stepgraph.storage.metadata import without_metadata
+from stepgraph.storage.images import read_image
+from stepgraph.storage.metadata import for_labelling
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _PARSER = etree.XMLParser(resolve_entities=False)
@@ -34,14 +33,12 @@ def write_document(procedure: Procedure, folder: Path) -> None:
     for j, step in enumerate(procedure.steps):
         for k, image in enumerate(step.images):
             stem = f"{brat.name_of(procedure.id)}-{_number_of(j, k + 1)}"
-            with Image.open(image) as opened:
-                name = f"{stem}.{'jpg' if opened.format in ('JPEG', 'MPO') else str(opened.format).lower()}"
-            write_bytes(folder / name, content := without_metadata(Path(image)))
+            content, suffix, size = for_labelling(Path(image))
+            write_bytes(folder / (name := stem + suffix), content)
             photo = Photo(original=image_hash(image), written=digest(content)[:HASH_LENGTH])
             record.photos[_number_of(j, k + 1)] = photo
             if not step.has_box_labels:
                 continue
-            size = open_image(image).size
             boxes = [
                 (f"{ids[j, entity.start, entity.end]} {one_line(entity.text)}", _pixels(box, *size))
                 for entity in step.entities or []
@@ -182,13 +179,12 @@ def _frame(image: str, stated: tuple[float, float]) -> tuple[float, float, int]:
 
     Some tools show a photo as it is stored, on its side. The size that they state reveals this.
     """
-    width, height = open_image(image).size
+    decoded = read_image(image)
+    (width, height), orientation = decoded.size, decoded.orientation
     if not (stated[0] > 0 and stated[1] > 0):
         return width, height, 1
     if math.isclose(stated[0] / stated[1], width / height, rel_tol=0.02):
         return *stated, 1
-    with Image.open(image) as opened:
-        orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)
     if orientation in (5, 6, 7, 8) and math.isclose(stated[0] / stated[1], height / width, rel_tol=0.02):
         return *stated, orientation
     raise StepgraphError(

@@ -10,6 +10,7 @@ import pyarrow as pa
 from stepgraph.core.procedure import Procedure
 from stepgraph.labels.standoff import detach
 from stepgraph.storage import published
+from stepgraph.storage.containers import jpeg
 from stepgraph.storage.parquet import stamped
 from stepgraph.storage.tables import ENTITY, INDEX, PROCEDURE, STEP, TEXT
 
@@ -61,8 +62,13 @@ def whole_row(procedure: Procedure, contents: Mapping[str, bytes]) -> dict[str, 
     """Return a document's row in the `whole` form. `contents` has each image's bytes, by its path."""
     row = procedure.model_dump()
     for step in row["steps"]:
-        step["images"] = [{"bytes": contents[image], "path": Path(image).name} for image in step["images"]]
+        step["images"] = [_image(contents[image], Path(image)) for image in step["images"]]
     return row
+
+
+def _image(content: bytes, source: Path) -> dict[str, Any]:
+    is_misnamed = content.startswith(jpeg.START) and source.suffix.lower() not in (".jpg", ".jpeg")
+    return {"bytes": content, "path": f"{source.stem}.jpg" if is_misnamed else source.name}
 
 
 def links_row(procedure: Procedure, urls: Mapping[str, str]) -> dict[str, Any]:

@@ -1,9 +1,10 @@
-"""AVIF: nested boxes that point at data by file offset, so parts are blanked and never moved.
+"""AVIF and HEIF: nested boxes that point at data by file offset, so parts are blanked and never moved.
 
 The orientation is a property of the picture, and not of its EXIF.
 """
 
 import io
+import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -42,6 +43,20 @@ def stripped(content: bytes) -> bytes:
         for start, end in (span for item in spans.keys() & kept_items for span in spans[item]):
             file[start:end] = content[start : min(end, len(file))]
     return bytes(file)
+
+
+def colour_codes(content: bytes) -> tuple[int, int] | None:
+    """Return the code points of the primaries and the transfer curve, which Pillow does not read.
+
+    Encoders list the main picture's properties first.
+    """
+    boxes = list(_boxes(content, 0, len(content)))
+    for name, header in ((b"meta", 4), (b"iprp", 0), (b"ipco", 0)):
+        boxes = [box for up in boxes if up.name == name for box in _boxes(content, up.body + header, up.end)]
+    for box in boxes:
+        if box.name == b"colr" and content.startswith(b"nclx", box.body) and box.end >= box.body + 8:
+            return struct.unpack_from(">HH", content, box.body + 4)
+    return None
 
 
 def _boxes(content: bytes | bytearray, start: int, end: int) -> Iterator[Box]:

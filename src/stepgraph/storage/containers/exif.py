@@ -13,7 +13,7 @@ _BLOCK = re.compile(rb"(?:Exif\0\0|eXIf)(?=II\*\0|MM\0\*)")
 def orientation_of(image: Image.Image) -> int:
     """Return the EXIF orientation, from 1 to 8. An image with unreadable EXIF counts as upright."""
     with suppress(Exception):  # Pillow's EXIF reader raises errors of many kinds.
-        return _valid(image.getexif().get(ExifTags.Base.Orientation))
+        return valid(image.getexif().get(ExifTags.Base.Orientation))
     return UPRIGHT
 
 
@@ -22,11 +22,12 @@ def orientation_in(content: bytes) -> int:
     if match := _BLOCK.search(content):
         with suppress(Exception):
             (exif := Image.Exif()).load(content[match.end() :])
-            return _valid(exif.get(ExifTags.Base.Orientation))
+            return valid(exif.get(ExifTags.Base.Orientation))
     return UPRIGHT
 
 
-def _valid(value: object) -> int:
+def valid(value: object) -> int:
+    """Return a tag's value if it is an orientation, and otherwise `UPRIGHT`."""
     return next((number for number in range(1, 9) if number == value), UPRIGHT)
 
 

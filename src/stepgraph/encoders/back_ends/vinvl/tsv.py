@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import file_digest, naming
-from stepgraph.storage.images import open_image
+from stepgraph.storage.images import read_image
 
 FEATURE_SIZE = 2048
 MAX_LINE_BYTES = 64 << 20  # 100 regions with every optional field take 6 MB
@@ -77,7 +77,7 @@ class Tsv:
         with naming(self.path), self.path.open("rb") as file:
             file.seek(start)
             detections = sorted(_detections(file.readline(), where), key=lambda detection: -detection.conf)
-        size = open_image(image).size
+        size = read_image(image).size
         boxes = np.array([detection.rect for detection in detections]) / (size * 2)
         if boxes.min() < -0.01 or boxes.max() > 1.01:
             raise StepgraphError(

@@ -27,12 +27,10 @@ def tasks_of(
     local = {image: (downloads or {}).get(image, image) for image in offered}
     hashes = {image: image_hash(local[image]) for image in offered}
     for image, name in hashes.items():
-        if not (copy := root / PHOTOS / f"{name}.jpg").exists():
-            # The copy is upright and has no EXIF, so that the browser's boxes are in the same frame as ours.
-            (upright := open_image(local[image])).thumbnail((PHOTO_SIDE, PHOTO_SIDE))
-            with replacing(copy) as scratch:
-                upright.info.clear()  # Otherwise Pillow would write the photo's comment again.
-                upright.save(scratch, quality=90)
+        # The copy is upright and has no EXIF, so that the browser's boxes are in the same frame as ours.
+        (upright := open_image(local[image])).thumbnail((PHOTO_SIDE, PHOTO_SIDE))
+        with replacing(root / PHOTOS / f"{name}.jpg") as scratch:
+            upright.save(scratch, quality=90)
     shown: dict[Project, list[str]] = {"images": offered} if offered else {}
     shown["dependencies"] = []
     shown["boxes" if procedure.all_images else "entities"] = list(dict.fromkeys(procedure.all_images))
