@@ -6,10 +6,10 @@ import shutil
 import signal
 import subprocess
 import sysconfig
+from fractions import Fraction
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ffmpeg
 
@@ -22,6 +22,25 @@ STOPPED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, 255)
 MAX_PIXELS = 8192 * 4320
 # Only plain containers are allowed, because a playlist could name other files or hosts.
 CONTAINERS = "mov,matroska,avi,flv,mpeg,mpegts,ogg,asf,gif"
+LIMITS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file", "max_pixels": MAX_PIXELS}
+UPRIGHT = (1, 0, 0, 1)  # a display matrix
+
+
+class Picture(NamedTuple):
+    """How a frame is stored. Its colours have ffmpeg's names."""
+
+    size: tuple[int, int]
+    pixel_aspect: Fraction
+    is_interlaced: bool
+    matrix: str
+    primaries: str
+    transfer: str
+
+
+class Probe(NamedTuple):
+    stated_seconds: float | None  # Matroska and others count this from zero, even if their clock starts late.
+    first: Picture
+    has_display_matrix: bool
 
 
 def find_ffmpeg() -> str:
@@ -38,6 +57,10 @@ def call_ffmpeg(output: Any, subject: Path, folder: Path | None = None) -> subpr
     command = output.compile(
         [program, "-nostdin", "-nostats", "-hide_banner", "-y", "-loglevel", "level+info"]
     )
+    return _run(command, subject, folder)
+
+
+def _run(command: list[Any], subject: Path, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
     try:
         result = subprocess.run(
             command, capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS, cwd=folder
@@ -78,25 +101,63 @@ def first_error(log: str) -> str | None:
 
 
 def video_stream(video: Path, **options: str) -> Any:
-    """Return the video stream of an untrusted file as an ffmpeg-python node. ffmpeg rotates it upright."""
+    """Return the video stream of an untrusted file as an ffmpeg-python node, with its frames as stored.
+
+    Their size can change in mid-stream, which only `scale` and the filters that read no pixels can follow.
+    """
     with naming(video):
         video.stat()
-    limits = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file", "max_pixels": MAX_PIXELS}
-    # A change of size in mid-stream would otherwise start every filter again.
-    return ffmpeg.input(f"file:{video.absolute()}", reinit_filter=0, **limits, **options)["V:0"]
+    # Starting the filters again at each change would lose the frames that they hold.
+    as_stored = {"reinit_filter": 0, "noautorotate": None}
+    return ffmpeg.input(f"file:{video.absolute()}", **as_stored, **LIMITS, **options)["V:0"]
 
 
-def probe(video: Path) -> float | None:
-    """Check that a frame can be decoded, and return the length in seconds if the file states one."""
-    log = run_ffmpeg(video_stream(video).output("-", format="null", **{"frames:v": 1}), video)
-    if not re.search(r"frame= *1 ", log):
+def probe(video: Path) -> Probe:
+    """Check that a frame can be decoded, and describe the video."""
+    first = video_stream(video).filter("showinfo", checksum=0).output("-", format="null", **{"frames:v": 1})
+    log = run_ffmpeg(first, video)
+    if not re.search(r"frame= *1 ", log) or not (picture := pictures_in(log).get(0)):
         raise VideoError(f"{video}: has no frames")
     length = re.search(r"(?m)^\[info\]   Duration: (\d+):(\d+):([\d.]+)", log)
-    return 3600 * int(length[1]) + 60 * int(length[2]) + float(length[3]) if length else None
+    seconds = 3600 * int(length[1]) + 60 * int(length[2]) + float(length[3]) if length else None
+    return Probe(seconds, picture, bool(re.search(r"(?i)display ?matrix", log)))
 
 
-def longest_gap(video: Path) -> float:
-    """Return the longest time between two frames, in seconds, without decoding any."""
-    listing = call_ffmpeg(video_stream(video).output("-", format="mkvtimestamp_v2", codec="copy"), video)
-    times = sorted(map(int, re.findall(r"(?m)^-?\d+$", listing.stdout)))
-    return max((b - a for a, b in pairwise(times)), default=float("inf")) / 1000
+def pictures_in(log: str) -> dict[int, Picture]:
+    """Return what the `showinfo` filter logged of each frame, by the frame's number."""
+    pictures = {}
+    for number, text in re.findall(r"(?s)\bn: *(\d+) pts:(.*?)(?=\bn: *\d+ pts:|\Z)", log):
+        if shape := re.search(r" sar:(\d+)/(\d+) s:([1-9]\d*)x([1-9]\d*) i:(\w)", text):
+            across, down, width, height = map(int, shape.groups()[:4])
+            tags = dict(re.findall(r"color_(space|primaries|trc):([\w-]+)", text))
+            pictures[int(number)] = Picture(
+                (width, height),
+                Fraction(across, down) if across and down else Fraction(1),
+                shape[5] != "P",
+                *(tags.get(name, "unknown") for name in ("space", "primaries", "trc")),
+            )
+    return pictures
+
+
+def display_matrix(video: Path) -> tuple[int, ...]:
+    """Return a, b, c and d, where the stored point (x, y) is shown at (ax + cy, bx + dy).
+
+    ffmpeg logs only an angle, which does not tell a mirrored picture from a rotated one.
+    """
+    beside_ffmpeg = os.pathsep.join([str(Path(find_ffmpeg()).resolve().parent), os.environ.get("PATH", "")])
+    if not (program := shutil.which("ffprobe", path=beside_ffmpeg)):
+        raise StepgraphError(f"{video}: is rotated, which needs ffprobe; install a full ffmpeg")
+    entries = "stream_side_data=displaymatrix:frame_side_data=displaymatrix"
+    options = LIMITS | {"select_streams": "V:0", "read_intervals": "%+#1", "show_entries": entries}
+    arguments = (word for name, value in options.items() for word in (f"-{name}", str(value)))
+    result = _run([program, *arguments, "-loglevel", "level+error", f"file:{video.absolute()}"], video)
+    if result.returncode:
+        raise failure(result, video)
+    rows = re.search(r"0{8}: +(-?\d+) +(-?\d+).*\n0{7}1: +(-?\d+) +(-?\d+)", result.stdout)
+    return tuple(map(int, rows.groups())) if rows else UPRIGHT
+
+
+def frame_times(video: Path, until: float) -> list[float]:
+    """Return the frames' times in seconds from the start, in order, without decoding any."""
+    listing = video_stream(video).output("-", format="mkvtimestamp_v2", codec="copy", t=f"{until:f}")
+    return sorted(int(time) / 1000 for time in re.findall(r"(?m)^-?\d+$", call_ffmpeg(listing, video).stdout))

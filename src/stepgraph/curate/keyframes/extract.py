@@ -23,7 +23,14 @@ from stepgraph.readers.ffmpeg import ffmpeg_version
 from stepgraph.storage.images import open_image
 from stepgraph.storage.media import store
 
-_CACHE = Cache("keyframes", "curate/keyframes", "readers/ffmpeg.py", "encoders/resnet", "compute/layers.py")
+_CACHE = Cache(
+    "keyframes",
+    "curate/keyframes",
+    "readers/ffmpeg.py",
+    "storage/colours.py",
+    "encoders/resnet",
+    "compute/layers.py",
+)
 
 
 class Keyframes(NamedTuple):
@@ -100,7 +107,7 @@ class _Watcher:
                     yield image
 
         vectors = list(resnet(None).runner(self.bfloat16).each(faultless(), lambda image: image))
-        self.vectors = dict(zip(good, vectors, strict=True))
+        self.vectors |= dict(zip(good, vectors, strict=True))
 
     def _distinct(self, paths: Iterable[Path]) -> Iterator[Path]:
         by_digest: dict[str, Path] = {}
