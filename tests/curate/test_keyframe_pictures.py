@@ -12,6 +12,7 @@ from stepgraph.core.errors import VideoError
 from stepgraph.curate.keyframes import sampling
 from stepgraph.curate.keyframes.settings import KeyframeSettings
 from stepgraph.readers.ffmpeg import ffmpeg_version, find_ffmpeg
+from stepgraph.readers.kinds import kind_of
 from stepgraph.storage.images import open_image
 
 BT601, BT709, BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)  # the luma of red and of blue
@@ -206,6 +207,6 @@ def test_colours_follow_a_change_in_mid_stream(tmp_path, order):
 @pytest.mark.parametrize("name", ["a.mkv", "a.ts", "a.mp4", "a.flv"])
 def test_times_and_length_count_from_the_start_of_a_late_clock(tmp_path, name):
     video = marked(tmp_path / name, "96x64", "-output_ts_offset 7000", seconds=3)
-    assert list(sample(video)) == [0, 1, 2]
+    assert kind_of(str(video)) == "video" and list(sample(video)) == [0, 1, 2]
     with pytest.raises(VideoError, match="over 2 seconds"):
         sample(video.rename(tmp_path / f"long-{name}"), max_seconds=2)

@@ -20,7 +20,7 @@ SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "page": (".html", ".htm", ".xhtml", ".json", ".jsonld"),
     "text": TEXT_SUFFIXES,
     "spreadsheet": (".csv", ".tsv"),
-    "video": (".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".ogv", ".wmv"),
+    "video": tuple(".mp4 .m4v .mov .3gp .webm .mkv .avi .flv .mpg .mpeg .ts .mts .m2ts .ogv .wmv".split()),
 }
 # These are the formats that cannot be read, each with one that its program can save and we can read.
 SAVE_AS = {
