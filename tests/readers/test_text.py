@@ -118,7 +118,7 @@ def test_what_cannot_be_read_is_named(tmp_path, name, content, cause):
         ("Add 1 tsp. salt. Stir well.", ["Add 1 tsp. salt.", "Stir well."]),
         ("boil water\nadd pasta\ndrain", ["boil water", "add pasta", "drain"]),
         ("- Cut\n- Fry\n- Eat", ["Cut", "Fry", "Eat"]),
-        ("1. Mix:\n   - flour\n   - salt\n2. Bake.\n\nNotes\n- Keeps a week.", ["Mix: flour salt", "Bake."]),
+        ("1. Mix:\n   - flour\n   - salt\n2. Bake.\n\nNotes\n- Keeps a week.", ["Mix: flour, salt", "Bake."]),
         ("1. Cut a 2*3*4 block.\n2. Write <b>&amp;</b>.", ["Cut a 2*3*4 block.", "Write <b>&amp;</b>."]),
         ("Step one: Cut.\nStep two: Step back.", ["Cut.", "Step back."]),
         ("Cut the bread.\n5 minutes later, toast it.", ["Cut the bread.", "5 minutes later, toast it."]),

@@ -9,7 +9,7 @@ from pathlib import Path
 from stepgraph.core.errors import StepgraphError, VideoError
 from stepgraph.core.procedure import Procedure
 from stepgraph.crawl.bodies import lacks_end_tag
-from stepgraph.crawl.procedures import found_in
+from stepgraph.crawl.procedures import found_in, read_copy
 from stepgraph.crawl.sitemaps import Sitemap, read_sitemap
 from stepgraph.crawl.store import Row
 from stepgraph.readers.ffmpeg import call_ffmpeg, first_error, probe, video_stream
@@ -58,8 +58,13 @@ def _sitemap_objection(body: bytes, stored: bytes) -> str | None:
 
 
 def _page_objection(new: Row, old: Row, content_reads: ContentReads | None) -> str | None:
-    parsed = found_in(new)
+    reading = read_copy(new, new.body or b"")
+    parsed = reading.found if reading else None
     if isinstance(parsed, Procedure):
+        # An error page may have steps of its own, such as "1. Clear your cookies".
+        old_parsed = found_in(old) if reading and reading.is_unmarked else None
+        if isinstance(old_parsed, Procedure) and not _is_edition_of(parsed, old_parsed):
+            return "unusable_page"
         # A cache can add a Content-Length to a truncated page, whose first steps still parse.
         has_lost_its_end = lacks_end_tag(new.body or b"") and not lacks_end_tag(old.body or b"")
         old_parsed = found_in(old) if has_lost_its_end else None
@@ -72,6 +77,10 @@ def _page_objection(new: Row, old: Row, content_reads: ContentReads | None) -> s
         if is_known or old.found == "off_topic" or content_reads(parsed.content_url):
             return None
     return "missing_page" if parsed and parsed.kind == "missing_page" else "unusable_page"
+
+
+def _is_edition_of(new: Procedure, old: Procedure) -> bool:
+    return new.title == old.title or not {s.text for s in new.steps}.isdisjoint(s.text for s in old.steps)
 
 
 def _size(procedure: Procedure) -> int:

@@ -39,7 +39,7 @@ def described(row: Row, reading: Reading | None) -> Row:
     """Return the row updated with the result of parsing its page."""
     if reading is None:
         return row._replace(found="unreadable", document=None, links=None)
-    site, url, parsed = reading
+    site, url, parsed = reading.site, reading.url, reading.found
     if isinstance(parsed, Procedure):
         return row._replace(site=site.name, found="procedure", document=parsed.id, links=parsed.media)
     return row._replace(site=site.name, found=parsed.kind, document=url and site.document_id(url), links=None)

@@ -1,7 +1,10 @@
 """HTML, and the text that a reader sees in it."""
 
+import re
 import warnings
-from typing import Any
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from bs4.element import CData, NavigableString, PageElement
@@ -11,9 +14,16 @@ from stepgraph.core.errors import StepgraphError
 
 MAX_DEPTH = 500
 MAX_ELEMENTS = 100_000
-UNSEEN = {"script", "style", "noscript", "template", "iframe", "video", "svg"}
-BLOCKS = {"blockquote", "br", "dd", "div", "dt", "figcaption", "hr", "li", "ol", "p", "pre", "td", "th", "ul"}
-BLOCKS |= {f"h{level}" for level in range(1, 7)}
+UNSEEN = {"script", "style", "noscript", "template", "iframe", "video", "svg", "button", "select"}
+HEADINGS = {f"h{level}" for level in range(1, 7)}
+BLOCKS = HEADINGS | set(
+    "address article aside blockquote br dd details div dt figcaption figure footer header hr li main nav ol "
+    "p pre section summary table td th tr ul".split()
+)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_HIDING_CLASSES = {"sr-only", "screen-reader-text", "visually-hidden", "visuallyhidden"}
+_SUPERSCRIPTS = str.maketrans("0123456789oO", "⁰¹²³⁴⁵⁶⁷⁸⁹°°")
+_SLASHES = ("/", "\N{FRACTION SLASH}", "\N{DIVISION SLASH}")
 
 # A reply that is not HTML simply has no steps.
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
@@ -32,8 +42,20 @@ class _BoundedSoup(BeautifulSoup):
         super().pushTag(tag)
 
 
+class End(NamedTuple):
+    """The end of an element, in a walk."""
+
+    tag: Tag
+
+
 def decoded(content: bytes, charset: str | None = None) -> str:
-    """Decode a page as a browser does: by byte order mark, HTTP `charset`, its declaration, or a guess."""
+    """Decode a page as a browser does: by byte order mark, HTTP `charset`, its declaration, or a guess.
+
+    Valid UTF-8 beyond ASCII is UTF-8, since a page that is saved or converted often keeps its old declaration.
+    """
+    if not content.isascii():
+        with suppress(UnicodeDecodeError):
+            return content.decode("utf-8-sig")
     return html_to_unicode(f"text/html; charset={charset}" if charset else None, content)[1]
 
 
@@ -48,22 +70,57 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def is_hidden(tag: Tag) -> bool:
+    """Return whether the markup hides an element. A tab that is not open is only a click away."""
+    return tag.get("role") != "tabpanel" and (
+        tag.get("hidden") in ("", "hidden", "true")
+        or bool(_HIDING_STYLE.search(str(tag.get("style", ""))))
+        or not _HIDING_CLASSES.isdisjoint(tag.get_attribute_list("class"))
+    )
+
+
+def walk(root: Tag, skipped: Container[int] = ()) -> Iterator[Tag | End | str]:
+    """Yield the start and end of each element that is shown, and the text between them.
+
+    `skipped` holds the `id` of any other elements to leave out. The root itself counts as shown.
+    """
+    stack: list[PageElement | End] = [End(root), *reversed(root.contents)]
+    text = ""
+    yield root
+    while stack:
+        node = stack.pop()
+        if isinstance(node, End):
+            yield node
+        elif type(node) in (NavigableString, CData):
+            yield (text := str(node))
+        elif isinstance(node, Tag) and not (node.name in UNSEEN or id(node) in skipped or is_hidden(node)):
+            if node.name == "sup" and (raised := _raised(node, text[-1:].isdigit())):
+                yield (text := raised)
+            else:
+                yield node
+                stack += [End(node), *reversed(node.contents)]
+
+
+def _raised(sup: Tag, follows_digit: bool) -> str | None:
+    """Return raised text in a form that cannot run into the number before it, or None to read it as it is."""
+    if not (text := sup.string):
+        return None
+    following = sup.next_sibling.get_text().lstrip() if sup.next_sibling else ""
+    if following.startswith(_SLASHES) or any(slash in text for slash in _SLASHES):
+        return f" {text}" if follows_digit else None
+    return text.translate(_SUPERSCRIPTS) if follows_digit and re.fullmatch(r"[0-9]+|[oO]", text) else None
+
+
 def lines_of(tag: Tag | None, without: str | None = None) -> list[str]:
     """Return the text of each block, leaving out the elements that match the selector `without`."""
     if tag is None:
         return []
-    hidden = {id(element) for element in tag.select(without)} if without else set()
     lines = [list[str]()]
-    stack: list[PageElement | None] = [tag]  # None marks the end of a line.
-    while stack:
-        node = stack.pop()
-        if node is None:
+    for event in walk(tag, set(map(id, tag.select(without))) if without else ()):
+        if isinstance(event, str):
+            lines[-1].append(event)
+        elif (event.tag if isinstance(event, End) else event).name in BLOCKS:
             lines.append([])
-        elif type(node) in (NavigableString, CData):
-            lines[-1].append(str(node))
-        elif isinstance(node, Tag) and node.name not in UNSEEN and id(node) not in hidden:
-            line_break = [None] if node.name in BLOCKS else []
-            stack += [*line_break, *reversed(node.contents), *line_break]
     return [text for pieces in lines if (text := one_line("".join(pieces)))]
 
 
@@ -75,3 +132,9 @@ def list_items(tag: Tag | None) -> list[str]:
     """Return the text of each `li`, without the lists nested in it."""
     items = tag.select("li") if tag else []
     return [text for item in items if (text := text_of(item, "ul, ol, sup.reference"))]
+
+
+def image_source(image: Tag) -> str:
+    """Return an `img`'s address. A lazily loaded one has only a placeholder in `src`."""
+    sources = (str(image.get(name, "")).strip() for name in ("data-lazy-src", "data-src", "src"))
+    return next((source for source in sources if source and not source.startswith("data:")), "")

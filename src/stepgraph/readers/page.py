@@ -11,6 +11,7 @@ from urllib.parse import urljoin, urlsplit
 from bs4 import BeautifulSoup
 
 from stepgraph.core.errors import StepgraphError
+from stepgraph.readers.howto.left_out import LeftOut
 from stepgraph.readers.markup import decoded, soup_of
 from stepgraph.storage.media import is_url
 
@@ -46,21 +47,28 @@ class NoProcedure:
 @dataclass
 class Page:
     content: bytes
-    url: str = ""  # the base URL of its links
+    url: str = ""  # which its links are relative to, unless it has a `<base>`
     charset: str | None = None  # from the reply's Content-Type
+    left_out: list[LeftOut] = field(default_factory=list)  # A reader adds the text that it does not use.
+    is_unmarked: bool = False  # A reader sets it when only the page's layout showed the steps.
 
     @cached_property
-    def data(self) -> Fields:
-        """Return the parsed JSON of an API reply, or an empty dictionary for HTML."""
+    def json(self) -> Any:
+        """Return the parsed content of an API reply or a saved recipe, or None for HTML."""
         # The brace may follow a byte order mark.
-        if not re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\{", self.content):
-            return {}
+        if not re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*+(?:\[[\0\s]*+)?\{", self.content):
+            return None
         try:
-            return dict(json.loads(self._json_text(), strict=False))
+            return json.loads(self._json_text(), strict=False)
         except RecursionError:
             raise StepgraphError("the JSON is nested too deeply") from None
         except ValueError as error:
             raise StepgraphError(f"the JSON is damaged or cut short ({error})") from None
+
+    @property
+    def data(self) -> Fields:
+        """Return an API reply's object, or an empty dictionary for anything else."""
+        return self.json if isinstance(self.json, dict) else {}
 
     def _json_text(self) -> str:
         """Decode the content as Unicode, which JSON should be, and use the charset only if that fails."""
@@ -73,7 +81,12 @@ class Page:
 
     @cached_property
     def soup(self) -> BeautifulSoup:
-        return soup_of("" if self.data else decoded(self.content, self.charset))
+        return soup_of("" if self.json else decoded(self.content, self.charset))
+
+    @cached_property
+    def _base(self) -> str:
+        base = self.soup.find("base", href=True)
+        return str(base["href"]).strip() if base else ""
 
     def links(self, references: Iterable[object]) -> list[str]:
         """Return the references as unique absolute http(s) URLs.
@@ -84,7 +97,7 @@ class Page:
         for reference in references:
             if isinstance(reference, str) and reference.strip():
                 try:
-                    url = urljoin(self.url or "https:", reference.strip())
+                    url = urljoin(urljoin(self.url or "https:", self._base), reference.strip())
                     if is_url(url) and urlsplit(url).hostname and url.isprintable():
                         urls.append(url.replace(" ", "%20"))
                 except ValueError:

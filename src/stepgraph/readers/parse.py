@@ -1,10 +1,12 @@
 """Choose a page's reader, and check what it finds."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.procedure import Procedure
 from stepgraph.core.validation import validate
+from stepgraph.readers.howto.left_out import LeftOut, warn
 from stepgraph.readers.markup import text_of
 from stepgraph.readers.page import Kind, NoProcedure, Page
 from stepgraph.readers.site import Site
@@ -21,7 +23,7 @@ CAUSES: dict[Kind, str] = {
     "missing_page": "a missing article",
     "login_wall": "a login wall",
     "api_error": "an API's error reply",
-    "unrecognised": "neither a known site's page nor a schema.org Recipe or HowTo",
+    "unrecognised": "neither a known site's page, nor a schema.org Recipe or HowTo, nor laid out as steps",
 }
 
 
@@ -29,6 +31,8 @@ class Reading(NamedTuple):
     site: Site
     url: str | None  # the caller's URL, or else the one that the page states
     found: Procedure | NoProcedure
+    left_out: Sequence[LeftOut] = ()
+    is_unmarked: bool = False  # whether only the page's layout showed the steps
 
 
 def read_page(
@@ -63,6 +67,7 @@ def procedure_of(reading: Reading, name: str) -> Procedure:
     if isinstance(result := reading.found, NoProcedure):
         hint = f"; its content is at {result.content_url}" if result.content_url else ""
         raise StepgraphError(f"{name}: no steps: it is {CAUSES[result.kind]}{hint}")
+    warn(name, reading.left_out)
     return result
 
 
@@ -75,7 +80,7 @@ def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
     url = page.url or page.link(*stated_urls)
     fallback_site = site_of(url or "") if site is OTHER else site
     site = next((candidate for candidate in SITES.values() if candidate.recognises(page)), fallback_site)
-    page.url = url or (saved_at if saved_at and not page.data else site.home)
+    page.url = url or (saved_at if saved_at and not page.json else site.home)
 
     fields = site.read(page)
     if isinstance(fields, NoProcedure):
@@ -88,4 +93,4 @@ def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
         "title": fields["title"] or text_of(page.soup.h1) or text_of(page.soup.title) or None,
         "licence": fields.get("licence") or page.link(*page.values("[rel~=license]", "href")),
     }
-    return Reading(site, url, validate(Procedure, fields, ""))
+    return Reading(site, url, validate(Procedure, fields, ""), page.left_out, page.is_unmarked)

@@ -3,10 +3,12 @@
 import re
 from urllib.parse import parse_qsl, unquote, urlencode, urljoin, urlsplit
 
-from stepgraph.readers import schema_org
+from stepgraph.core.errors import StepgraphError
 from stepgraph.readers.markup import text_of
 from stepgraph.readers.page import Fields, NoProcedure, Page
-from stepgraph.readers.structured import json_ld, types_of
+from stepgraph.readers.schema_org import recipe
+from stepgraph.readers.schema_org.json_ld import has_damaged_recipe, json_ld, types_of
+from stepgraph.readers.unmarked import read_unmarked
 
 _MISSING = re.compile(r"\b404\b|not found|no longer available|does(n.t| not) exist", re.IGNORECASE)
 _LOGIN = re.compile(r"\b(log|sign)[ -]?(in|on|up)\b|members only|subscribe to", re.IGNORECASE)
@@ -56,14 +58,24 @@ class Site:
         return []
 
     def read(self, page: Page) -> Fields | NoProcedure:
-        return schema_org.read(page) or self.without_steps(page)
+        marked = recipe.read(page) or {}
+        if marked.get("steps"):
+            return marked
+        nothing = self.without_steps(page)
+        may_have_steps = nothing.kind not in ("missing_page", "login_wall") and self.may_be_article(page.url)
+        if may_have_steps and (unmarked := read_unmarked(page)):
+            page.is_unmarked = True
+            return unmarked | {key: value for key, value in marked.items() if value}
+        if has_damaged_recipe(page):
+            raise StepgraphError("its recipe's JSON-LD is damaged or cut short")
+        return nothing
 
     def without_steps(self, page: Page) -> NoProcedure:
         """Classify a page that has no steps."""
         if "error" in page.data:
             return NoProcedure("api_error")
         kinds = {kind for item in json_ld(page) for kind in types_of(item)}
-        members = schema_org.listed_pages(page)
+        members = recipe.listed_pages(page)
         if kinds & {"recipe", "howto"} and not members:
             return NoProcedure("article_without_steps")
         heading = f"{text_of(page.soup.title)} {text_of(page.soup.h1)}"

@@ -1,0 +1,1 @@
+"""Markdown, plain text and HTML, as one small tree of blocks."""

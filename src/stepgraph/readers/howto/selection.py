@@ -1,0 +1,69 @@
+"""Which of the sections' paragraphs and items are the how-to's steps, and which only stand near them."""
+
+from stepgraph.readers.howto.cues import asks_for_work, is_remark, opens_with_work
+from stepgraph.readers.howto.lists import lists_work
+from stepgraph.readers.howto.outline import Section
+from stepgraph.readers.howto.steps import Draft, Style, find_steps, is_wrapped
+
+
+def select_steps(sections: list[Section]) -> list[Draft]:
+    is_announced = any(section.announces_steps for section in sections)
+    is_numbered = any(block.is_numbered for section in sections for block in section.blocks)
+    wrapped = is_wrapped([block for section in sections for block in section.blocks])
+    last = max((n for n, s in enumerate(sections) if any(b.text or b.children for b in s.blocks)), default=0)
+    steps: list[Draft] = []
+    for number, section in enumerate(sections):
+        drafts = find_steps(section.blocks, section.name, Style(wrapped, is_last=number >= last))
+        if not drafts:
+            steps += _heading_as_step(section, sections[number + 1 : number + 2])
+        elif _holds_steps(section, drafts, is_announced, is_numbered and bool(steps)):
+            steps += drafts
+    return steps if is_announced else _without_remarks(steps, sections)
+
+
+def steps_in_notes(sections: list[Section]) -> list[Draft]:
+    """Return the steps of a how-to that has none but those under a heading such as "Notes" or "Summary"."""
+    for section in sections:
+        items = [block for block in section.blocks if block.kind == "item"]
+        if section.part == "notes" and len(items) > 1 and 2 * sum(opens_with_work(b.text) for b in items) > len(items):
+            return find_steps(section.blocks, None, Style(is_wrapped(section.blocks), is_last=True))
+    return []
+
+
+def _heading_as_step(section: Section, following: list[Section]) -> list[Draft]:
+    """Return a heading such as "Preheat the oven" as a step, if it has no steps under it."""
+    if not section.headings or section.lists_things or not opens_with_work((heading := section.headings[-1]).text):
+        return []
+    if any(heading in other.headings for other in following):
+        return []
+    photos = [block for block in section.blocks if block.is_photo]
+    return [Draft([heading, *photos], Section(section.headings[:-1]).name)]
+
+
+def _holds_steps(section: Section, drafts: list[Draft], is_announced: bool, follows_numbers: bool) -> bool:
+    """Return whether a section's drafts are steps. `follows_numbers` says that numbered steps came before."""
+    if section.blocks[0].is_titled or any(draft.first.is_numbered for draft in drafts):
+        return True
+    heading = section.name.text if section.name else ""
+    opens = any(opens_with_work(text) for text in (heading, *(draft.text for draft in drafts)))
+    if section.part == "steps":
+        return opens or not (follows_numbers and heading and all(is_remark(draft.text) for draft in drafts))
+    if is_announced or (follows_numbers and heading):
+        return opens
+    return not heading or opens or not all(is_remark(draft.text) for draft in drafts)
+
+
+def _without_remarks(drafts: list[Draft], sections: list[Section]) -> list[Draft]:
+    """Drop the paragraphs that only comment from either end. Between steps, they are a model's to judge."""
+
+    def is_step(draft: Draft) -> bool:
+        is_headed = draft.heading is not None and opens_with_work(draft.heading.text)
+        return draft.first.kind != "line" or is_headed or not is_remark(draft.text)
+
+    kept = [n for n, draft in enumerate(drafts) if is_step(draft)]
+    drafts = drafts[kept[0] : kept[-1] + 1] if kept else []
+    if any(d.first.is_numbered or asks_for_work(d.text) or lists_work([d.heading or d.first]) for d in drafts):
+        return drafts
+    # A remark shows that the text is in English, where steps would have been seen to ask for work.
+    is_english = any(is_remark(block.text) for section in sections for block in section.blocks)
+    return [] if is_english else drafts

@@ -1,0 +1,62 @@
+"""A page's own Recipe or HowTo, as a procedure's fields."""
+
+from stepgraph.readers.howto.left_out import LeftOut
+from stepgraph.readers.page import Fields, Page, dig, objects
+from stepgraph.readers.prose import plain
+from stepgraph.readers.schema_org.choice import completed, is_recipe, name_of, ranked
+from stepgraph.readers.schema_org.instructions import Instructions, instructions_of
+from stepgraph.readers.schema_org.json_ld import json_ld, types_of
+from stepgraph.readers.schema_org.microdata import microdata
+from stepgraph.readers.schema_org.values import Values
+
+_MAX_TRIED = 10
+
+
+def read(page: Page) -> Fields | None:
+    """Return the fields of the page's own Recipe or HowTo, or None if it has none.
+
+    Its `steps` are empty if the markup gives none.
+    """
+    items = json_ld(page)
+    recipes = ranked([*filter(is_recipe, items), *microdata(page)], page)
+    for recipe in [recipe for recipe in recipes if instructions_of(recipe)][:_MAX_TRIED]:
+        fields = _fields(completed(recipe, recipes[:_MAX_TRIED]), Values(page, items))
+        if fields["steps"]:
+            names = dict.fromkeys(name_of(other) for other in recipes[:_MAX_TRIED] if instructions_of(other))
+            if not page.json and (others := [name for name in names if name and name != fields["title"]]):
+                page.left_out.append(LeftOut("another recipe on the page", others))
+            return fields
+    return _fields(recipes[0], Values(page, items)) if recipes else None
+
+
+def read_all(page: Page) -> list[Fields]:
+    """Return the fields of each recipe in a file of JSON, which a recipe manager may fill with many."""
+    values = Values(page, items := json_ld(page))
+    return [_fields(recipe, values) for recipe in items if is_recipe(recipe) and instructions_of(recipe)]
+
+
+def listed_pages(page: Page) -> list[str]:
+    """Return the URLs of the members of a page's ItemLists."""
+    lists = (item for item in json_ld(page) if "itemlist" in types_of(item))
+    members = (member for item in lists for member in objects(item.get("itemlistelement")))
+    return page.links(m.get("url") or dig(m, "item", "url") or m.get("item") for m in members)
+
+
+def _fields(recipe: Fields, values: Values) -> Fields:
+    values.embeds = []
+    videos, instructions = values.videos(recipe.get("video")), Instructions(values)
+    steps = instructions.steps(recipe)
+    values.page.left_out += instructions.left_out
+    licence = recipe.get("license")
+    return {
+        "title": name_of(recipe),
+        "licence": next(iter(values.urls(licence)), None) if "/" in str(licence) else plain(licence) or None,
+        "topics": values.things(recipe.get("recipecategory")),
+        "ingredients": values.things(recipe.get("recipeingredient") or recipe.get("ingredients"))
+        or values.things(recipe.get("supply")),
+        "things_needed": values.things(recipe.get("tool") or recipe.get("tools")),
+        "videos": videos,
+        "embeds": list(dict.fromkeys(values.embeds)),
+        "sections": "parts" if any(step["section"] for step in steps) else None,
+        "steps": steps,
+    }
