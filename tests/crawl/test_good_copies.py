@@ -33,6 +33,10 @@ SHORT = article("wikihow", "Sip.").encode()
 BAD = {
     "maintenance": (MAINTENANCE, "unusable_page"),
     "maintenance with links": ('<p>Down. <a href="/Status">More</a>', "unusable_page"),
+    "help with steps of its own": (
+        "<title>Oops</title><h2>Steps</h2><ol><li>Clear your cookies.<li>Restart the browser.</ol>",
+        "unusable_page",
+    ),
     "empty": (b"", "unusable_page"),
     "login wall": ("<title>Sign in</title>", "unusable_page"),
     "API error": ('{"error": {"code": "readonly"}}', "unusable_page"),

@@ -9,10 +9,10 @@ import pytest
 from helpers import ROOT, assert_one_error, cli
 from hypothesis import given
 from hypothesis import strategies as st
-from websites import json_ld, project, recipe, shell
+from websites import json_ld, parse_page, project, recipe, shell
 
 from stepgraph.core.errors import StepgraphError
-from stepgraph.readers.parse import MAX_PAGE_BYTES, parse_page, read_page
+from stepgraph.readers.parse import MAX_PAGE_BYTES, read_page
 
 WIKIHOW = """<h1>Make Tea</h1><div id="ingredients"><ul><li>Tea</li></ul></div>
 <div id="thingsyoullneed_1"><ul><li>A pot<sup class="reference">[2]</sup></li></ul></div>

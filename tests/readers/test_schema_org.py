@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from websites import json_ld
+from websites import json_ld, parse_page
 
-from stepgraph.readers.parse import parse_page
+from stepgraph import StepgraphError
+
 
 HOME = "https://blog.example"
 
@@ -186,3 +187,148 @@ def test_microdata(steps):
     head = f'<div itemscope itemtype="http://schema.org/Recipe">{author}<b itemprop="name">Pie</b>'
     page = parsed(f'{head}<i itemprop="ingredients">Flour</i>{steps}</div>')
     assert (page.title, page.ingredients, outline(page)) == ("Pie", ["Flour"], ["Mix it.", "Bake."])
+
+
+@pytest.mark.parametrize(
+    "instructions",
+    [
+        [step("1. Mix it. 2. Bake it.")],
+        step("Mix it.\nBake it."),
+        [step("<p>Mix it.</p><p>Bake it.</p>")],
+        "Mix it.Bake it.",
+        "Mix it.,Bake it.",
+        "- Mix it.\n- Bake it.",
+        ["• Mix it.", "• Bake it."],
+        [step("Method:"), step("1) Mix it."), step("2) Bake it.")],
+        ["Step 1", "Mix it.", "Step 2", "Bake it."],
+        [step("Bake it.", position="10"), step("Mix it.", position=9)],
+        {"@list": [{"@value": "Mix it."}, step({"@value": "Bake it.", "@language": "en"})]},
+        [step([{"@value": t, "@language": "en"}, {"@value": "?", "@language": "de"}]) for t in ("Mix it.", "Bake it.")],
+        [{"@type": "schema:HowToStep", "schema:text": text} for text in ("Mix it.", "Bake it.")],
+        [step("Mix it."), step("Bake it.")] * 2,
+        [step('Mix it.<span hidden>Advert</span>'), step("Bake it.<button>Done</button>")],
+    ],
+)
+def test_marks_order_and_wrappers_leave_the_same_steps(instructions):
+    assert outline(with_steps(instructions)) == ["Mix it.", "Bake it."]
+
+
+@pytest.mark.parametrize("heading", ["## Sauce", "[Sauce]", "--- Sauce ---", "Sauce:", step("Sauce:")])
+def test_a_typed_heading_is_neither_a_step_nor_an_ingredient(heading):
+    page = with_steps(["Heat up.", heading, "Mix."], recipeIngredient=["1 egg", heading, "2 figs"])
+    assert (outline(page), page.ingredients) == (["Heat up.", "Sauce: Mix."], ["1 egg", "2 figs"])
+
+
+@pytest.mark.parametrize(
+    "ingredients",
+    [
+        "2 g salt<br>1 egg",
+        "<ul><li>2 g salt</li><li>1 egg</li></ul>",
+        "- 2 g salt\n- 1 egg",
+        {"@type": "ItemList", "itemListElement": [{"@type": "ListItem", "item": "2 g salt"}, {"name": "1 egg"}]},
+        [{"@type": "PropertyValue", "name": "salt", "value": 2, "unitCode": "GRM"}, {"@value": "1 egg"}],
+        [
+            {"name": "salt", "requiredQuantity": {"@type": "QuantitativeValue", "value": 2, "unitText": "g"}},
+            {"name": "egg", "requiredQuantity": 1},
+        ],
+    ],
+)
+def test_every_shape_of_ingredients_gives_the_same_list(ingredients):
+    assert with_steps("Mix.", recipeIngredient=ingredients).ingredients == ["2 g salt", "1 egg"]
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("Play R&B&notes, &copy=2 &amp; more", "Play R&B&notes, &copy=2 & more"),
+        ("Play <b>R&B&notes</b>", "Play R&B&notes"),
+        ("Add 2<sup>1</sup>&frasl;<sub>4</sub> cups", "Add 2 1\N{FRACTION SLASH}4 cups"),
+        ("Add 2<sup>1/4</sup> cups to 10<sup>2</sup> ml", "Add 2 1/4 cups to 10² ml"),
+    ],
+)
+def test_ampersands_and_raised_numbers_keep_their_meaning(written, text):
+    assert outline(with_steps([step(written), step("Eat.")]))[0] == text
+
+
+def test_a_tip_joins_its_step_and_a_directions_media_are_the_steps():
+    direction = {"@type": "HowToDirection", "text": "Fold it.", "beforeMedia": "a.png"}
+    direction["duringMedia"] = [{"@type": "VideoObject", "contentUrl": "b.mp4"}, {"url": "c.png"}]
+    steps = [{"@type": "HowToStep", "itemListElement": direction}, {"@type": "HowToTip", "text": "Go slowly."}]
+    page = parsed('<base href="/media/">' + json_ld({"@type": "HowTo", "step": steps}))
+    assert [(s.text, s.images, s.videos) for s in page.steps] == [
+        ("Fold it. Go slowly.", [f"{HOME}/media/a.png", f"{HOME}/media/c.png"], [f"{HOME}/media/b.mp4"])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("other", "own"),
+    [
+        ({"url": f"{HOME}/tart"}, {"url": f"{HOME}/pie/"}),
+        ({"@id": f"{HOME}/tart#recipe"}, {}),
+        ({}, {"mainEntityOfPage": {"@id": f"{HOME}/pie"}}),
+        ({}, {"name": "Apple pie"}),
+        ({"@type": "HowTo", "name": "Apple pie"}, {}),
+    ],
+)
+def test_the_pages_own_recipe_is_chosen_and_another_is_reported(other, own, capsys):
+    first = {"@type": "Recipe", "name": "Tart", "recipeInstructions": "Wait."} | other
+    second = {"@type": "Recipe", "name": "Pie", "recipeInstructions": "Bake."} | own
+    assert outline(parsed(f"{json_ld([first, second])}<h1>Apple pie</h1>")) == ["Bake."]
+    assert f'another recipe on the page: "{first["name"]}"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        json_ld({"@id": "#pie", "recipeInstructions": ["Mix.", "Bake."]}),
+        json_ld({"@type": "Recipe", "name": "Pie", "recipeInstructions": ["Mix.", "Bake."]}),
+        '<ol itemprop="recipeInstructions"><li>Mix.<li>Bake.</ol>',
+    ],
+)
+def test_a_recipe_in_parts_is_joined(rest):
+    page = parsed(json_ld({"@type": "Recipe", "@id": "#pie", "name": "Pie", "recipeIngredient": "1 fig"}) + rest)
+    assert (page.title, page.ingredients, outline(page)) == ("Pie", ["1 fig"], ["Mix.", "Bake."])
+
+
+@pytest.mark.parametrize(
+    ("script", "text"),
+    [
+        ('{"recipeInstructions": ["Cut 2" strips, or "thin", short ones.", "Eat."]}', 'Cut 2" strips, or "thin", short ones.'),
+        (r"""{"recipeInstructions": ["It\'s 1\2 done.", "Eat."]}""", "It's 1\\2 done."),
+        ('{\n // the method\n "recipeInstructions": ["See //a.example.", "Eat."]}', "See //a.example."),
+        ("{&#34;recipeInstructions&#34;: [&quot;Salt &amp; mix.&quot;, &quot;Eat.&quot;]}", "Salt & mix."),
+    ],
+)
+def test_the_usual_slips_in_json_are_mended(script, text):
+    assert outline(parsed(json_ld(script))) == [text, "Eat."]
+
+
+def test_json_that_cannot_be_mended_is_named_as_the_cause():
+    with pytest.raises(StepgraphError, match="JSON-LD is damaged"):
+        parsed(json_ld('{"@type": "Recipe", "recipeInstructions": ["Mix'))
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<p itemscope itemtype="https://schema.org/Recipe" itemref="a b a"></p><ol id="b" '
+        'itemprop="recipeInstructions"><li>Mix.<li>Bake.</ol><p id="a"><b itemprop="name">Pie</b>',
+        '<div vocab="https://schema.org/" typeof="Recipe"><b property="name">Pie</b>'
+        '<p property="recipeInstructions">Mix.<p property="recipeInstructions">Bake.</div>',
+        '<div class="h-recipe"><b class="p-name">Pie</b><div class="e-instructions"><p>Mix.<p>Bake.</div></div>',
+        '<div hidden itemscope itemtype="https://schema.org/Recipe"><b itemprop="name">Pie</b>'
+        '<p itemprop="recipeInstructions">Mix.<p itemprop="recipeInstructions">Bake.</div>',
+        '<div itemscope itemtype="https://schema.org/Recipe"><b itemprop="name">Pie</b>'
+        '<p itemprop="recipeInstructions"><i class="sr-only">First</i>Mix.<p itemprop="recipeInstructions">Bake.'
+        '<div style="DISPLAY: none"><p itemprop="recipeInstructions">Subscribe.</div></div>',
+    ],
+)
+def test_references_other_syntaxes_and_hidden_elements(markup):
+    page = parsed(markup)
+    assert (page.title, outline(page)) == ("Pie", ["Mix.", "Bake."])
+
+
+@pytest.mark.parametrize("declaration", ['<meta charset="windows-1252">', '<meta charset="shift_jis">', ""])
+def test_utf_8_is_read_as_that_whatever_the_page_declares(declaration):
+    html = f'{declaration}<p itemprop="recipeInstructions">Sauté at 180 °C.'
+    assert outline(parsed(html)) == ["Sauté at 180 °C."]

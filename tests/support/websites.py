@@ -13,6 +13,7 @@ from stepgraph.crawl.procedures import parse_crawl
 from stepgraph.crawl.settings import CrawlSettings, SiteSettings
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import read_crawl
+from stepgraph.readers.parse import procedures_of, read_page
 from stepgraph.starter.markup import page_html
 
 QUICK = {"snapshot": "2026-01-02", "delay": 0, "back_off": 0, "retries": 2, "timeout": 5}
@@ -21,6 +22,10 @@ QUICK = {"snapshot": "2026-01-02", "delay": 0, "back_off": 0, "retries": 2, "tim
 def png(shade=0):
     Image.new("RGB", (8, 8), (shade, 0, 0)).save(content := io.BytesIO(), "PNG")
     return content.getvalue()
+
+
+def parse_page(content, name, url=None):
+    return procedures_of(read_page(content, name, url), name)[0]
 
 
 def json_ld(item):

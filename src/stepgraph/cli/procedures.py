@@ -83,7 +83,7 @@ def parse(
 ) -> None:
     """Read saved pages as procedures, with their steps as the page has them."""
     from stepgraph.readers.page import Page
-    from stepgraph.readers.parse import MAX_PAGE_BYTES, parse_page
+    from stepgraph.readers.parse import MAX_PAGE_BYTES, procedures_of, read_page
 
     if url and "://" not in url:
         url = f"https://{url}"
@@ -92,7 +92,7 @@ def parse(
 
     def work(path: Path) -> list[Procedure]:
         with naming(path), path.open("rb") as file:
-            return [parse_page(file.read(MAX_PAGE_BYTES + 1), str(path), url)]
+            return procedures_of(read_page(file.read(MAX_PAGE_BYTES + 1), str(path), url), str(path))
 
     check_out(out, files)
     each_file(files, work, out, Errors())

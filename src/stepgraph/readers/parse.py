@@ -9,6 +9,7 @@ from stepgraph.core.validation import validate
 from stepgraph.readers.howto.left_out import LeftOut, warn
 from stepgraph.readers.markup import text_of
 from stepgraph.readers.page import Kind, NoProcedure, Page
+from stepgraph.readers.schema_org.recipe import read_all
 from stepgraph.readers.site import Site
 from stepgraph.readers.sites import OTHER, SITES, site_of
 
@@ -33,6 +34,7 @@ class Reading(NamedTuple):
     found: Procedure | NoProcedure
     left_out: Sequence[LeftOut] = ()
     is_unmarked: bool = False  # whether only the page's layout showed the steps
+    others: Sequence[Procedure] = ()  # the later recipes, in a recipe manager's export
 
 
 def read_page(
@@ -58,17 +60,13 @@ def read_page(
         raise StepgraphError(f"{name}: its markup is not what the reader expects ({error!r})") from error
 
 
-def parse_page(content: bytes, name: str, url: str | None = None) -> Procedure:
-    """Return the page's procedure, with its steps divided as on the page."""
-    return procedure_of(read_page(content, name, url), name)
-
-
-def procedure_of(reading: Reading, name: str) -> Procedure:
+def procedures_of(reading: Reading, name: str) -> list[Procedure]:
+    """Return a page's procedure, or an export's several, and warn of the text that was left out."""
     if isinstance(result := reading.found, NoProcedure):
         hint = f"; its content is at {result.content_url}" if result.content_url else ""
         raise StepgraphError(f"{name}: no steps: it is {CAUSES[result.kind]}{hint}")
     warn(name, reading.left_out)
-    return result
+    return [result, *reading.others]
 
 
 def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
@@ -82,6 +80,8 @@ def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
     site = next((candidate for candidate in SITES.values() if candidate.recognises(page)), fallback_site)
     page.url = url or (saved_at if saved_at and not page.json else site.home)
 
+    if page.json and site is OTHER and (exported := _exported(page, name)):
+        return Reading(site, url, exported[0], page.left_out, others=exported[1:])
     fields = site.read(page)
     if isinstance(fields, NoProcedure):
         return Reading(site, url, fields)
@@ -94,3 +94,11 @@ def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
         "licence": fields.get("licence") or page.link(*page.values("[rel~=license]", "href")),
     }
     return Reading(site, url, validate(Procedure, fields, ""), page.left_out, page.is_unmarked)
+
+
+def _exported(page: Page, name: str) -> list[Procedure]:
+    """Return the recipes of a file of JSON. They are the user's own copies, so the file gives their ids."""
+    return [
+        validate(Procedure, fields | {"id": name if number == 1 else f"{name}#{number}", "site": OTHER.name}, "")
+        for number, fields in enumerate(read_all(page), 1)
+    ]

@@ -70,6 +70,6 @@ def _without_videos(found: Input) -> Input:
     """Keep a page's videos from being downloaded, since a corpus does not use them."""
     if not found.page:
         return found
-    images = set(found.page.procedure.all_images)
-    procedure = found.page.procedure.with_media(lambda place: place if place in images else None)
-    return found._replace(page=found.page._replace(procedure=procedure))
+    images = {image: image for procedure in found.page.procedures for image in procedure.all_images}
+    procedures = [procedure.with_media(images.get) for procedure in found.page.procedures]
+    return found._replace(page=found.page._replace(procedures=procedures))

@@ -23,7 +23,7 @@ from stepgraph.crawl.settings import CrawlSettings, SiteSettings
 from stepgraph.crawl.sources import LiveSite
 from stepgraph.crawl.store import Kind
 from stepgraph.readers.page import NoProcedure
-from stepgraph.readers.parse import MAX_PAGE_BYTES, Reading, procedure_of, read_page
+from stepgraph.readers.parse import MAX_PAGE_BYTES, Reading, procedures_of, read_page
 from stepgraph.readers.site import host_of
 from stepgraph.readers.sites import SITES, site_of
 from stepgraph.storage.images import open_image
@@ -33,7 +33,8 @@ _NO_ADDRESS = "saved.invalid"  # The domain is reserved, so it is no real site's
 
 
 class FoundPage(NamedTuple):
-    procedure: Procedure  # Its media are paths if they were saved with it, and otherwise URLs.
+    # Only a recipe manager's export has several. Media are paths if they were saved with it, or else URLs.
+    procedures: list[Procedure]
     source: LiveSite | None
     may_fetch: bool
 
@@ -63,7 +64,7 @@ class Pages:
         if isinstance(shell := reading.found, NoProcedure) and shell.content_url:
             reply = self._get(shell.content_url, "page")
             reading = read_page(reply.content, url, shell.content_url, reading.site, charset=reply.charset)
-        return FoundPage(self._procedure(reading, url), source, may_fetch=True)
+        return FoundPage(self._procedures(reading, url), source, may_fetch=True)
 
     def saved(self, path: Path, folder: Path, name: str) -> FoundPage:
         """Read a saved page, whose media are looked for in `folder`. Without an address, its id is `name`."""
@@ -71,17 +72,18 @@ class Pages:
             content = file.read(MAX_PAGE_BYTES + 1)
         placeholder_url = f"https://{_NO_ADDRESS}/{quote(bytes(path.relative_to(folder)))}"
         reading = read_page(content, str(path), saved_at=placeholder_url)
-        procedure, address = self._procedure(reading, str(path)), reading.url or placeholder_url
-        if procedure.id == str(path):
-            procedure.id = name
+        procedures, address = self._procedures(reading, str(path)), reading.url or placeholder_url
+        for procedure in procedures:
+            if procedure.id.startswith(str(path)) and not reading.url:
+                procedure.id = name + procedure.id.removeprefix(str(path))
 
         def place_of(url: str) -> str | None:
             if file := saved_medium(url, address, path, folder):
                 return str(file.resolve())
             return None if host_of(url) == _NO_ADDRESS else url
 
-        placed = procedure.with_media(place_of)
-        if lost := len(procedure.media) - len(placed.media):
+        placed = [procedure.with_media(place_of) for procedure in procedures]
+        if lost := sum(len(p.media) for p in procedures) - sum(len(p.media) for p in placed):
             say(
                 f"warning: {path}: {lost} of its pictures and videos are not saved beside it, so are left out"
             )
@@ -90,16 +92,17 @@ class Pages:
 
     def local_media(self, page: FoundPage, name: str, downloads: Path, report: OnError) -> Files:
         """Return a readable file for each of a page's media. Those that were not saved need permission."""
-        procedure, files = page.procedure, Files()
+        files = Files()
+        media = {medium: p for p in page.procedures for medium in media_of(p)}
         self._pace(page.source)
         if page.source and page.may_fetch:
             self.fetcher.trust(page.source.home)
-        if not page.may_fetch and (missing := len(set(filter(is_url, procedure.media)))):
+        if not page.may_fetch and (missing := sum(is_url(place) for _, place in media)):
             say(
                 f"warning: {name}: {missing} of its pictures and videos are not saved beside it, and are not "
                 "fetched without the site's permission in params.yaml"
             )
-        for kind, place in dict.fromkeys(media_of(procedure)):
+        for (kind, place), procedure in media.items():
             is_needed = kind == "image" or not all(step.images for step in procedure.steps)
             if not is_needed or (is_url(place) and not page.may_fetch):
                 continue
@@ -113,10 +116,10 @@ class Pages:
                 report(StepgraphError(f"{name}: {str(error).replace(path, place)}"))
         return files
 
-    def _procedure(self, reading: Reading, name: str) -> Procedure:
+    def _procedures(self, reading: Reading, name: str) -> list[Procedure]:
         if reading.url and self.exclusions.covers(reading.url):
             raise StepgraphError(f"{name}: is listed in {EXCLUDED}")
-        return procedure_of(reading, name)
+        return procedures_of(reading, name)
 
     def _source(self, url: str) -> LiveSite | None:
         by_address = (source for source in self.sources.values() if host_of(source.home) == host_of(url))

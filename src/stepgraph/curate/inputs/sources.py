@@ -87,7 +87,7 @@ class Sources:
             except StepgraphError as error:
                 self.report(error)
                 continue
-            if found.page and (newer := owners.setdefault(found.page.procedure.id, found)) is not found:
+            if found.page and (newer := owners.setdefault(found.page.procedures[0].id, found)) is not found:
                 warn_of_older_copy(path, Path(newer.place))
                 continue
             unique = []
@@ -102,4 +102,4 @@ class Sources:
 
 
 def _from_page(place: str, kind: Kind, page: FoundPage) -> Input:
-    return Input(place, kind, split_methods(page.procedure), page)
+    return Input(place, kind, [method for p in page.procedures for method in split_methods(p)], page)

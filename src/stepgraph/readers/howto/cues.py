@@ -27,6 +27,7 @@ _NOT_VERBS = _CONDITIONS | _OBJECTS | set(
     "here how hope like love not note of only per remember see since than thank though unless upon were what "
     "where whether which why will would".split()
 )
+_TIMES = {"minute", "minutes", "hour", "hours", "day", "days", "morning"}
 _PEOPLE = {"i", "we", "you", "i'll", "we'll", "you'll", "we're", "let's"}
 _AUXILIARIES = set("are can going gonna have like must need should to want will".split())
 _REMARK = re.compile(
@@ -112,7 +113,7 @@ def _is_instruction(words: list[str]) -> bool:
     words = _without_adverbs(words)
     if _is_command(words) or _is_narrated(words):
         return True
-    if not words or words[0] not in _CONDITIONS:
+    if not words or (words[0] not in _CONDITIONS and _TIMES.isdisjoint(words[1:3])):
         return False
     # The verb follows a condition or a place, with a comma or without: "In a bowl mix the eggs."
     return any(

@@ -13,7 +13,7 @@ def select_steps(sections: list[Section]) -> list[Draft]:
     last = max((n for n, s in enumerate(sections) if any(b.text or b.children for b in s.blocks)), default=0)
     steps: list[Draft] = []
     for number, section in enumerate(sections):
-        drafts = find_steps(section.blocks, section.name, Style(wrapped, is_last=number >= last))
+        drafts = find_steps(section.blocks, section.name, Style(wrapped, not section.headings, number >= last))
         if not drafts:
             steps += _heading_as_step(section, sections[number + 1 : number + 2])
         elif _holds_steps(section, drafts, is_announced, is_numbered and bool(steps)):
@@ -26,7 +26,7 @@ def steps_in_notes(sections: list[Section]) -> list[Draft]:
     for section in sections:
         items = [block for block in section.blocks if block.kind == "item"]
         if section.part == "notes" and len(items) > 1 and 2 * sum(opens_with_work(b.text) for b in items) > len(items):
-            return find_steps(section.blocks, None, Style(is_wrapped(section.blocks), is_last=True))
+            return find_steps(section.blocks, None, Style(is_wrapped(section.blocks), is_first=False, is_last=True))
     return []
 
 

@@ -1,5 +1,6 @@
 """The steps of one section."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from stepgraph.readers.howto.cues import asks_for_work, is_remark, is_sign_off, 
 from stepgraph.readers.howto.lists import lists_names, lists_work, runs
 
 _MAX_CODE_CHARACTERS = 500
+_ROW_NUMBER = re.compile(r"^(?:Step )?\d{1,3}\.? (?=[A-Z])")
 
 
 @dataclass
@@ -46,6 +48,7 @@ class Style(NamedTuple):
     """What a section's steps depend on from the rest of the text."""
 
     is_wrapped: bool
+    is_first: bool  # whether it has no heading, so that a photo above its steps shows the result
     is_last: bool  # whether what follows its steps closes the how-to
 
 
@@ -72,6 +75,10 @@ def find_steps(blocks: list[Block], heading: Block | None, style: Style) -> list
 def _unquoted(blocks: list[Block]) -> list[Block]:
     """Return the steps of a section that has them only in a quotation or a table."""
     inner = [child for block in blocks for child in (block.children if block.kind == "aside" else [block])]
+    rows = [block for block in inner if block.kind == "row" and not block.is_header]
+    if all(_ROW_NUMBER.match(row.text) for row in rows):
+        for row in rows:
+            row.text = _ROW_NUMBER.sub("", row.text)
     listed = [block for block in inner if block.kind in ("item", "row") and not block.is_header]
     return inner if listed and lists_work(listed) else blocks
 
@@ -113,8 +120,10 @@ class _Grouper:
         waiting: list[Block] = []
         is_open = False
         for above, block in zip([None, *blocks], blocks, strict=False):
-            if block.is_photo:
-                (waiting if photos_lead or not self.drafts else self.drafts[-1].blocks).append(block)
+            if block.is_photo and self.drafts and not photos_lead:
+                self.drafts[-1].blocks.append(block)
+            elif block.is_photo:
+                waiting += [block] if photos_lead or not style.is_first else []
             elif is_open and above and self._continues(block, above):
                 self.drafts[-1].blocks.append(block)
             elif is_open := self._starts(block):
@@ -187,12 +196,14 @@ def _expanded(draft: Draft, heading: Block | None, style: Style) -> list[Draft]:
     is_label = first.kind == "item" and first.words <= 8 and not first.is_sentence
     is_label &= first.text.endswith(":") or not asks_for_work(first.text) or all(b.is_numbered for b in inner)
     if is_label and inner and (lists_work(inner) or all(b.is_numbered and b.is_sentence for b in inner)):
-        return find_steps(first.children + rest, first if first.text else heading, style._replace(is_last=False))
+        return find_steps(first.children + rest, first if first.text else heading, style._replace(is_first=False, is_last=False))
     return [draft]
 
 
 def _titled(title: Block, body: list[Block], heading: Block | None) -> list[Draft]:
     """Return the step under a numbered heading, which is its section unless it is all that the step says."""
+    if len(body) > 1 and is_sign_off(body[-1].text) and not asks_for_work(body[-1].text):
+        body = body[:-1]
     prose = [block for block in flatten(body) if block.kind in ("line", "item") and block.text]
     if not prose or title.is_sentence:
         draft = Draft([title, *body], heading)

@@ -30,7 +30,7 @@ AMBIGUOUS_VERBS = frozenset(
 )
 # An instruction may use these, but so does the story above a recipe.
 VAGUE_VERBS = frozenset(
-    "add begin bring choose cook create find get give keep leave let make pick serve start take use work".split()
+    "begin choose cook create find get give keep make pick serve start take use work".split()
 )
 IRREGULAR_PAST = {
     "beaten": "beat", "bent": "bend", "built": "build", "drew": "draw", "dug": "dig", "froze": "freeze",

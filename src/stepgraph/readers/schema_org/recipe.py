@@ -1,13 +1,14 @@
 """A page's own Recipe or HowTo, as a procedure's fields."""
 
 from stepgraph.readers.howto.left_out import LeftOut
-from stepgraph.readers.page import Fields, Page, dig, objects
+from stepgraph.readers.page import Fields, Page, dig, listed, objects
 from stepgraph.readers.prose import plain
 from stepgraph.readers.schema_org.choice import completed, is_recipe, name_of, ranked
 from stepgraph.readers.schema_org.instructions import Instructions, instructions_of
 from stepgraph.readers.schema_org.json_ld import json_ld, types_of
 from stepgraph.readers.schema_org.microdata import microdata
 from stepgraph.readers.schema_org.values import Values
+from stepgraph.storage.media import is_url
 
 _MAX_TRIED = 10
 
@@ -23,7 +24,7 @@ def read(page: Page) -> Fields | None:
         fields = _fields(completed(recipe, recipes[:_MAX_TRIED]), Values(page, items))
         if fields["steps"]:
             names = dict.fromkeys(name_of(other) for other in recipes[:_MAX_TRIED] if instructions_of(other))
-            if not page.json and (others := [name for name in names if name and name != fields["title"]]):
+            if others := [name for name in names if name and name != fields["title"]]:
                 page.left_out.append(LeftOut("another recipe on the page", others))
             return fields
     return _fields(recipes[0], Values(page, items)) if recipes else None
@@ -32,7 +33,13 @@ def read(page: Page) -> Fields | None:
 def read_all(page: Page) -> list[Fields]:
     """Return the fields of each recipe in a file of JSON, which a recipe manager may fill with many."""
     values = Values(page, items := json_ld(page))
-    return [_fields(recipe, values) for recipe in items if is_recipe(recipe) and instructions_of(recipe)]
+    found = [
+        _fields(recipe, values) | {"url": next(filter(is_url, map(plain, listed(recipe.get("url")))), None)}
+        for recipe in filter(is_recipe, items)
+    ]
+    if empty := [fields["title"] or "untitled" for fields in found if not fields["steps"]]:
+        page.left_out.append(LeftOut("a recipe with no method", empty))
+    return [fields | {"title": fields["title"] or None} for fields in found if fields["steps"]]
 
 
 def listed_pages(page: Page) -> list[str]:
