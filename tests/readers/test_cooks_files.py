@@ -31,11 +31,17 @@ def texts(procedure):
 def test_front_matter_gives_fields_and_no_text(front_matter):
     tea = read_steps(f"{front_matter}\n\n![](cup.png)\n\nBoil it.\n\nPour it.", is_markdown=True)
     assert (tea.title, tea.licence, tea.topics) == ("Tea: strong", "CC0", ["hot", "quick"])
-    assert (tea.own_fields, tea.ingredients, texts(tea)) == ({"brew time": "1:30"}, [], ["Boil it.", "Pour it."])
+    assert (tea.own_fields, tea.ingredients, texts(tea)) == (
+        {"brew time": "1:30"},
+        [],
+        ["Boil it.", "Pour it."],
+    )
 
 
 def test_front_matter_may_hold_the_whole_recipe_and_cannot_take_over_the_record():
-    tea = read_steps("---\nid: 7\ndate: 2020-01-02\ningredients: [1 bag]\ndirections: [Boil it., Pour it.]\n---\n")
+    tea = read_steps(
+        "---\nid: 7\ndate: 2020-01-02\ningredients: [1 bag]\ndirections: [Boil it., Pour it.]\n---\n"
+    )
     assert (tea.id, tea.ingredients, texts(tea)) == ("text", ["1 bag"], ["Boil it.", "Pour it."])
     assert tea.own_fields == {"front_matter_id": 7, "date": "2020-01-02"}
 
@@ -65,9 +71,15 @@ def test_recipe_md():
 def test_an_obsidian_note_is_titled_by_its_name_and_finds_photos_anywhere_in_its_vault(tmp_path):
     (tmp_path / ".obsidian").mkdir()
     photo = saved(tmp_path / "attachments/2024/pot 1.png")
-    note = saved(tmp_path / "drinks/Mint tea.md", "#drink\n\n- [ ] Boil it.\n\t![[pot 1.png]]\n- [x] Pour it.")
+    note = saved(
+        tmp_path / "drinks/Mint tea.md", "#drink\n\n- [ ] Boil it.\n\t![[pot 1.png]]\n- [x] Pour it."
+    )
     (tea,) = read_text_file(note)
-    assert (tea.title, texts(tea), tea.steps[0].images) == ("Mint tea", ["Boil it.", "Pour it."], [str(photo)])
+    assert (tea.title, texts(tea), tea.steps[0].images) == (
+        "Mint tea",
+        ["Boil it.", "Pour it."],
+        [str(photo)],
+    )
 
 
 def test_a_sites_photos_are_found_from_its_root(tmp_path):
@@ -108,7 +120,14 @@ def test_cooklang_marks_become_words_and_spans(tmp_path, capsys, name):
         ["Stock", "wine", "salt"],
         None,
     ]
-    assert soup.ingredients == ["2 tbsp olive oil", "2 onions (sliced)", "salt", "bay leaf", "1 l Stock", "white wine"]
+    assert soup.ingredients == [
+        "2 tbsp olive oil",
+        "2 onions (sliced)",
+        "salt",
+        "bay leaf",
+        "1 l Stock",
+        "white wine",
+    ]
     assert (soup.things_needed, soup.own_fields) == (["frying pan"], {"source": "a friend"})
     assert f'{name}:10: left out, as notes: "They should not brown."' in capsys.readouterr().err
 
@@ -159,7 +178,10 @@ def test_a_meal_master_export_gives_each_of_its_recipes(tmp_path, capsys):
     bars, toast = read_text_file(saved(tmp_path / "all.mmf", MEAL_MASTER), "all")
     assert (bars.id, bars.title, bars.topics) == ("all", "Oat Bars", ["Snacks", "Baking"])
     assert bars.ingredients == ["2 c oats rolled", "1/2 ts salt", "Butter", "1 1/2 tb jam"]
-    assert [(s.section, s.text[-14:]) for s in bars.steps] == [(None, "have buttered."), (None, "he jam on top.")]
+    assert [(s.section, s.text[-14:]) for s in bars.steps] == [
+        (None, "have buttered."),
+        (None, "he jam on top."),
+    ]
     assert (toast.id, toast.ingredients, texts(toast)) == ("all#2", ["1 sl bread"], ["Toast it.", "Eat it."])
     assert "all.mmf:1: left out, as outside the recipes" in capsys.readouterr().err
     with pytest.raises(StepgraphError, match="holds 2 recipes"):

@@ -14,15 +14,71 @@ from stepgraph.readers.markup import soup_of
 
 # Each @ becomes a word that stands nowhere else.
 TYPED = [
-    *("# @", "## @", "### Step 1: @", "## 2. @", "**@**", "@:", "[@]", "@\n---", "@\n@\n===", "## Method for @"),
-    *("Ingredients", "## Method", "## Notes", "Tip:", "Tip: @", "Ingredients: @, @", "Method: Cut the @.", "---"),
-    *("1. Cut the @.", "2. Fry the @", "1. @:", "   1. Mix the @.", "- 2 @", "- Stir the @.", "  - @", "• @", "1."),
+    *(
+        "# @",
+        "## @",
+        "### Step 1: @",
+        "## 2. @",
+        "**@**",
+        "@:",
+        "[@]",
+        "@\n---",
+        "@\n@\n===",
+        "## Method for @",
+    ),
+    *(
+        "Ingredients",
+        "## Method",
+        "## Notes",
+        "Tip:",
+        "Tip: @",
+        "Ingredients: @, @",
+        "Method: Cut the @.",
+        "---",
+    ),
+    *(
+        "1. Cut the @.",
+        "2. Fry the @",
+        "1. @:",
+        "   1. Mix the @.",
+        "- 2 @",
+        "- Stir the @.",
+        "  - @",
+        "• @",
+        "1.",
+    ),
     *("Cut the @.", "It is a @.", "and the @", "@", "Serves 4 @", "Enjoy the @!", "Mix the @ with:", "2 g @"),
-    *("> @", "> 1. Cut the @.", "<Note>", "</Note>", "```\n@\n```", "    @", "| @ | @ |\n|-|-|\n| @ | @ | @ |"),
+    *(
+        "> @",
+        "> 1. Cut the @.",
+        "<Note>",
+        "</Note>",
+        "```\n@\n```",
+        "    @",
+        "| @ | @ |\n|-|-|\n| @ | @ | @ |",
+    ),
     *("<p>@</p>", "<ol><li>Cut the @.</ol>", "[[@]]", "[@](a)", "![](a.png)", "[^1]: @", "<@>"),
 ]
-MARKUP = ["<h1>", "<h2>", "<p>", "<ol>", "<ul>", "<li>", "<br>", "<b>", "<blockquote>", "<pre>", "<table><tr><td>"]
-MARKUP += [f"</{tag[1:]}" for tag in MARKUP[:-1]] + ["</table>", "@ ", "Cut the @. ", "2 @ ", "<h2>Method</h2>"]
+MARKUP = [
+    "<h1>",
+    "<h2>",
+    "<p>",
+    "<ol>",
+    "<ul>",
+    "<li>",
+    "<br>",
+    "<b>",
+    "<blockquote>",
+    "<pre>",
+    "<table><tr><td>",
+]
+MARKUP += [f"</{tag[1:]}" for tag in MARKUP[:-1]] + [
+    "</table>",
+    "@ ",
+    "Cut the @. ",
+    "2 @ ",
+    "<h2>Method</h2>",
+]
 
 
 def with_words(template):
@@ -31,7 +87,9 @@ def with_words(template):
 
 
 @settings(max_examples=500)
-@given(st.lists(st.tuples(st.sampled_from(TYPED), st.sampled_from(["\n", "\n\n"])), max_size=14), st.booleans())
+@given(
+    st.lists(st.tuples(st.sampled_from(TYPED), st.sampled_from(["\n", "\n\n"])), max_size=14), st.booleans()
+)
 def test_each_typed_word_is_in_the_record_or_on_a_line_that_is_reported(pieces, is_markdown):
     text = with_words("".join(piece + gap for piece, gap in pieces))
     with redirect_stderr(io.StringIO()) as warnings:
@@ -56,7 +114,9 @@ def test_each_word_of_a_page_is_used_or_left_out(pieces):
 
 
 def test_a_warning_gives_the_lines_the_reason_and_the_words(capsys):
-    read_steps("Tea\n\nIt warms you up.\nServes 2\n\n- 1 bag\n\n1. Boil it.\n\nNotes\n- Keep it dry.", "tea.txt")
+    read_steps(
+        "Tea\n\nIt warms you up.\nServes 2\n\n- 1 bag\n\n1. Boil it.\n\nNotes\n- Keep it dry.", "tea.txt"
+    )
     assert capsys.readouterr().err.splitlines() == [
         'warning: tea.txt:3: left out, as an introduction: "It warms you up."',
         'warning: tea.txt:4: left out, as a detail about the how-to: "Serves 2"',

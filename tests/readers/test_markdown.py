@@ -56,6 +56,7 @@ def test_closing_matter_is_no_step_and_no_part_of_one(closing, marks):
         '{% hint style="info" %}\nIt splits easily.\n{% endhint %}',
         '{%\ninclude callout.html\ntype="info"\ncontent="It splits\n\neasily."\n%}',
         "{{< note >}}\nIt splits easily.\n{{< /note >}}",
+        "<Note>It splits easily.</Note>",
         "<aside>It splits easily.</aside>",
     ],
 )
@@ -80,7 +81,10 @@ def test_code_is_text_of_its_step_and_no_heading_or_item(code):
 
 
 def test_indentation_is_code_only_where_it_is_no_prose():
-    assert outline("Run this:\n\n    # build\n    make all\n\nWait.") == ["Run this: # build make all", "Wait."]
+    assert outline("Run this:\n\n    # build\n    make all\n\nWait.") == [
+        "Run this: # build make all",
+        "Wait.",
+    ]
     assert outline("Method\n\n    1. Saw it.\n    2. Sand it.") == ["Saw it.", "Sand it."]
     assert outline("    # Shelf\n\n    - Saw it.\n    - Sand it.") == ["Saw it.", "Sand it."]
 
@@ -90,7 +94,11 @@ def test_indentation_is_code_only_where_it_is_no_prose():
     [
         ("Add [oil][o]. ![pan][p]\n\n[o]: /oil\n[p]: <a pan.jpg>", "Add oil.", ["a pan.jpg"]),
         ('Add <b>oil</b>.<br><img src="a.jpg" width=9><!-- x -->', "Add oil.", ["a.jpg"]),
-        ("Add [[Oils/oil#Olive]] and [[salt|a pinch]]. ![[a b.JPG|300]]", "Add oil and a pinch.", ["a b.JPG"]),
+        (
+            "Add [[Oils/oil#Olive]] and [[salt|a pinch]]. ![[a b.JPG|300]]",
+            "Add oil and a pinch.",
+            ["a b.JPG"],
+        ),
         ("Add ==oil==[^1] %%or ghee%% now. ^step-1\n\n[^1]: Any.", "Add oil now.", []),
         ("Add [oil](/o){:target=x} for <your time>.", "Add oil for <your time>.", []),
         ('Add oil. {{< figure src="a.png" >}}', "Add oil.", ["a.png"]),
@@ -139,7 +147,9 @@ def test_a_step_too_long_for_the_record_is_divided_at_its_own_headings():
         "Base:\n• Crush the oats.\n• Press them in.\nTop:\n• Spread the jam.",
     ],
 )
-@pytest.mark.parametrize("heading", ["Method", "Baking instructions", "How to make oat bars", "👩‍🍳 Directions:"])
+@pytest.mark.parametrize(
+    "heading", ["Method", "Baking instructions", "How to make oat bars", "👩‍🍳 Directions:"]
+)
 def test_a_label_above_steps_is_their_section(heading, method):
     text = f"# Bars\n\n## Ingredients\n\n- Oats\n- Jam\n\n## {heading}\n\n{method}"
     assert outline(text) == ["Base | Crush the oats.", "Base | Press them in.", "Top | Spread the jam."]
@@ -203,8 +213,13 @@ def test_a_text_that_only_describes_has_no_steps():
 
 
 def test_in_another_language_the_layout_decides():
-    text = "# Tee\n\nEin Getränk für kalte Tage.\n\n- 1 Beutel\n- Wasser\n\nWasser aufkochen.\n\nZiehen lassen."
-    assert (read(text).ingredients, outline(text)) == (["1 Beutel", "Wasser"], ["Wasser aufkochen.", "Ziehen lassen."])
+    text = (
+        "# Tee\n\nEin Getränk für kalte Tage.\n\n- 1 Beutel\n- Wasser\n\nWasser aufkochen.\n\nZiehen lassen."
+    )
+    assert (read(text).ingredients, outline(text)) == (
+        ["1 Beutel", "Wasser"],
+        ["Wasser aufkochen.", "Ziehen lassen."],
+    )
 
 
 @pytest.mark.parametrize("text", ["> " * 70 + "Stir.", "".join(f"{'  ' * n}- Stir.\n" for n in range(70))])

@@ -7,7 +7,6 @@ from websites import json_ld, parse_page
 
 from stepgraph import StepgraphError
 
-
 HOME = "https://blog.example"
 
 
@@ -203,10 +202,13 @@ def test_microdata(steps):
         ["Step 1", "Mix it.", "Step 2", "Bake it."],
         [step("Bake it.", position="10"), step("Mix it.", position=9)],
         {"@list": [{"@value": "Mix it."}, step({"@value": "Bake it.", "@language": "en"})]},
-        [step([{"@value": t, "@language": "en"}, {"@value": "?", "@language": "de"}]) for t in ("Mix it.", "Bake it.")],
+        [
+            step([{"@value": t, "@language": "en"}, {"@value": "?", "@language": "de"}])
+            for t in ("Mix it.", "Bake it.")
+        ],
         [{"@type": "schema:HowToStep", "schema:text": text} for text in ("Mix it.", "Bake it.")],
         [step("Mix it."), step("Bake it.")] * 2,
-        [step('Mix it.<span hidden>Advert</span>'), step("Bake it.<button>Done</button>")],
+        [step("Mix it.<span hidden>Advert</span>"), step("Bake it.<button>Done</button>")],
     ],
 )
 def test_marks_order_and_wrappers_leave_the_same_steps(instructions):
@@ -225,7 +227,10 @@ def test_a_typed_heading_is_neither_a_step_nor_an_ingredient(heading):
         "2 g salt<br>1 egg",
         "<ul><li>2 g salt</li><li>1 egg</li></ul>",
         "- 2 g salt\n- 1 egg",
-        {"@type": "ItemList", "itemListElement": [{"@type": "ListItem", "item": "2 g salt"}, {"name": "1 egg"}]},
+        {
+            "@type": "ItemList",
+            "itemListElement": [{"@type": "ListItem", "item": "2 g salt"}, {"name": "1 egg"}],
+        },
         [{"@type": "PropertyValue", "name": "salt", "value": 2, "unitCode": "GRM"}, {"@value": "1 egg"}],
         [
             {"name": "salt", "requiredQuantity": {"@type": "QuantitativeValue", "value": 2, "unitText": "g"}},
@@ -253,7 +258,10 @@ def test_ampersands_and_raised_numbers_keep_their_meaning(written, text):
 def test_a_tip_joins_its_step_and_a_directions_media_are_the_steps():
     direction = {"@type": "HowToDirection", "text": "Fold it.", "beforeMedia": "a.png"}
     direction["duringMedia"] = [{"@type": "VideoObject", "contentUrl": "b.mp4"}, {"url": "c.png"}]
-    steps = [{"@type": "HowToStep", "itemListElement": direction}, {"@type": "HowToTip", "text": "Go slowly."}]
+    steps = [
+        {"@type": "HowToStep", "itemListElement": direction},
+        {"@type": "HowToTip", "text": "Go slowly."},
+    ]
     page = parsed('<base href="/media/">' + json_ld({"@type": "HowTo", "step": steps}))
     assert [(s.text, s.images, s.videos) for s in page.steps] == [
         ("Fold it. Go slowly.", [f"{HOME}/media/a.png", f"{HOME}/media/c.png"], [f"{HOME}/media/b.mp4"])
@@ -286,14 +294,19 @@ def test_the_pages_own_recipe_is_chosen_and_another_is_reported(other, own, caps
     ],
 )
 def test_a_recipe_in_parts_is_joined(rest):
-    page = parsed(json_ld({"@type": "Recipe", "@id": "#pie", "name": "Pie", "recipeIngredient": "1 fig"}) + rest)
+    page = parsed(
+        json_ld({"@type": "Recipe", "@id": "#pie", "name": "Pie", "recipeIngredient": "1 fig"}) + rest
+    )
     assert (page.title, page.ingredients, outline(page)) == ("Pie", ["1 fig"], ["Mix.", "Bake."])
 
 
 @pytest.mark.parametrize(
     ("script", "text"),
     [
-        ('{"recipeInstructions": ["Cut 2" strips, or "thin", short ones.", "Eat."]}', 'Cut 2" strips, or "thin", short ones.'),
+        (
+            '{"recipeInstructions": ["Cut 2" strips, or "thin", short ones.", "Eat."]}',
+            'Cut 2" strips, or "thin", short ones.',
+        ),
         (r"""{"recipeInstructions": ["It\'s 1\2 done.", "Eat."]}""", "It's 1\\2 done."),
         ('{\n // the method\n "recipeInstructions": ["See //a.example.", "Eat."]}', "See //a.example."),
         ("{&#34;recipeInstructions&#34;: [&quot;Salt &amp; mix.&quot;, &quot;Eat.&quot;]}", "Salt & mix."),

@@ -21,7 +21,9 @@ FURNITURE = """<nav><ol><li>Open the menu.<li>Close the menu.</ol></nav>{}
     ],
 )
 def test_a_page_with_no_markup_is_read_by_its_headings_and_lists(content):
-    html = FURNITURE.format(f'<div class="has-sidebar"><h1>Tea</h1>{content}<p>Try our <a href="/a">coffee</a>.</div>')
+    html = FURNITURE.format(
+        f'<div class="has-sidebar"><h1>Tea</h1>{content}<p>Try our <a href="/a">coffee</a>.</div>'
+    )
     tea = parse_page(html.encode(), "a.html", URL)
     assert (tea.title, tea.ingredients) == ("Tea", ["1 bag"])
     assert [(s.text, s.images) for s in tea.steps] == [("Boil it.", [f"{URL}a.png"]), ("Pour it.", [])]
@@ -38,8 +40,14 @@ def test_the_layout_gives_the_steps_that_the_markup_lacks():
     [
         ("<h1>On tea</h1><p>Take a walk through its history.<p>Pour a cup and read on.", "unrecognised"),
         ('<h1>Best teas</h1><ol><li><a href="/a">Mint tea</a><li><a href="/b">Black tea</a></ol>', "listing"),
-        ('<h1>Teas</h1><h2>1. Mint tea</h2><p>It is <a href="/a">fresh</a>.<h2>2. Chai</h2><p>It is hot.', "listing"),
-        ("<h1>Page not found</h1><h2>Steps</h2><ol><li>Check the address.<li>Use the search.</ol>", "missing_page"),
+        (
+            '<h1>Teas</h1><h2>1. Mint tea</h2><p>It is <a href="/a">fresh</a>.<h2>2. Chai</h2><p>It is hot.',
+            "listing",
+        ),
+        (
+            "<h1>Page not found</h1><h2>Steps</h2><ol><li>Check the address.<li>Use the search.</ol>",
+            "missing_page",
+        ),
     ],
 )
 def test_other_pages_are_not_taken_for_how_tos(content, kind):

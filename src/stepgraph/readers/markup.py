@@ -72,6 +72,8 @@ def one_line(text: str) -> str:
 
 def is_hidden(tag: Tag) -> bool:
     """Return whether the markup hides an element. A tab that is not open is only a click away."""
+    if not tag.attrs:
+        return False
     return tag.get("role") != "tabpanel" and (
         tag.get("hidden") in ("", "hidden", "true")
         or bool(_HIDING_STYLE.search(str(tag.get("style", ""))))

@@ -99,6 +99,8 @@ def _read(page: Page, name: str, site: Site, saved_at: str) -> Reading:
 def _exported(page: Page, name: str) -> list[Procedure]:
     """Return the recipes of a file of JSON. They are the user's own copies, so the file gives their ids."""
     return [
-        validate(Procedure, fields | {"id": name if number == 1 else f"{name}#{number}", "site": OTHER.name}, "")
+        validate(
+            Procedure, fields | {"id": name if number == 1 else f"{name}#{number}", "site": OTHER.name}, ""
+        )
         for number, fields in enumerate(read_all(page), 1)
     ]

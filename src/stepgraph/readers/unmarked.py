@@ -59,8 +59,13 @@ def _furniture(content: Tag) -> set[int]:
 def _is_plain(howto: HowTo) -> bool:
     """Return whether the steps are announced or listed as such. Any article has paragraphs that might be."""
     steps = howto.steps
-    work = sum(opens_with_work(step.text) or opens_with_work(step.heading.text if step.heading else "") for step in steps)
+    work = sum(
+        opens_with_work(step.text) or opens_with_work(step.heading.text if step.heading else "")
+        for step in steps
+    )
     if howto.announces_steps and howto.announces_things:
         return bool(steps)
-    is_laid_out = howto.announces_steps or howto.announces_things or all(step.first.is_numbered for step in steps)
+    is_laid_out = (
+        howto.announces_steps or howto.announces_things or all(step.first.is_numbered for step in steps)
+    )
     return is_laid_out and work > 1 and 2 * work >= len(steps)

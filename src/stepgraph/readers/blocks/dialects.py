@@ -17,7 +17,9 @@ _NOTE_END = re.compile(
     rf"</(?:{_NOTES})>|:::+|\{{(?:% ?end|\{{[<%] ?/ ?)(?:{_NOTES})\b[^{{}}]*\}}+", re.IGNORECASE
 )
 # A component such as <Steps> only wraps Markdown, which CommonMark would take for raw HTML.
-_WRAPPER = re.compile(r"</?(?:[A-Z][a-z]\w*|details|center)(?: [^<>]*)?>|:::+ ?\S.*|\{:[^{}]*\}|import .* from ['\"].*")
+_WRAPPER = re.compile(
+    r"</?(?:[A-Z][a-z]\w*|details|center)(?: [^<>]*)?>|:::+ ?\S.*|\{:[^{}]*\}|import .* from ['\"].*"
+)
 _WIKI_LINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,300}?)(?:\\?\|([^\[\]\n]{0,300}))?\]\](?!\()")
 _PHOTO = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|hei[cf])$", re.IGNORECASE)
 _SILENT = re.compile(r"\{[:#][^{}\n]{0,200}\}|\^[\w-]{4,}$", re.MULTILINE)
@@ -29,6 +31,7 @@ _TEMPLATE = re.compile(
 )
 _TAG_TEXT = re.compile(r'\b(title|content|text|caption)="((?:\\.|[^"\\])*+)"', re.DOTALL)
 _TAG_PHOTO = re.compile(r'!\[[^\[\]]*+\]\([^()]*+\)|\b(?:src|image|url|file)="([^"]++)"')
+_ONE_LINE_NOTE = re.compile(rf"^( *)<({_NOTES})>(.+)</\2> *$", re.MULTILINE | re.IGNORECASE)
 _CALLOUT = re.compile(r"^([ \t]*+>[> \t]*+)\[![\w-]+\][+-]?", re.MULTILINE)
 
 
@@ -46,11 +49,13 @@ def without_templates(text: str) -> str:
             return match["highlight"]
         photos = (f"![](<{m[1]}>)" if m[1] else m[0] for m in _TAG_PHOTO.finditer(tag))
         shown = [photo for photo in photos if _PHOTO.search(photo.rstrip(">)"))]
-        if words := [" ".join(value.split()).replace('\\"', '"') for _, value in _TAG_TEXT.findall(tag) if value]:
+        if words := [
+            " ".join(value.split()).replace('\\"', '"') for _, value in _TAG_TEXT.findall(tag) if value
+        ]:
             shown.insert(0, "> " + ": ".join(words))
         return " ".join(shown) + "\n" * whole.count("\n")
 
-    return _CALLOUT.sub(r"\1", _TEMPLATE.sub(replaced, text))
+    return _CALLOUT.sub(r"\1", _ONE_LINE_NOTE.sub(r"\1> \3", _TEMPLATE.sub(replaced, text)))
 
 
 def dialects_plugin(parser: MarkdownIt) -> None:

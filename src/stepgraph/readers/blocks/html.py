@@ -100,7 +100,7 @@ class _Builder:
             self.pending.after_gap = tag.find_previous_sibling("li") is None
 
     def _start_item(self, tag: Tag) -> None:
-        self.pending.kind = "item"
+        self.pending.kind, self.pending.level = "item", 0
         if self.counters and (last := self.counters[-1]) is not None:
             self.pending.number = self.counters[-1] = _integer(tag, "value", last + 1)
 
@@ -130,7 +130,7 @@ class _Builder:
         if not (block.text or block.images):
             return False
         if block.kind == "heading" and not block.text:
-            block.kind = "line"
+            block.kind, block.level = "line", 0
         if block.kind not in ("code", "row"):
             self._read_marks(block)
         self.containers[-1].append(block)
@@ -166,5 +166,3 @@ def _is_data_row(row: Tag) -> bool:
 def _integer(tag: Tag, attribute: str, default: int) -> int:
     value = str(tag.get(attribute, ""))
     return int(value) if value.isdecimal() and len(value) < 10 else default
-
-

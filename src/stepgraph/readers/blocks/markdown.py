@@ -7,6 +7,7 @@ from html import escape
 
 from bs4.builder import HTMLTreeBuilder
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
@@ -22,9 +23,10 @@ from stepgraph.readers.markup import BLOCKS, UNSEEN, soup_of
 _MAX_LEVEL = 2 * MAX_DEPTH  # A list and its item are a level each.
 _TIMES = "\ufdd0"  # This noncharacter is in no text. It keeps 2*3*4 from being read as emphasis.
 _ELEMENTS = {*BLOCKS, *(HTMLTreeBuilder.DEFAULT_EMPTY_ELEMENT_TAGS or ())} | set(
-    "a abbr b big center cite code del em font i ins kbd mark picture q s small span strike strong sub sup "
+    "a abbr b big body html center cite code del em font i ins kbd mark picture q s small span strike strong sub sup "
     "tbody thead time tt u".split()
 )
+_TAG_NAME = re.compile(r"</?(\w+)")
 _PROSE = re.compile(r"[-*+•<] ?\S|[\d¼-¾]|[A-Z][a-z]+ .*(?:[a-z)][.!:]|(?: [a-z,]+){5})$")
 
 
@@ -41,10 +43,20 @@ def _keep_extra_cells(state: StateCore) -> None:
             row[-1].content = " ".join([row[-1].content, *cells[len(row) :]])
 
 
+def _known_html_block(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Read a block of HTML, unless it starts with the author's own text in brackets, such as <your name>."""
+    start = state.bMarks[line] + state.tShift[line]
+    tag = _TAG_NAME.match(state.src, start)
+    return not (tag and tag[1].lower() not in _ELEMENTS | UNSEEN) and html_block(state, line, end, silent)
+
+
 def _parser(is_markdown: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": _MAX_LEVEL + 2}).enable("table")
     parser.core.ruler.after("block", "extra_cells", _keep_extra_cells)
     if is_markdown:
+        parser.block.ruler.at(
+            "html_block", _known_html_block, {"alt": ["paragraph", "reference", "blockquote"]}
+        )
         parser.enable("strikethrough").use(dialects_plugin).use(admon_plugin)
         return parser.use(footnote_plugin, inline=False, move_to_end=False)
     # In plain text, brackets, angle brackets, backslashes and indentation mean only themselves.
@@ -90,11 +102,11 @@ class _Renderer:
                 yield f"</{token.tag}>"
             elif token.tag and token.type != "heading_open":
                 number = f' value="{token.info}"' if token.tag == "li" and token.info else ""
-                yield f"<{token.tag}{number}{self._place(line) if token.map else ''}>"
+                yield f"<{token.tag}{number}{self._place(line, token.tag) if token.map else ''}>"
 
-    def _place(self, line: int) -> str:
+    def _place(self, line: int, tag: str = "") -> str:
         source = self.lines[min(line, len(self.lines) - 1)]
-        indent = len(source) - len(source.lstrip(" \xa0>"))
+        indent = len(source) - len(source.lstrip(" \xa0" if tag == "blockquote" else " \xa0>"))
         is_tight = 0 < line < len(self.lines) and self.lines[line - 1].strip(" \xa0>")
         tight = " data-source-tight" if is_tight else ""
         return f' data-source-line="{line + 1}" data-source-indent="{indent}"{tight}'
@@ -143,10 +155,12 @@ def _inline_html(token: Token) -> str:
     if token.type == "image":
         return f'<img src="{escape(str(token.attrs["src"]))}">'
     if token.type == "html_inline":
-        name = re.match(r"</?(\w+)", token.content)
+        name = _TAG_NAME.match(token.content)
         if name and name[1].lower() not in _ELEMENTS:
             # A component's tag is dropped. Anything else, such as <your name>, is the author's text.
-            is_markup = name[1].lower() in UNSEEN or re.match(r"</|<[A-Z][a-z]+(?:/?>| .*[=/])", token.content)
+            is_markup = name[1].lower() in UNSEEN or re.match(
+                r"</|<[A-Z][a-z]+(?:/?>| .*[=/])", token.content
+            )
             return "" if is_markup else escape(token.content)
         return token.content
     if token.tag == "strong":

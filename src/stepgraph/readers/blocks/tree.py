@@ -84,7 +84,7 @@ def joined_text(blocks: Iterable[Block]) -> str:
                 pieces[-1] += "."
             elif block.kind == "item" and in_list:
                 pieces[-1] += ","
-        in_list = (block.kind == "item" or (in_list and not block.after_gap))
+        in_list = block.kind == "item" or (in_list and not block.after_gap)
         pieces.append(block.text)
         above = block
     return " ".join(pieces)

@@ -19,13 +19,18 @@ _CONDITIONS = set(
     "after as at before for from if in inside meanwhile on once over to using when while with without".split()
 )
 _OBJECTS = set(
-    "a all an another any both down each every everything for half in into it off on one onto out over some "
+    "a all an another any both down each eight every everything five for four half in into it off on one onto "
+    "out over six some three "
     "that the them these this those through together two under until up well with your".split()
 )
-_NOT_VERBS = _CONDITIONS | _OBJECTS | set(
-    "about above although am and are be because behind below between both by can did do during enjoy even "
-    "here how hope like love not note of only per remember see since than thank though unless upon were what "
-    "where whether which why will would".split()
+_NOT_VERBS = (
+    _CONDITIONS
+    | _OBJECTS
+    | set(
+        "about above although am and are be because behind below between both by can did do during enjoy even "
+        "here how hope like love not note of only per remember see since than thank though unless upon were what "
+        "where whether which why will would".split()
+    )
 )
 _TIMES = {"minute", "minutes", "hour", "hours", "day", "days", "morning"}
 _PEOPLE = {"i", "we", "you", "i'll", "we'll", "you'll", "we're", "let's"}
@@ -61,7 +66,8 @@ _DETAIL = re.compile(
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(
-    r"\W?(?:[\d¼-¾⅐-⅞]|(?:a|an|one|two|three|four|half|quarter|pinch|dash|handful|some|salt)\b)", re.IGNORECASE
+    r"\W?(?:[\d¼-¾⅐-⅞]|(?:a|an|one|two|three|four|half|quarter|pinch|dash|handful|some|salt)\b)",
+    re.IGNORECASE,
 )
 
 
@@ -102,7 +108,7 @@ def _straight(text: str) -> str:
     return text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def _instructions(text: str) -> tuple[bool, ...]:
     """Return, for each main clause, whether it is an instruction."""
     clauses = (_WORD.findall(clause[:300].lower()) for clause in _CLAUSE_START.split(_straight(text)))
@@ -124,7 +130,9 @@ def _is_instruction(words: list[str]) -> bool:
 
 
 def _without_adverbs(words: list[str]) -> list[str]:
-    return list(dropwhile(lambda word: word in _ADVERBS or (word.endswith("ly") and word not in VERBS), words))
+    return list(
+        dropwhile(lambda word: word in _ADVERBS or (word.endswith("ly") and word not in VERBS), words)
+    )
 
 
 def _is_command(words: list[str], needs_object: bool = False) -> bool:

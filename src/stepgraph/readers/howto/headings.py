@@ -29,13 +29,17 @@ _NAMES: dict[Part, str] = {
 }
 _ANY_NAME = "|".join(f"(?P<{part}>{words})" for part, words in _NAMES.items())
 _NAME = re.compile(rf"\W*(?:{_ANY_NAME})(?: \([^()]*\))?\W*", re.IGNORECASE)
-_RUN_IN = re.compile(rf"\W*(?:{_ANY_NAME})(?: \([^()]*\))?(?: ?:| [-\u2013\u2014]) ?(?P<rest>\S.*)", re.IGNORECASE)
+_RUN_IN = re.compile(
+    rf"\W*(?:{_ANY_NAME})(?: \([^()]*\))?(?: ?:| [-\u2013\u2014]) ?(?P<rest>\S.*)", re.IGNORECASE
+)
 _QUALIFIED = re.compile(
     rf"\W*(?:(?P<before>(?:[\w'&-]+ ){{1,3}}?))??(?:{_ANY_NAME})"
     r"(?:(?: for| to| on(?<=note on)|:| [-\u2013\u2014]) (?P<after>.{1,60}?)| (?P<count>#?\d+\b.{0,60}?))?(?: \([^()]*\))?\W*",
     re.IGNORECASE,
 )
-_GENERAL = re.compile(r"(?:the|cooking|baking|assembly|build|basic|main|custom|general|detailed|recipe|full) ")
+_GENERAL = re.compile(
+    r"(?:the|cooking|baking|assembly|build|basic|main|custom|general|detailed|recipe|full) "
+)
 
 
 class Named(NamedTuple):
@@ -56,7 +60,9 @@ def part_named(text: str) -> Named | None:
     part, before = _part_of(match), (match["before"] or "").lower()
     if before.startswith(("for ", "in ", "after ", "before ", "here ")):
         return None
-    if before and not re.search("ingredient|instruction|direction|method|steps|note|tip|tools", match[part], re.I):
+    if before and not re.search(
+        "ingredient|instruction|direction|method|steps|note|tip|tools", match[part], re.I
+    ):
         return None  # Only the commonest names keep their meaning at the end of a phrase.
     return Named(part, not (match["after"] or match["count"] or _GENERAL.sub("", before)))
 
@@ -89,7 +95,9 @@ def with_headings(blocks: list[Block]) -> list[Block]:
 
 def _leads_into_things(label: Block, below: Block | None) -> bool:
     """Return whether a label is a step whose objects follow, as "Combine in a bowl:" is."""
-    is_open = label.text.endswith(":") and label.number is None and below is not None and below.kind != "heading"
+    is_open = (
+        label.text.endswith(":") and label.number is None and below is not None and below.kind != "heading"
+    )
     return is_open and asks_for_work(label.text) and not asks_for_work(below.text if below else "")
 
 
@@ -105,7 +113,9 @@ def _without_run_in_heading(block: Block) -> list[Block]:
         return [block]
     part, rest = _part_of(match), match["rest"]
     if part == "notes":
-        return [Block("aside", line=block.line, indent=block.indent, after_gap=block.after_gap, children=[block])]
+        return [
+            Block("aside", line=block.line, indent=block.indent, after_gap=block.after_gap, children=[block])
+        ]
     heading = Block("heading", match[part], block.line, level=PART_LEVEL, images=block.images)
     if part == "steps":
         read_marks(first := Block("line", rest, block.line))
@@ -123,7 +133,9 @@ def _is_label(block: Block, above: Block | None, below: Block) -> bool:
         return False
     if above and above.number is not None and (above.kind == "heading" or not above.text):
         return False  # It is the text of that step.
-    is_apart = block.after_gap or not above or above.kind == "heading" or above.whole_text.endswith((".", "!"))
+    is_apart = (
+        block.after_gap or not above or above.kind == "heading" or above.whole_text.endswith((".", "!"))
+    )
     if text.endswith(":"):
         return not _leads_into_things(block, below) and (is_apart or not text[0].islower())
     if text.lower().startswith(("for the ", "to make the ")):

@@ -30,7 +30,9 @@ def _breaks(run: list[Block], block: Block) -> bool:
     if _reads_as_step(block) and not above.is_sentence and has_amounts(run[-50:]):
         return block.kind == "line" or block.after_gap
     is_loose_list = block.kind == "item" and (len(run) == 1 or above.after_gap)
-    is_loose_amount = block.kind == "line" and _is_thing(block) and _is_thing(above) and has_amounts(run[-50:])
+    is_loose_amount = (
+        block.kind == "line" and _is_thing(block) and _is_thing(above) and has_amounts(run[-50:])
+    )
     return block.after_gap and not (is_loose_list or (is_loose_amount and above.after_gap))
 
 
@@ -54,7 +56,8 @@ def _is_name(block: Block) -> bool:
 def has_amounts(run: list[Block]) -> bool:
     """Return whether most of the blocks start with an amount, as ingredients do."""
     amounts = sum(
-        has_amount(b.text) and not asks_for_work(b.text) and (_is_thing(b) or b.text[0].isdigit()) for b in run
+        has_amount(b.text) and not asks_for_work(b.text) and (_is_thing(b) or b.text[0].isdigit())
+        for b in run
     )
     return 2 * amounts >= len(run) > 0
 
@@ -81,5 +84,7 @@ def entries(run: list[Block]) -> Iterator[tuple[str, list[Block]]]:
             if not has_amount(block.text):
                 yield from entries(inner)
                 continue
-        if (text := joined_text(parts := list(flatten([block])))) and not (block.is_header or text[-1] == ":"):
+        if (text := joined_text(parts := list(flatten([block])))) and not (
+            block.is_header or text[-1] == ":"
+        ):
             yield text, parts

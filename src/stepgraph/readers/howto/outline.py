@@ -23,7 +23,9 @@ class Section:
     def name(self) -> Block | None:
         """Return the nearest heading that says more than "Method" does."""
         named = ((heading, part_named(heading.text)) for heading in reversed(self.headings))
-        return next((h for h, part in named if not part or (part.part == "steps" and not part.is_general)), None)
+        return next(
+            (h for h, part in named if not part or (part.part == "steps" and not part.is_general)), None
+        )
 
     @property
     def is_named_part(self) -> bool:

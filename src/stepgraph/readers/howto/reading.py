@@ -35,7 +35,11 @@ class HowTo(NamedTuple):
     @property
     def step_fields(self) -> list[dict[str, Any]]:
         return [
-            {"text": step.text, "section": step.heading and step.heading.text.rstrip(": "), "images": step.images}
+            {
+                "text": step.text,
+                "section": step.heading and step.heading.text.rstrip(": "),
+                "images": step.images,
+            }
             for step in self.steps
         ]
 
@@ -52,7 +56,9 @@ def read_howto(blocks: list[Block], title: str | None = None, part: Part | None 
     _refuse_a_second(sections, title_block)
     things = Things(sections, ledger)
     steps = select_steps(things.remaining) or steps_in_notes(sections)
-    ledger.use(section.headings[-1] for section in sections if section.is_named_part and section.part != "notes")
+    ledger.use(
+        section.headings[-1] for section in sections if section.is_named_part and section.part != "notes"
+    )
     ledger.use(block for step in steps for block in (*step.parts, step.heading))
     return HowTo(
         re.sub(r"(?i)^(title|recipe): |:$", "", title_block.text) if title_block else title,

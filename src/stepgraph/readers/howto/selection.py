@@ -13,7 +13,9 @@ def select_steps(sections: list[Section]) -> list[Draft]:
     last = max((n for n, s in enumerate(sections) if any(b.text or b.children for b in s.blocks)), default=0)
     steps: list[Draft] = []
     for number, section in enumerate(sections):
-        drafts = find_steps(section.blocks, section.name, Style(wrapped, not section.headings, number >= last))
+        drafts = find_steps(
+            section.blocks, section.name, Style(wrapped, not section.headings, number >= last)
+        )
         if not drafts:
             steps += _heading_as_step(section, sections[number + 1 : number + 2])
         elif _holds_steps(section, drafts, is_announced, is_numbered and bool(steps)):
@@ -25,14 +27,24 @@ def steps_in_notes(sections: list[Section]) -> list[Draft]:
     """Return the steps of a how-to that has none but those under a heading such as "Notes" or "Summary"."""
     for section in sections:
         items = [block for block in section.blocks if block.kind == "item"]
-        if section.part == "notes" and len(items) > 1 and 2 * sum(opens_with_work(b.text) for b in items) > len(items):
-            return find_steps(section.blocks, None, Style(is_wrapped(section.blocks), is_first=False, is_last=True))
+        if (
+            section.part == "notes"
+            and len(items) > 1
+            and 2 * sum(opens_with_work(b.text) for b in items) > len(items)
+        ):
+            return find_steps(
+                section.blocks, None, Style(is_wrapped(section.blocks), is_first=False, is_last=True)
+            )
     return []
 
 
 def _heading_as_step(section: Section, following: list[Section]) -> list[Draft]:
     """Return a heading such as "Preheat the oven" as a step, if it has no steps under it."""
-    if not section.headings or section.lists_things or not opens_with_work((heading := section.headings[-1]).text):
+    if (
+        not section.headings
+        or section.lists_things
+        or not opens_with_work((heading := section.headings[-1]).text)
+    ):
         return []
     if any(heading in other.headings for other in following):
         return []
@@ -62,7 +74,9 @@ def _without_remarks(drafts: list[Draft], sections: list[Section]) -> list[Draft
 
     kept = [n for n, draft in enumerate(drafts) if is_step(draft)]
     drafts = drafts[kept[0] : kept[-1] + 1] if kept else []
-    if any(d.first.is_numbered or asks_for_work(d.text) or lists_work([d.heading or d.first]) for d in drafts):
+    if any(
+        d.first.is_numbered or asks_for_work(d.text) or lists_work([d.heading or d.first]) for d in drafts
+    ):
         return drafts
     # A remark shows that the text is in English, where steps would have been seen to ask for work.
     is_english = any(is_remark(block.text) for section in sections for block in section.blocks)

@@ -153,7 +153,11 @@ class _Grouper:
         step = self.drafts[-1]
         if block in self.items or block.kind == "rule":
             return block in self.inside
-        if block in self.inside or block.kind == "code" or (block.kind == "aside" and block not in self.closing):
+        if (
+            block in self.inside
+            or block.kind == "code"
+            or (block.kind == "aside" and block not in self.closing)
+        ):
             return True
         if step.first in self.items:
             is_untold = not step.first.text and not step.first.children and len(step.blocks) == 1
@@ -173,7 +177,9 @@ class _Grouper:
             would_not_fit = len(above.text) + len(line.text.partition(" ")[0]) >= self.width
             return self.has_paragraphs or not above.is_sentence or would_not_fit
         is_listed = self.drafts[-1].first.text.endswith(":") and not asks_for_work(line.text)
-        is_tail = line.is_sentence and not (above.is_sentence or line.text[0].isupper() or line.text[0].isdigit())
+        is_tail = line.is_sentence and not (
+            above.is_sentence or line.text[0].isupper() or line.text[0].isdigit()
+        )
         return is_listed or is_tail or above.text.endswith(",")
 
     def _starts(self, block: Block) -> bool:
@@ -196,7 +202,11 @@ def _expanded(draft: Draft, heading: Block | None, style: Style) -> list[Draft]:
     is_label = first.kind == "item" and first.words <= 8 and not first.is_sentence
     is_label &= first.text.endswith(":") or not asks_for_work(first.text) or all(b.is_numbered for b in inner)
     if is_label and inner and (lists_work(inner) or all(b.is_numbered and b.is_sentence for b in inner)):
-        return find_steps(first.children + rest, first if first.text else heading, style._replace(is_first=False, is_last=False))
+        return find_steps(
+            first.children + rest,
+            first if first.text else heading,
+            style._replace(is_first=False, is_last=False),
+        )
     return [draft]
 
 

@@ -109,6 +109,7 @@ def _leads_into_list(block: Block) -> bool:
 
 def _is_early_work(section: Section) -> bool:
     """Return whether a section above the announced steps holds steps too, as "Prepare the tin" does."""
-    if any(lists_work(run) for run in runs(section.blocks) if run[0].is_numbered):
+    numbered = [block for block in section.blocks if block.is_numbered]
+    if numbered and (lists_work(numbered) or all(block.whole_text.endswith(".") for block in numbered)):
         return True
     return bool(section.headings) and not section.part and opens_with_command(section.headings[-1].text)

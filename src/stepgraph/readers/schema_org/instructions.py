@@ -146,5 +146,7 @@ def _without_marks(steps: list[Fields]) -> list[Fields]:
 
 
 def _is_heading(block: Block) -> bool:
-    is_label = block.text.endswith(":") or (block.text.isupper() and block.text.isascii() and not block.is_sentence)
+    is_label = block.text.endswith(":") or (
+        block.text.isupper() and block.text.isascii() and not block.is_sentence
+    )
     return block.kind == "heading" or (is_label and 0 < block.words <= 5 and not opens_with_work(block.text))

@@ -69,7 +69,9 @@ def _scripts(page: Page) -> list[str]:
 def _in_one_language(values: list[Any]) -> list[Any]:
     """Return a property's values without their translations."""
     first = next((item["@language"] for item in objects(values) if "@language" in item), None)
-    return [value for value in values if not isinstance(value, dict) or value.get("@language", first) == first]
+    return [
+        value for value in values if not isinstance(value, dict) or value.get("@language", first) == first
+    ]
 
 
 def _joined(items: list[Fields]) -> list[Fields]:
@@ -78,9 +80,13 @@ def _joined(items: list[Fields]) -> list[Fields]:
     joined = []
     for item in items:
         name = item.get("@id")
-        if not isinstance(name, str) or not name or item.keys() <= {"@id", "@type"}:
-            joined.append(item)
-        elif (earlier := first.setdefault(name, item)) is item or _differ(earlier, item):
+        if (
+            not isinstance(name, str)
+            or not name
+            or item.keys() <= {"@id", "@type"}
+            or (earlier := first.setdefault(name, item)) is item
+            or _differ(earlier, item)
+        ):
             joined.append(item)
         else:
             for key, value in item.items():

@@ -16,7 +16,12 @@ from stepgraph.readers.schema_org.json_ld import MAX_DEPTH, local_name
 
 _MAX_ITEMS = 10
 _LINKS = {"url", "image", "license", "contenturl", "embedurl", "mainentityofpage"}
-_CLASSES = {"p-name": "name", "fn": "name", "p-ingredient": "recipeingredient", "ingredient": "recipeingredient"}
+_CLASSES = {
+    "p-name": "name",
+    "fn": "name",
+    "p-ingredient": "recipeingredient",
+    "ingredient": "recipeingredient",
+}
 _CLASSES |= dict.fromkeys(("e-instructions", "instructions", "instruction"), "recipeinstructions")
 
 
@@ -83,7 +88,9 @@ class _Reader:
                 continue
             self.seen.add(id(tag))
             classes = tag.get_attribute_list("class") if by_class else []
-            names = list({_CLASSES[name] for name in classes if name in _CLASSES}) if by_class else _names(tag)
+            names = (
+                list({_CLASSES[name] for name in classes if name in _CLASSES}) if by_class else _names(tag)
+            )
             hidden = hidden or is_hidden(tag)
             yield from ((name, tag, around.get(name), hidden) for name in names)
             if by_class or not _is_scope(tag):

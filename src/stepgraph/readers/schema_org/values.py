@@ -38,7 +38,9 @@ class Values:
         items = list(self._flattened(value))
         positions = [plain(dig(item, "position")) for item in items]
         if all(text.isdecimal() and len(text) < 9 for text in positions) and len({*positions}) == len(items):
-            return [item for _, item in sorted(zip(map(int, positions), items, strict=True), key=lambda p: p[0])]
+            return [
+                item for _, item in sorted(zip(map(int, positions), items, strict=True), key=lambda p: p[0])
+            ]
         return items
 
     def _flattened(self, value: Any) -> Iterator[Any]:
@@ -95,7 +97,9 @@ def _described(thing: Fields) -> str:
         return written
     quantity = next((q for q in listed(thing.get("requiredquantity")) if isinstance(q, dict)), thing)
     amount = field("value", "requiredquantity", "quantity", "amount", of=quantity).removesuffix(".0")
-    amount = amount or "-".join(filter(None, [field("minvalue", of=quantity), field("maxvalue", of=quantity)]))
+    amount = amount or "-".join(
+        filter(None, [field("minvalue", of=quantity), field("maxvalue", of=quantity)])
+    )
     unit = field("unittext", "unit", of=quantity) or _UNIT_CODES.get(field("unitcode", of=quantity), "")
     name = " ".join(filter(None, [field("name", "text", "food"), field("note")]))
     if amount and name.startswith(f"{amount} "):

@@ -60,7 +60,10 @@ def _step(source: str, fields: dict[str, Any]) -> dict[str, Any]:
             text += mark["escaped"] or amount or name
             continue
         name, _, alias = name.rpartition("/")[2].partition("|") if name[0] == "." else name.partition("|")
-        amount, preparation = amount and f"{amount} ", f" ({mark['preparation']})" if mark["preparation"] else ""
+        amount, preparation = (
+            amount and f"{amount} ",
+            f" ({mark['preparation']})" if mark["preparation"] else "",
+        )
         text += amount
         entities.append({"start": len(text), "end": len(text) + len(alias or name)})
         text += (alias or name) + preparation

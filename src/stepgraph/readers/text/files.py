@@ -44,7 +44,10 @@ def _found(place: str, folder: Path, vault: Path | None) -> str:
         roots = (root for above in (folder, *folder.parents[:3]) for root in (above, above / "static"))
         candidates += [root / place.lstrip("/") for root in roots]
     if vault and is_missing(str(candidates[0])):
-        candidates += [vault / place, *_vault_files(vault, vault.stat().st_mtime_ns).get(Path(place).name, [])]
+        candidates += [
+            vault / place,
+            *_vault_files(vault, vault.stat().st_mtime_ns).get(Path(place).name, []),
+        ]
     return os.path.normpath(next((path for path in candidates if not is_missing(str(path))), candidates[0]))
 
 

@@ -71,7 +71,10 @@ def _typed(
         raise StepgraphError(f"{name}: {error}") from None
     steps = howto.step_fields
     if steps:
-        moved = (r._replace(first_line=r.first_line + offset, last_line=r.last_line + offset) for r in howto.left_out)
+        moved = (
+            r._replace(first_line=r.first_line + offset, last_line=r.last_line + offset)
+            for r in howto.left_out
+        )
         warn(name, moved)
     is_one_paragraph = len(steps) == 1 and all(block.kind == "line" for block in howto.steps[0].parts)
     if is_one_paragraph and len(steps[0]["text"]) <= MAX_STEP_CHARACTERS:
@@ -90,7 +93,10 @@ def _meal_master(text: str, name: str) -> list[Procedure]:
     found = list(read_meal_master(text))
     recipes = [recipe for recipe in found if isinstance(recipe, Recipe)]
     if outside := [line for line in found if not isinstance(line, Recipe)]:
-        warn(name, [LeftOut("outside the recipes", [line[1] for line in outside], outside[0][0], outside[-1][0])])
+        warn(
+            name,
+            [LeftOut("outside the recipes", [line[1] for line in outside], outside[0][0], outside[-1][0])],
+        )
     procedures = []
     for number, recipe in enumerate(recipes, 1):
         where, stated = f"{name}:{recipe.first_line - 1}", as_fields(recipe.metadata)
