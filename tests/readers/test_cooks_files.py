@@ -24,7 +24,8 @@ def texts(procedure):
     [
         "---\ntitle: 'Tea: strong'\nlicense: CC0\n\nbrew time: 1:30\ntags: [hot, quick]\n---",
         "---\nTitle: Tea: strong\nlicence: CC0\nbrew time: 1:30\ntags: hot, quick\n---",
-        '\n---\ntitle: "Tea: strong"\n# a comment\nlicense: CC0\nbrew time: "1:30"\ntags:\n- hot\n- quick\n...',
+        '\n---\ntitle: "Tea: strong"\n# a comment\n'
+        'license: CC0\nbrew time: "1:30"\ntags:\n- hot\n- quick\n...',
         '+++\ntitle = "Tea: strong"\nlicense = "CC0"\n"brew time" = "1:30"\ntags = ["hot", "quick"]\n+++',
     ],
 )
@@ -57,7 +58,8 @@ def test_text_between_two_rules_is_not_front_matter():
 
 def test_recipe_md():
     text = (
-        "# Slaw\n\nMake it a day ahead.\n\n*salad, vegan*\n\n**4 servings**\n\n---\n\n- *1* cabbage\n- salt\n\n"
+        "# Slaw\n\nMake it a day ahead.\n\n*salad, vegan*\n\n**4 servings**\n\n---\n\n"
+        "- *1* cabbage\n- salt\n\n"
         "## Dressing\n\n- *2 tbsp* oil\n\n---\n\nShred the cabbage.\n\nIt should weep before it is dressed.\n"
     )
     slaw = read_steps(text, is_markdown=True)
@@ -195,12 +197,30 @@ MEALIE = {
     "recipe_ingredient": [{"quantity": 2.0, "unit": {"name": "g"}, "food": {"name": "tea"}, "note": ""}],
     "recipe_instructions": [{"id": "1", "title": "", "text": "Boil it."}, {"id": "2", "text": "Pour it."}],
 }
+UNPARSED = MEALIE | {"recipe_ingredient": [{"quantity": 1, "note": "2 g tea", "disable_amount": True}]}
+TANDOOR = {
+    "name": "Tea",
+    "steps": [
+        {
+            "instruction": "Boil **it**.",
+            "ingredients": [{"food": {"name": "tea"}, "unit": "g", "amount": 2.0}],
+        },
+        {"instruction": "Pour [it](https://a.example)."},
+    ],
+}
 
 
 @pytest.mark.parametrize("command", ["cat", "parse"])
 @pytest.mark.parametrize(
     ("content", "count"),
-    [(SCHEMA_ORG, 1), (MEALIE, 1), ({"@graph": [SCHEMA_ORG]}, 1), ([SCHEMA_ORG, SCHEMA_ORG, MEALIE], 3)],
+    [
+        (SCHEMA_ORG, 1),
+        (MEALIE, 1),
+        (UNPARSED, 1),
+        (TANDOOR, 1),
+        ({"@graph": [SCHEMA_ORG]}, 1),
+        ([SCHEMA_ORG, SCHEMA_ORG, MEALIE], 3),
+    ],
 )
 def test_a_recipe_managers_json(tmp_path, command, content, count):
     saved(tmp_path / "a.json", json.dumps(content, indent=1))

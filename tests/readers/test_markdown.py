@@ -22,6 +22,10 @@ def outline(text):
         "Source: a neighbour",
         "Adapted from an old manual.",
         "Enjoy!",
+        "Congratulations on your shelf!",
+        "From Mum",
+        "-- Ann",
+        "[Back to the index](../index.md)",
         "Happy building!",
         "Let me know how it went.",
         "It is strong enough for books, and it\nlooks good in a hall.",
@@ -57,6 +61,7 @@ def test_closing_matter_is_no_step_and_no_part_of_one(closing, marks):
         '{%\ninclude callout.html\ntype="info"\ncontent="It splits\n\neasily."\n%}',
         "{{< note >}}\nIt splits easily.\n{{< /note >}}",
         "<Note>It splits easily.</Note>",
+        "<details>\nIt splits easily.\n</details>",
         "<aside>It splits easily.</aside>",
     ],
 )
@@ -104,6 +109,7 @@ def test_indentation_is_code_only_where_it_is_no_prose():
         ('Add oil. {{< figure src="a.png" >}}', "Add oil.", ["a.png"]),
         ("Add 1<sup>1</sup>/<sub>2</sub> cups at 90<sup>o</sup>C.", "Add 1 1/2 cups at 90°C.", []),
         ("Add *the\nolive* oil, `{% x %}` and 2 \\* 3.", "Add the olive oil, {% x %} and 2 * 3.", []),
+        ("Add oil. ![](my pan.jpg)", "Add oil.", ["my pan.jpg"]),
         ("[ ] Add oil. [![](a.png)](https://a.example)", "Add oil.", ["a.png"]),
     ],
 )
@@ -226,3 +232,36 @@ def test_in_another_language_the_layout_decides():
 def test_deep_nesting_is_refused(text):
     with pytest.raises(StepgraphError, match="nested over 30 deep"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- 1 board\n- Oil\n- Sand it.\n- Oil the top.",
+        "1. [Parts](#parts)\n2. [Build](#build)\n\n## Parts\n\n- 1 board\n- Oil\n\n## Build\n\n{steps}",
+        "## Info\n- 30 minutes\n- 2 shelves\n## Materials\n- 1 board\n- Oil\n## Steps\n{steps}",
+        "> [!info] Materials\n> - 1 board\n> - Oil\n\n> [!example] Method\n> 1. Sand it.\n> 2. Oil the top.",
+        "## Parts\n| Name | Qty |\n|-|-|\n| board | 1 |\n| Oil | |\n\n## Method\n```\n{steps}\n```",
+        "- 1 board\n- Oil\n\n| Step | Action |\n|-|-|\n| 1 | Sand it. |\n| 2 | Oil the top. |",
+        "WOOD\n1 board\nOil\n\n#1 Sand it.\n#2 Oil the top.",
+    ],
+)
+def test_layouts_that_mix_the_things_with_the_steps(text):
+    shelf = read("# Shelf\n\n" + text.format(steps="Sand it.\n\nOil the top."))
+    assert (shelf.title, shelf.ingredients) == ("Shelf", ["1 board", "Oil"])
+    assert [step.text for step in shelf.steps] == ["Sand it.", "Oil the top."]
+
+
+def test_each_instruction_above_its_own_list_is_a_step_with_that_list():
+    text = "Whisk:\n\n- 1 egg\n\nSlowly dribble in:\n\n- 240 g oil\n\nSeason to taste:\n\n- Salt\n- Pepper"
+    assert outline(text) == ["Whisk: 1 egg", "Slowly dribble in: 240 g oil", "Season to taste: Salt, Pepper"]
+
+
+@pytest.mark.parametrize(
+    "note", ["Tip:\nA lid helps.", "Hints:\n- A lid helps.\n", "\n### Tip\n\nA lid helps.\n"]
+)
+def test_unnumbered_steps_go_on_after_a_note(note):
+    assert outline(f"Method\nRinse the rice.\n{note}\nSimmer it.\nDrain it.")[1:] == [
+        "Simmer it.",
+        "Drain it.",
+    ]

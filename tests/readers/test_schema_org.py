@@ -195,6 +195,10 @@ def test_microdata(steps):
         step("Mix it.\nBake it."),
         [step("<p>Mix it.</p><p>Bake it.</p>")],
         "Mix it.Bake it.",
+        "<p>Mix it.</p>\n, <p>Bake it.</p>",
+        "Step 1 - Mix it. Step 2 - Bake it.",
+        "• Mix it. • Bake it.",
+        ["Schritt 1: Mix it.", "Schritt 2: Bake it."],
         "Mix it.,Bake it.",
         "- Mix it.\n- Bake it.",
         ["• Mix it.", "• Bake it."],
@@ -207,7 +211,6 @@ def test_microdata(steps):
             for t in ("Mix it.", "Bake it.")
         ],
         [{"@type": "schema:HowToStep", "schema:text": text} for text in ("Mix it.", "Bake it.")],
-        [step("Mix it."), step("Bake it.")] * 2,
         [step("Mix it.<span hidden>Advert</span>"), step("Bake it.<button>Done</button>")],
     ],
 )
@@ -215,7 +218,9 @@ def test_marks_order_and_wrappers_leave_the_same_steps(instructions):
     assert outline(with_steps(instructions)) == ["Mix it.", "Bake it."]
 
 
-@pytest.mark.parametrize("heading", ["## Sauce", "[Sauce]", "--- Sauce ---", "Sauce:", step("Sauce:")])
+@pytest.mark.parametrize(
+    "heading", ["## Sauce", "[Sauce]", "--- Sauce ---", "Sauce:", step("Sauce:"), "<h3>Sauce</h3>"]
+)
 def test_a_typed_heading_is_neither_a_step_nor_an_ingredient(heading):
     page = with_steps(["Heat up.", heading, "Mix."], recipeIngredient=["1 egg", heading, "2 figs"])
     assert (outline(page), page.ingredients) == (["Heat up.", "Sauce: Mix."], ["1 egg", "2 figs"])
@@ -291,6 +296,7 @@ def test_the_pages_own_recipe_is_chosen_and_another_is_reported(other, own, caps
         json_ld({"@id": "#pie", "recipeInstructions": ["Mix.", "Bake."]}),
         json_ld({"@type": "Recipe", "name": "Pie", "recipeInstructions": ["Mix.", "Bake."]}),
         '<ol itemprop="recipeInstructions"><li>Mix.<li>Bake.</ol>',
+        json_ld([{"@id": "#pie", "@type": "WebPage", "recipeInstructions": [t]} for t in ("Mix.", "Bake.")]),
     ],
 )
 def test_a_recipe_in_parts_is_joined(rest):
@@ -328,11 +334,15 @@ def test_json_that_cannot_be_mended_is_named_as_the_cause():
         'itemprop="recipeInstructions"><li>Mix.<li>Bake.</ol><p id="a"><b itemprop="name">Pie</b>',
         '<div vocab="https://schema.org/" typeof="Recipe"><b property="name">Pie</b>'
         '<p property="recipeInstructions">Mix.<p property="recipeInstructions">Bake.</div>',
-        '<div class="h-recipe"><b class="p-name">Pie</b><div class="e-instructions"><p>Mix.<p>Bake.</div></div>',
+        '<div itemscope itemtype="https://schema.org/Recipe"><b itemprop="name">Pie</b></div>'
+        '<p itemprop="recipeInstructions">Mix.<p itemprop="recipeInstructions">Bake.',
+        '<div class="h-recipe"><b class="p-name">Pie</b>'
+        '<div class="e-instructions"><p>Mix.<p>Bake.</div></div>',
         '<div hidden itemscope itemtype="https://schema.org/Recipe"><b itemprop="name">Pie</b>'
         '<p itemprop="recipeInstructions">Mix.<p itemprop="recipeInstructions">Bake.</div>',
         '<div itemscope itemtype="https://schema.org/Recipe"><b itemprop="name">Pie</b>'
-        '<p itemprop="recipeInstructions"><i class="sr-only">First</i>Mix.<p itemprop="recipeInstructions">Bake.'
+        '<p itemprop="recipeInstructions"><i class="sr-only">First</i>Mix.'
+        '<p itemprop="recipeInstructions">Bake.'
         '<div style="DISPLAY: none"><p itemprop="recipeInstructions">Subscribe.</div></div>',
     ],
 )
@@ -345,3 +355,17 @@ def test_references_other_syntaxes_and_hidden_elements(markup):
 def test_utf_8_is_read_as_that_whatever_the_page_declares(declaration):
     html = f'{declaration}<p itemprop="recipeInstructions">Sauté at 180 °C.'
     assert outline(parsed(html)) == ["Sauté at 180 °C."]
+
+
+def test_a_method_given_twice_is_read_once_and_a_short_repeat_is_meant(capsys):
+    assert outline(with_steps(["Mix.", "Fold.", "Rest."] * 2)) == ["Mix.", "Fold.", "Rest."]
+    assert "left out, as a second copy" in capsys.readouterr().err
+    assert outline(with_steps(["Fold.", "Rest."] * 2)) == ["Fold.", "Rest."] * 2
+
+
+def test_another_recipe_does_not_stand_in_for_the_pages_own_that_has_no_steps():
+    items = [{"@type": "Recipe", "name": "Pie"}, {"@type": "Recipe", "name": "Tart", "step": "Wait."}]
+    assert outline(parsed(f"{json_ld(items)}<h1>Pie</h1><h2>Method</h2><p>Mix it.<p>Bake it.")) == [
+        "Mix it.",
+        "Bake it.",
+    ]

@@ -29,7 +29,7 @@ SAVE_AS = {
     **dict.fromkeys([".mht", ".mhtml", ".webarchive"], "HTML"),
 }
 _OF_SEVERAL_KINDS = (".txt", ".json")
-_SCHEMA_ORG = re.compile(r'"(@type|@graph|recipe_?instructions)"\s*:', re.IGNORECASE)
+_SCHEMA_ORG = re.compile(r'"(@type|@graph|recipe_?instructions|instruction)"\s*:', re.IGNORECASE)
 
 
 def is_video(source: str) -> bool:

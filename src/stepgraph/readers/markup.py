@@ -21,7 +21,8 @@ BLOCKS = HEADINGS | set(
     "p pre section summary table td th tr ul".split()
 )
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_HIDING_CLASSES = {"sr-only", "screen-reader-text", "visually-hidden", "visuallyhidden"}
+_HIDING_CLASSES = {"sr-only", "screen-reader-text", "visually-hidden", "visuallyhidden", "d-none", "ad"}
+_SHOWING_CLASS = re.compile(r"d-(?:sm|md|lg|xl)-")  # It shows the element again on a wider screen.
 _SUPERSCRIPTS = str.maketrans("0123456789oO", "⁰¹²³⁴⁵⁶⁷⁸⁹°°")
 _SLASHES = ("/", "\N{FRACTION SLASH}", "\N{DIVISION SLASH}")
 
@@ -51,7 +52,7 @@ class End(NamedTuple):
 def decoded(content: bytes, charset: str | None = None) -> str:
     """Decode a page as a browser does: by byte order mark, HTTP `charset`, its declaration, or a guess.
 
-    Valid UTF-8 beyond ASCII is UTF-8, since a page that is saved or converted often keeps its old declaration.
+    Valid UTF-8 beyond ASCII is UTF-8, since a page that was converted often keeps its old declaration.
     """
     if not content.isascii():
         with suppress(UnicodeDecodeError):
@@ -74,10 +75,11 @@ def is_hidden(tag: Tag) -> bool:
     """Return whether the markup hides an element. A tab that is not open is only a click away."""
     if not tag.attrs:
         return False
+    classes = [str(name) for name in tag.get_attribute_list("class")]
     return tag.get("role") != "tabpanel" and (
         tag.get("hidden") in ("", "hidden", "true")
         or bool(_HIDING_STYLE.search(str(tag.get("style", ""))))
-        or not _HIDING_CLASSES.isdisjoint(tag.get_attribute_list("class"))
+        or (not _HIDING_CLASSES.isdisjoint(classes) and not any(map(_SHOWING_CLASS.match, classes)))
     )
 
 
@@ -96,11 +98,18 @@ def walk(root: Tag, skipped: Container[int] = ()) -> Iterator[Tag | End | str]:
         elif type(node) in (NavigableString, CData):
             yield (text := str(node))
         elif isinstance(node, Tag) and not (node.name in UNSEEN or id(node) in skipped or is_hidden(node)):
+            if text[-1:].isdigit() and node.name != "sup" and _is_fraction(node):
+                yield " "  # Otherwise 1 and 1/2 would make 11/2.
             if node.name == "sup" and (raised := _raised(node, text[-1:].isdigit())):
                 yield (text := raised)
             else:
                 yield node
                 stack += [End(node), *reversed(node.contents)]
+
+
+def _is_fraction(tag: Tag) -> bool:
+    only = tag.contents[0] if len(tag.contents) == 1 else None
+    return isinstance(only, str) and bool(re.fullmatch(r"\d[/\N{FRACTION SLASH}]\d+", only))
 
 
 def _raised(sup: Tag, follows_digit: bool) -> str | None:

@@ -37,6 +37,9 @@ class NoProcedure:
     listings: list[str] = field(default_factory=list)  # its subcategories
     continued_at: str | None = None  # a listing's next page, or the API reply that fills a shell
     topics: list[str] = field(default_factory=list)
+    is_mostly_prose: bool = (
+        False  # Then it only serves as a listing, and may be an article that we cannot read.
+    )
 
     @property
     def content_url(self) -> str | None:

@@ -64,7 +64,8 @@ def procedures_of(reading: Reading, name: str) -> list[Procedure]:
     """Return a page's procedure, or an export's several, and warn of the text that was left out."""
     if isinstance(result := reading.found, NoProcedure):
         hint = f"; its content is at {result.content_url}" if result.content_url else ""
-        raise StepgraphError(f"{name}: no steps: it is {CAUSES[result.kind]}{hint}")
+        cause = CAUSES["unrecognised" if result.is_mostly_prose else result.kind]
+        raise StepgraphError(f"{name}: no steps: it is {cause}{hint}")
     warn(name, reading.left_out)
     return [result, *reading.others]
 

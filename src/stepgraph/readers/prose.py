@@ -32,7 +32,9 @@ def text_or_markup(text: str) -> str | Tag:
     if not _TAG.search(text):
         return text.encode(errors="replace").decode()
     if not _BLOCK_TAG.search(text):
-        text = re.sub(r"<br\s*+/?>\n|\n", "<br>", text)  # Nothing else can say where its lines end.
+        text = re.sub(
+            r"(?:<br\s*+/?>)?(?:\r\n?|\n)", "<br>", text
+        )  # Nothing else can say where its lines end.
     text = re.sub(r"&amp;(?=#?\w{1,32};)", "&", text)
     return soup_of(_AMPERSAND.sub(lambda m: m[0] if _is_entity(m) else "&amp;" + m[0][1:], text))
 

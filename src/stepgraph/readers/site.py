@@ -94,7 +94,13 @@ class Site:
             or "collectionpage" in kinds
             or (articles and not any("article" in kind for kind in kinds))
         ):
-            return NoProcedure("listing", articles, self.subcategories(page), next_page)
+            is_declared = bool(members) or "collectionpage" in kinds
+            is_prose = not is_declared and 4 * sum(len(text_of(a)) for a in main("a", limit=1000)) < len(
+                text_of(main)
+            )
+            return NoProcedure(
+                "listing", articles, self.subcategories(page), next_page, is_mostly_prose=is_prose
+            )
         if page.soup.body and not text_of(page.soup.body):
             return NoProcedure("empty_shell")
         return NoProcedure(

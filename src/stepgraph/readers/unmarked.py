@@ -1,18 +1,22 @@
 """A page with no structured data, read as a reader would: by its headings and lists."""
 
 import re
+from itertools import pairwise
 
 from bs4 import Tag
 
 from stepgraph.readers.blocks.html import blocks_of
+from stepgraph.readers.blocks.markdown import text_blocks
+from stepgraph.readers.blocks.tree import Block
 from stepgraph.readers.howto.cues import opens_with_work
 from stepgraph.readers.howto.reading import HowTo, SecondHowTo, read_howto
 from stepgraph.readers.page import Fields, Page
 
+_MAX_TYPED_CHARACTERS = 200_000
 _FURNITURE = "head, nav, footer, dialog, [role~=navigation], [role~=dialog], [role~=complementary]"
 _FURNITURE_NAME = re.compile(
     r"(?:^|[_-])(?:comments?|commentlist|sidebar|related|share|sharing|social|breadcrumbs?|newsletter|cookies?"
-    r"|advert\w*|ads?|footer|menu|nav)(?:$|[_-])",
+    r"|advert\w*|ads?|footer|menu|nav|editsection)(?:$|[_-])",
     re.IGNORECASE,
 )
 
@@ -22,11 +26,10 @@ def read_unmarked(page: Page) -> Fields | None:
     content = _main_content(page)
     blocks = blocks_of(content, _furniture(content))
     start = next((n for n, block in enumerate(blocks) if block.kind == "heading" and block.level == 1), 0)
-    try:
-        howto = read_howto(blocks[start:])
-    except SecondHowTo:
-        return None  # It is a collection.
-    if not _is_plain(howto):
+    howto = _plain_howto(blocks[start:])
+    if not howto and content.pre and len(typed := content.pre.get_text()) <= _MAX_TYPED_CHARACTERS:
+        howto = _plain_howto(text_blocks(typed, is_markdown=False))
+    if not howto:
         return None
     page.left_out += howto.left_out
     steps = [step | {"images": page.links(step["images"])} for step in howto.step_fields]
@@ -39,6 +42,24 @@ def read_unmarked(page: Page) -> Fields | None:
     }
 
 
+def _plain_howto(blocks: list[Block]) -> HowTo | None:
+    try:
+        howto = read_howto(_shown_once(blocks))
+    except SecondHowTo:
+        return None  # It is a collection.
+    return howto if _is_plain(howto) else None
+
+
+def _shown_once(blocks: list[Block]) -> list[Block]:
+    """Drop each section that repeats an earlier one, as on a page laid out for two sizes of screen."""
+    starts = [0, *(n for n, block in enumerate(blocks) if n and block.kind == "heading"), len(blocks)]
+    sections: dict[object, list[Block]] = {}
+    for start, end in pairwise(starts):
+        section = blocks[start:end]
+        sections.setdefault(tuple(b.whole_text for b in section) if len(section) > 2 else start, section)
+    return [block for section in sections.values() for block in section]
+
+
 def _main_content(page: Page) -> Tag:
     content = page.soup.main or page.soup.find(role="main") or page.soup.body or page.soup
     headline = content.h1
@@ -46,12 +67,14 @@ def _main_content(page: Page) -> Tag:
 
 
 def _furniture(content: Tag) -> set[int]:
-    """Return the ids of the menus, comments and the like. What holds the headline is none, whatever its name."""
+    """Return the ids of the menus, comments and the like, but of nothing that holds the headline."""
     around_headline = {id(tag) for tag in content.h1.parents} if content.h1 else set()
     named = (
         tag
         for tag in content.find_all(True)
-        if any(map(_FURNITURE_NAME.search, [str(tag.get("id", "")), *tag.get_attribute_list("class", [])]))
+        if any(
+            _FURNITURE_NAME.search(str(name)) for name in (tag.get("id"), *tag.get_attribute_list("class"))
+        )
     )
     return {id(tag) for tag in (*named, *content.select(_FURNITURE))} - around_headline
 

@@ -10,7 +10,8 @@ from markdown_it.rules_inline import StateInline
 _NOTES = "note|tip|warning|hint|caution|info|important|callout|admonition|notice|alert|danger|fixme|comment"
 # Each of these stands on a line of its own: <Note>, :::tip, {% hint %} and {{< note >}}, and their ends.
 _NOTE_START = re.compile(
-    rf"<(?:{_NOTES})(?: [^<>]*)?(?<!/)>|:::+ ?\{{?(?:{_NOTES})\b.*|\{{(?:%|\{{[<%]) ?(?:{_NOTES})\b[^{{}}]*\}}+",
+    rf"<(?:{_NOTES})(?: [^<>]*)?(?<!/)>|:::+ ?\{{?(?:{_NOTES})\b.*"
+    rf"|\{{(?:%|\{{[<%]) ?(?:{_NOTES})\b[^{{}}]*\}}+",
     re.IGNORECASE,
 )
 _NOTE_END = re.compile(
@@ -18,7 +19,7 @@ _NOTE_END = re.compile(
 )
 # A component such as <Steps> only wraps Markdown, which CommonMark would take for raw HTML.
 _WRAPPER = re.compile(
-    r"</?(?:[A-Z][a-z]\w*|details|center)(?: [^<>]*)?>|:::+ ?\S.*|\{:[^{}]*\}|import .* from ['\"].*"
+    r"</?(?:[A-Z][a-z]\w*|center)(?: [^<>]*)?>|:::+ ?\S.*|\{:[^{}]*\}|import .* from ['\"].*"
 )
 _WIKI_LINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,300}?)(?:\\?\|([^\[\]\n]{0,300}))?\]\](?!\()")
 _PHOTO = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|hei[cf])$", re.IGNORECASE)
@@ -32,6 +33,7 @@ _TEMPLATE = re.compile(
 _TAG_TEXT = re.compile(r'\b(title|content|text|caption)="((?:\\.|[^"\\])*+)"', re.DOTALL)
 _TAG_PHOTO = re.compile(r'!\[[^\[\]]*+\]\([^()]*+\)|\b(?:src|image|url|file)="([^"]++)"')
 _ONE_LINE_NOTE = re.compile(rf"^( *)<({_NOTES})>(.+)</\2> *$", re.MULTILINE | re.IGNORECASE)
+_SPACED_PHOTO = re.compile(r"(!\[[^\[\]\n]*+\])\(([^()<>\"\s]++ [^()<>\"\n]{0,200}\.\w{3,4})\)")
 _CALLOUT = re.compile(r"^([ \t]*+>[> \t]*+)\[![\w-]+\][+-]?", re.MULTILINE)
 
 
@@ -55,7 +57,8 @@ def without_templates(text: str) -> str:
             shown.insert(0, "> " + ": ".join(words))
         return " ".join(shown) + "\n" * whole.count("\n")
 
-    return _CALLOUT.sub(r"\1", _ONE_LINE_NOTE.sub(r"\1> \3", _TEMPLATE.sub(replaced, text)))
+    text = _ONE_LINE_NOTE.sub(r"\1> \3", _TEMPLATE.sub(replaced, text))
+    return _SPACED_PHOTO.sub(r"\1(<\2>)", _CALLOUT.sub(r"\1", text))
 
 
 def dialects_plugin(parser: MarkdownIt) -> None:

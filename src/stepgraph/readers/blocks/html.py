@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from itertools import pairwise
 
 from bs4 import Tag
 
@@ -10,7 +11,7 @@ from stepgraph.readers.blocks.marks import ends_wrapped_line, read_bare_numbers,
 from stepgraph.readers.blocks.tree import LABEL_LEVEL, MAX_DEPTH, Block, nest
 from stepgraph.readers.markup import BLOCKS, HEADINGS, End, image_source, one_line, walk
 
-_ASIDES = {"aside", "blockquote", "figcaption"}
+_ASIDES = {"aside", "blockquote", "details", "figcaption"}
 _BOLD = {"b", "strong", "dt", "summary"}
 _INVISIBLE = re.compile("[\u200b\ufeff\u00ad]")
 _LIST_INDENT = 4
@@ -44,22 +45,27 @@ class _Builder:
         self.pending = Block("line")
         self.pieces: list[str] = []
         self.bold_depth, self.has_light_text = 0, False
+        self.link_depth, self.has_unlinked_text = 0, False
         self.verbatim: Tag | None = None  # a row or a piece of code, inside which no element ends the line
+        self.cell_starts: list[int] = []  # where each of a row's cells starts among the pieces
         self.last_number = 0
 
     def add_text(self, text: str) -> None:
         self.pieces.append(text)
         self.has_light_text |= not self.bold_depth and bool(text.strip(" \t\n\xa0:"))
+        self.has_unlinked_text |= not self.link_depth and any(map(str.isalnum, text))
 
     def start(self, tag: Tag) -> None:
         name = tag.name
         if name == "img" and (source := image_source(tag)):
             self.pending.images.append(source)
         elif self.verbatim:
+            self.cell_starts += [len(self.pieces)] * (name in ("td", "th"))
             self.pieces.append(" " if name in BLOCKS else "")
         elif name in BLOCKS:
             self._start_block(tag)
         self.bold_depth += name in _BOLD
+        self.link_depth += name == "a" and tag.has_attr("href")
 
     def _start_block(self, tag: Tag) -> None:
         name, had_text = tag.name, self.flush()
@@ -106,6 +112,7 @@ class _Builder:
 
     def end(self, tag: Tag) -> None:
         self.bold_depth -= tag.name in _BOLD
+        self.link_depth -= tag.name == "a" and tag.has_attr("href")
         if self.verbatim is tag:
             self.verbatim = None
         if self.verbatim or tag.name not in BLOCKS or tag.name == "br":
@@ -126,10 +133,14 @@ class _Builder:
         """Make a block of the text and images so far, and return whether there were any."""
         block = self.pending
         block.text = one_line(_INVISIBLE.sub("", "".join(self.pieces)))
-        self.pieces = []
-        if not (block.text or block.images):
-            return False
-        if block.kind == "heading" and not block.text:
+        cells = pairwise([*self.cell_starts, len(self.pieces)])
+        block.cells = [one_line("".join(self.pieces[start:end])) for start, end in cells]
+        block.is_link = not self.has_unlinked_text and any(map(str.isalnum, block.text))
+        self.pieces, self.cell_starts = [], []
+        if not (block.images or any(map(str.isalnum, block.text)) or len(block.text) > 2):
+            return False  # A stray comma or bullet between two blocks is no text.
+        # A list that is typed in a heading's element is a list.
+        if block.kind == "heading" and (not block.text or block.text.startswith("•")):
             block.kind, block.level = "line", 0
         if block.kind not in ("code", "row"):
             self._read_marks(block)
@@ -154,7 +165,7 @@ class _Builder:
 
     def _reset(self) -> None:
         self.pending = Block("line", line=self.pending.line, indent=_LIST_INDENT * len(self.counters))
-        self.has_light_text = False
+        self.has_light_text = self.has_unlinked_text = False
 
 
 def _is_data_row(row: Tag) -> bool:

@@ -1,4 +1,4 @@
-"""Markdown and plain text as blocks: a CommonMark parser renders them, and the HTML is read as any page's is."""
+"""Markdown and plain text as blocks: a CommonMark parser renders them, and the HTML is read as a page is."""
 
 import re
 import textwrap
@@ -23,8 +23,8 @@ from stepgraph.readers.markup import BLOCKS, UNSEEN, soup_of
 _MAX_LEVEL = 2 * MAX_DEPTH  # A list and its item are a level each.
 _TIMES = "\ufdd0"  # This noncharacter is in no text. It keeps 2*3*4 from being read as emphasis.
 _ELEMENTS = {*BLOCKS, *(HTMLTreeBuilder.DEFAULT_EMPTY_ELEMENT_TAGS or ())} | set(
-    "a abbr b big body html center cite code del em font i ins kbd mark picture q s small span strike strong sub sup "
-    "tbody thead time tt u".split()
+    "a abbr b big body center cite code del em font html i ins kbd mark picture q s small span strike strong "
+    "sub sup tbody thead time tt u".split()
 )
 _TAG_NAME = re.compile(r"</?(\w+)")
 _PROSE = re.compile(r"[-*+•<] ?\S|[\d¼-¾]|[A-Z][a-z]+ .*(?:[a-z)][.!:]|(?: [a-z,]+){5})$")
@@ -92,6 +92,8 @@ class _Renderer:
                 yield from self._inline(token, before, line)
             elif token.type == "code_block" and _is_indented_text(token.content) and not first_line:
                 yield from self.render(token.content, line)
+            elif token.type == "fence" and _is_fenced_text(token, before) and not first_line:
+                yield from self.render(token.content, line + 1)
             elif token.type in ("code_block", "fence"):
                 yield f"<pre{self._place(line)}>{escape(token.content)}</pre>"
             elif token.type == "html_block":
@@ -151,6 +153,14 @@ def _is_indented_text(code: str) -> bool:
     return bool(_PROSE.match(lines[0])) or 2 * sum(bool(_PROSE.match(line)) for line in lines) > len(lines)
 
 
+def _is_fenced_text(fence: Token, before: Token | None) -> bool:
+    """Return whether a fence that no step leads into holds prose, as when a recipe is pasted into one."""
+    lines = [line.strip() for line in fence.content.splitlines() if line.strip()]
+    is_alone = before is None or before.type == "heading_close"
+    is_plain = fence.info.strip() in ("", "text", "txt", "md", "markdown")
+    return is_alone and is_plain and 2 * sum(bool(_PROSE.match(line)) for line in lines) > len(lines)
+
+
 def _inline_html(token: Token) -> str:
     if token.type == "image":
         return f'<img src="{escape(str(token.attrs["src"]))}">'
@@ -163,6 +173,6 @@ def _inline_html(token: Token) -> str:
             )
             return "" if is_markup else escape(token.content)
         return token.content
-    if token.tag == "strong":
-        return "</strong>" if token.nesting < 0 else "<strong>"
+    if token.tag in ("a", "strong"):
+        return f"</{token.tag}>" if token.nesting < 0 else {"a": "<a href>", "strong": "<strong>"}[token.tag]
     return escape(token.content, quote=False)

@@ -8,13 +8,15 @@ from stepgraph.readers.blocks.tree import LABEL_LEVEL, Block
 
 _WORDS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _DASH = "\N{EN DASH}\N{EM DASH}-"
+STEP_WORDS = "step|schritt|[eé]tape|pass?o|stap"
 _STEP = re.compile(
-    rf"step ?#?(\d{{1,3}}|{_WORDS})(?:(?:\.\d\d?|[a-z])\b)?(?: of \d+|/\d+)?"
+    rf"(?:{STEP_WORDS}) ?#?(\d{{1,3}}|{_WORDS})(?:(?:\.\d\d?|[a-z])\b)?(?: of \d+|/\d+)?"
     rf"(?: ?[.:)|{_DASH}]+ ?|$| (?=(?-i:[A-Z(])))",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(
-    rf"[(\[#]?(\d{{1,3}})(?:[a-z][.)] |\.?[)\]]|[.:、](?!\d)| ?[{_DASH}] (?!\d)|\ufe0f?\u20e3|$) ?"
+    rf"[(\[#]?(\d{{1,3}})(?:[a-z][.)] |\.?[)\]]|[.:、](?!\d)| ?[{_DASH}] (?!\d)"
+    r"|\ufe0f?\u20e3|/ |(?<=#\d) |(?<=#\d\d) |$) ?"
 )
 _OUTLINE_NUMBER = re.compile(r"(\d\d?)(?:\.\d\d?){1,2}\.? (?=[A-Z][a-z]{2})")
 _BARE_NUMBER = re.compile(r"(\d{1,3}) (?=[A-Z])")
@@ -57,8 +59,8 @@ def _number_of(block: Block) -> tuple[int, str] | None:
     if mark := _CIRCLED.match(text):
         return ord(text[0]) - ord("①") + 1, text[mark.end() :]
     mark = _NUMBER.match(text) or (_OUTLINE_NUMBER.match(text) if block.kind == "heading" else None)
-    # In an item, a number is part of the text unless it repeats the item's own.
-    if mark and (block.kind != "item" or int(mark[1]) == block.number):
+    # In an item, a number is part of the text unless it repeats the item's own, or a full stop follows it.
+    if mark and (block.kind != "item" or int(mark[1]) == block.number or mark[0].endswith(". ")):
         return int(mark[1]), text[mark.end() :]
     return None
 

@@ -27,6 +27,8 @@ class Block:
     after_gap: bool = True  # False directly below the block before it
     level: int = 0  # a heading's, or a titled item's
     is_header: bool = False  # of a row that names its table's columns
+    cells: list[str] = field(default_factory=list)  # a row's
+    is_link: bool = False  # whether all of its text is in links
     number: int | None = None  # an item's or a heading's
     images: list[str] = field(default_factory=list)
     children: list["Block"] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """Which part of a how-to a heading announces, and which plain lines are really headings."""
 
 import re
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 from stepgraph.readers.blocks.marks import read_marks, run_in_items
 from stepgraph.readers.blocks.tree import COMPONENT_LEVEL, LABEL_LEVEL, PART_LEVEL, Block
@@ -19,13 +19,14 @@ _NAMES: dict[Part, str] = {
     r"|process)|what to do|how to(?: (?:make|cook|do)(?: it| them)?)?|here.s how|construction"
     r"|pr[eé]paration|preparaci[oó]n|zubereitung|bereiding|preparazione|procedimento|modo de preparo",
     "notes": r"(?:(?:cook|chef|baker).?s.? |recipe |pro |top |side ?|final )?(?:notes?|tips?|hints?)"
-    r"(?: (?:and|&) \w+)?|n\.?b|nutrition(?:al)?(?: facts| info\w*)?|(?:warnings?|cautions?)(?: (?:and|&) \w+)?"
-    r"|variations?|variants?|substitut\w+|alternatives|see also|related(?: \w+)?|(?:external |useful )?links"
-    r"|further reading|references?|sources?|credits?|acknowledge?ments|contribut\w+|licen[cs]e|footnotes?|faqs?"
-    r"|frequently asked questions|troubleshooting|what.s next|next steps|comments|reviews|changelog|history"
-    r"|intro(?:duction)?|about(?: the author| me| this \w+)?|background|description|overview|summary|tl;?dr|(?:table of )?contents"
-    r"|serv(?:ed?|ing) (?:with|suggestions?|ideas)|goes well with|you (?:may|might) also like|more recipes"
-    r"|storage|tags|glossary|videos?",
+    r"(?:, \w+,?)?(?: (?:and|&) \w+)?|n\.?b|(?:warnings?|cautions?)(?: (?:and|&) \w+)?"
+    r"|nutrition(?:al)?(?: facts| info\w*)?|variations?|variants?|substitut\w+|alternatives|storage"
+    r"|see also|related(?: \w+)?|(?:external |useful )?links|further reading|references?|sources?|credits?"
+    r"|acknowledge?ments|contribut\w+|licen[cs]e|footnotes?|faqs?|frequently asked questions|troubleshooting"
+    r"|what.s next|next steps|comments|reviews|leave a (?:reply|comment)|share this|changelog|history"
+    r"|intro(?:duction)?|about(?: the author| me| this \w+)?|info|background|description|overview|summary"
+    r"|tl;?dr|(?:table of )?contents|serv(?:ed?|ing) (?:with|suggestions?|ideas)|goes well with"
+    r"|you (?:may|might) also like|more recipes|tags|glossary|videos?",
 }
 _ANY_NAME = "|".join(f"(?P<{part}>{words})" for part, words in _NAMES.items())
 _NAME = re.compile(rf"\W*(?:{_ANY_NAME})(?: \([^()]*\))?\W*", re.IGNORECASE)
@@ -34,7 +35,8 @@ _RUN_IN = re.compile(
 )
 _QUALIFIED = re.compile(
     rf"\W*(?:(?P<before>(?:[\w'&-]+ ){{1,3}}?))??(?:{_ANY_NAME})"
-    r"(?:(?: for| to| on(?<=note on)|:| [-\u2013\u2014]) (?P<after>.{1,60}?)| (?P<count>#?\d+\b.{0,60}?))?(?: \([^()]*\))?\W*",
+    r"(?:(?: for| to| on(?<=note on)|:| [-\u2013\u2014]) (?P<after>.{1,60}?)| (?P<count>#?\d+\b.{0,60}?))?"
+    r"(?: \([^()]*\))?\W*",
     re.IGNORECASE,
 )
 _GENERAL = re.compile(
@@ -58,6 +60,8 @@ def part_named(text: str) -> Named | None:
     if not (match := _QUALIFIED.fullmatch(text)) or opens_with_work(text):
         return None
     part, before = _part_of(match), (match["before"] or "").lower()
+    if part == "notes" and match["count"] and not re.match("tip|note|variation", match[part], re.IGNORECASE):
+        return None  # "About 2 cups" is an amount.
     if before.startswith(("for ", "in ", "after ", "before ", "here ")):
         return None
     if before and not re.search(
@@ -68,7 +72,7 @@ def part_named(text: str) -> Named | None:
 
 
 def _part_of(match: re.Match[str]) -> Part:
-    return cast(Part, next(part for part in _NAMES if match[part]))
+    return next(part for part in _NAMES if match[part])
 
 
 def with_headings(blocks: list[Block]) -> list[Block]:
@@ -98,7 +102,8 @@ def _leads_into_things(label: Block, below: Block | None) -> bool:
     is_open = (
         label.text.endswith(":") and label.number is None and below is not None and below.kind != "heading"
     )
-    return is_open and asks_for_work(label.text) and not asks_for_work(below.text if below else "")
+    has_objects = asks_for_work(label.text) or label.text.lower().endswith((" in:", " into:", " with:"))
+    return is_open and has_objects and not asks_for_work(below.text if below else "")
 
 
 def _stands_alone(line: Block, named: Named) -> bool:
@@ -146,6 +151,6 @@ def _is_label(block: Block, above: Block | None, below: Block) -> bool:
         return False  # It is the next ingredient.
     if below.kind == "item":
         return is_apart or below.indent > block.indent or bool(above and above.indent > block.indent)
-    if part_named(below.text):
+    if part_named(below.text) or (text.isupper() and has_amount(below.text)):
         return is_apart
     return is_apart and (below.is_sentence or below.words > 6) and (text.isupper() or block.words <= 3)

@@ -9,8 +9,8 @@ from stepgraph.readers.howto.cues import asks_for_work, has_amount, is_remark, o
 def runs(blocks: list[Block]) -> Iterator[list[Block]]:
     """Yield each list, table and paragraph, as its blocks."""
     run: list[Block] = []
-    for block in blocks:
-        if run and _breaks(run, block):
+    for block, below in zip(blocks, [*blocks[1:], None], strict=False):
+        if run and _breaks(run, block, below):
             yield run
             run = []
         run.append(block)
@@ -18,7 +18,7 @@ def runs(blocks: list[Block]) -> Iterator[list[Block]]:
         yield run
 
 
-def _breaks(run: list[Block], block: Block) -> bool:
+def _breaks(run: list[Block], block: Block, below: Block | None) -> bool:
     above = run[-1]
     if (above.kind, above.is_numbered, above.is_photo) != (block.kind, block.is_numbered, block.is_photo):
         return True
@@ -28,7 +28,9 @@ def _breaks(run: list[Block], block: Block) -> bool:
         return block.is_header
     # The check is repeated as a list grows, so its cost is capped.
     if _reads_as_step(block) and not above.is_sentence and has_amounts(run[-50:]):
-        return block.kind == "line" or block.after_gap
+        # One list may hold the ingredients and then the steps.
+        are_steps = opens_with_work(block.text) and below is not None and _reads_as_step(below)
+        return block.kind == "line" or block.after_gap or (are_steps and block.is_bullet)
     is_loose_list = block.kind == "item" and (len(run) == 1 or above.after_gap)
     is_loose_amount = (
         block.kind == "line" and _is_thing(block) and _is_thing(above) and has_amounts(run[-50:])
@@ -47,7 +49,7 @@ def _is_thing(block: Block) -> bool:
 
 
 def _is_name(block: Block) -> bool:
-    """Return whether a block may name a thing. A comment in brackets, or a full stop, does not change that."""
+    """Return whether a block may name a thing, even with a comment in brackets or a full stop."""
     name = block.text.partition(" (")[0]
     is_short = len(name.split()) <= 5 and block.text[:1].islower()
     return (is_short or not ends_sentence(name)) and not opens_with_work(name) and not is_remark(name)
@@ -80,11 +82,9 @@ def lists_names(run: list[Block]) -> bool:
 def entries(run: list[Block]) -> Iterator[tuple[str, list[Block]]]:
     """Yield the text of each thing in a list, with its blocks. A label above a sub-list is no thing."""
     for block in run:
-        if inner := [child for child in block.children if child.kind == "item"]:
-            if not has_amount(block.text):
-                yield from entries(inner)
-                continue
-        if (text := joined_text(parts := list(flatten([block])))) and not (
-            block.is_header or text[-1] == ":"
-        ):
+        inner = [child for child in block.children if child.kind == "item"]
+        text = joined_text(parts := list(flatten([block])))
+        if inner and not has_amount(block.text):
+            yield from entries(inner)
+        elif text and not block.is_header and not text.endswith(":"):
             yield text, parts

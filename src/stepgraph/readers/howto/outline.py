@@ -1,13 +1,16 @@
 """A how-to's blocks, in sections that each know their part."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from stepgraph.readers.blocks.tree import COMPONENT_LEVEL, Block
+from stepgraph.readers.howto.cues import opens_with_command
 from stepgraph.readers.howto.headings import Part, part_named
 from stepgraph.readers.howto.titled_steps import with_titled_steps
 
+_NOTES = re.compile(r"\W*(?:note|tip|hint|warning)s\W*", re.IGNORECASE)
 _ONE_NOTE = re.compile(r"\W*(?:\w+ )?(?:note|tip|hint|warning|caution|n\.?b)\W*", re.IGNORECASE)
 
 
@@ -100,6 +103,16 @@ def _length_of_note(heading: Block, blocks: list[Block], start: int, last_number
     after = blocks[start + len(body) : start + len(body) + 1]
     if after and last_number is not None and after[0].is_numbered and after[0].number == last_number + 1:
         return len(body)
-    if heading.level >= COMPONENT_LEVEL and _ONE_NOTE.fullmatch(heading.text) and body:
-        return 1 + len(list(takewhile(lambda block: not block.after_gap, body[1:])))
-    return 0
+    # Otherwise it covers its first paragraph or list, if the instructions go on after that.
+    length = 1 + len(list(takewhile(_goes_with(body[0]), body[1:]))) if body else 0
+    commands = sum(block.kind == "line" and opens_with_command(block.text) for block in body[length:])
+    is_label, is_one = heading.level >= COMPONENT_LEVEL, bool(_ONE_NOTE.fullmatch(heading.text))
+    is_brief = is_one or (is_label and _NOTES.fullmatch(heading.text))
+    return length if (is_label and is_one) or (is_brief and commands > 1 and last_number is None) else 0
+
+
+def _goes_with(first: Block) -> Callable[[Block], bool]:
+    """Return the test of whether a block is in the same paragraph or list as `first`."""
+    if first.kind == "item":
+        return lambda block: block.kind == "item"
+    return lambda block: not (block.after_gap or (first.is_sentence and opens_with_command(block.text)))

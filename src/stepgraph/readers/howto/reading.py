@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.readers.blocks.tree import COMPONENT_LEVEL, Block
+from stepgraph.readers.howto.containers import opened
 from stepgraph.readers.howto.cues import asks_for_work, is_detail
 from stepgraph.readers.howto.headings import Part, part_named, with_headings
 from stepgraph.readers.howto.ledger import Ledger
@@ -16,10 +17,18 @@ from stepgraph.readers.howto.steps import Draft
 from stepgraph.readers.howto.things import Things
 from stepgraph.readers.howto.title import find_title
 
+_COMPONENT = re.compile(
+    r"^(?:for|to) |\b(?:base|batter|crust|dough|dressing|filling|frosting|garnish|glaze|icing|marinade|pastry"
+    r"|sauce|syrup|topping)\W*$",
+    re.IGNORECASE,
+)
+
 
 class SecondHowTo(StepgraphError):
     def __init__(self, line: int) -> None:
-        super().__init__("a second list of ingredients; give one how-to a file, or each component a heading")
+        super().__init__(
+            "a second list of ingredients; give one how-to a file, or put its components under one title"
+        )
         self.line = line
 
 
@@ -49,6 +58,7 @@ def read_howto(blocks: list[Block], title: str | None = None, part: Part | None 
 
     `title` comes from a file's metadata. With `part`, the blocks are known to be only that part.
     """
+    blocks = list(opened(blocks))
     title_block = None if part else find_title(blocks, title)
     blocks = with_headings([block for block in blocks if block is not title_block])
     ledger = Ledger(blocks)
@@ -118,8 +128,8 @@ def _refuse_a_second(sections: list[Section], title: Block | None) -> None:
 
 
 def _heads_component(heading: Block, title: Block | None, first_list: Section) -> bool:
-    """Return whether a heading is less than a title. A bare line is, if the first list had one above it too."""
-    if heading.text.lower().startswith(("for ", "to ")) or heading.number is not None:
+    """Return whether a heading is less than a title, by its words, its level, or one above the first list."""
+    if _COMPONENT.search(heading.text) or heading.number is not None:
         return True
     if heading.level >= COMPONENT_LEVEL:
         return len(first_list.headings) > 1

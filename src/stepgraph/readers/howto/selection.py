@@ -1,7 +1,8 @@
 """Which of the sections' paragraphs and items are the how-to's steps, and which only stand near them."""
 
+from stepgraph.readers.blocks.tree import Block
 from stepgraph.readers.howto.cues import asks_for_work, is_remark, opens_with_work
-from stepgraph.readers.howto.lists import lists_work
+from stepgraph.readers.howto.lists import lists_work, runs
 from stepgraph.readers.howto.outline import Section
 from stepgraph.readers.howto.steps import Draft, Style, find_steps, is_wrapped
 
@@ -13,14 +14,23 @@ def select_steps(sections: list[Section]) -> list[Draft]:
     last = max((n for n, s in enumerate(sections) if any(b.text or b.children for b in s.blocks)), default=0)
     steps: list[Draft] = []
     for number, section in enumerate(sections):
-        drafts = find_steps(
-            section.blocks, section.name, Style(wrapped, not section.headings, number >= last)
-        )
+        style = Style(wrapped, is_first=not section.headings, is_last=number >= last)
+        drafts = find_steps(_without_links(section.blocks), section.name, style)
         if not drafts:
             steps += _heading_as_step(section, sections[number + 1 : number + 2])
         elif _holds_steps(section, drafts, is_announced, is_numbered and bool(steps)):
             steps += drafts
     return steps if is_announced else _without_remarks(steps, sections)
+
+
+def _without_links(blocks: list[Block]) -> list[Block]:
+    """Drop each paragraph or list that only points elsewhere, as a table of contents does."""
+    kept: list[Block] = []
+    for run in runs(blocks):
+        is_announced = bool(kept) and kept[-1].text.endswith(":") and asks_for_work(kept[-1].text)
+        if is_announced or not all(b.is_link and not (b.children or b.is_sentence) for b in run):
+            kept += run
+    return kept
 
 
 def steps_in_notes(sections: list[Section]) -> list[Draft]:

@@ -1,6 +1,5 @@
 """The steps of one section."""
 
-import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,7 +10,6 @@ from stepgraph.readers.howto.cues import asks_for_work, is_remark, is_sign_off, 
 from stepgraph.readers.howto.lists import lists_names, lists_work, runs
 
 _MAX_CODE_CHARACTERS = 500
-_ROW_NUMBER = re.compile(r"^(?:Step )?\d{1,3}\.? (?=[A-Z])")
 
 
 @dataclass
@@ -75,10 +73,6 @@ def find_steps(blocks: list[Block], heading: Block | None, style: Style) -> list
 def _unquoted(blocks: list[Block]) -> list[Block]:
     """Return the steps of a section that has them only in a quotation or a table."""
     inner = [child for block in blocks for child in (block.children if block.kind == "aside" else [block])]
-    rows = [block for block in inner if block.kind == "row" and not block.is_header]
-    if all(_ROW_NUMBER.match(row.text) for row in rows):
-        for row in rows:
-            row.text = _ROW_NUMBER.sub("", row.text)
     listed = [block for block in inner if block.kind in ("item", "row") and not block.is_header]
     return inner if listed and lists_work(listed) else blocks
 
@@ -111,8 +105,10 @@ class _Grouper:
         self.width = max((len(block.text) for block in blocks), default=0)
         self.has_paragraphs = any(b.after_gap and b.kind == "line" and b.text for b in blocks[1:])
         self.inside = self._inside_lists(blocks)
-        outside = (b for b in blocks if b.kind == "line" and b.after_gap and b not in self.inside)
+        outside = [b for b in blocks if b.kind == "line" and b.after_gap and b not in self.inside]
+        self.has_stray_item = len(items) == 1 and sum(block.is_sentence for block in outside) > 2
         self.is_mostly_prose = sum(asks_for_work(block.text) for block in outside) > 3
+        self.lead_ins = {a for a, b in pairwise(blocks) if a.text.endswith(":") and b in items}
         self.last_takes_text = self._items_have_bodies(blocks)
         shown = [block for block in blocks if block.kind != "rule"]
         photos_lead = bool(shown) and shown[0].is_photo and not shown[-1].is_photo
@@ -146,8 +142,12 @@ class _Grouper:
 
     def _items_have_bodies(self, blocks: list[Block]) -> bool:
         """Return whether most items are followed by a paragraph, so that the last one's is its own too."""
-        bodies = sum(a in self.items and b in self.inside and b.after_gap for a, b in pairwise(blocks))
-        return 2 * bodies >= len(self.items) - 1 > 0 and bodies > 0
+        paragraphs = {
+            block for block in self.inside if block.kind == "line" and block.after_gap and block.text
+        }
+        with_bodies = [a for a, b in pairwise(blocks) if a in self.items and b in paragraphs]
+        is_habit = len(with_bodies) > 1 or any(not item.is_sentence for item in with_bodies)
+        return is_habit and 2 * len(with_bodies) >= len(self.items) - 1
 
     def _continues(self, block: Block, above: Block) -> bool:
         step = self.drafts[-1]
@@ -189,7 +189,8 @@ class _Grouper:
             return False
         # Beside a list of steps, a paragraph has to be plainly an instruction.
         is_plain = opens_with_command(block.text) or (self.is_mostly_prose and asks_for_work(block.text))
-        return not self.items or (is_plain and block.after_gap and not block.text.endswith(":"))
+        is_plain |= self.has_stray_item and not is_remark(block.text)
+        return not self.items or (is_plain and block.after_gap and block not in self.lead_ins)
 
 
 def _expanded(draft: Draft, heading: Block | None, style: Style) -> list[Draft]:

@@ -18,12 +18,15 @@ class Things:
         self._has_begun = False  # whether there has been an instruction
         self._after_bare_list = False  # whether the last section was only a list of things
         first_steps = next((n for n, section in enumerate(sections) if section.announces_steps), 0)
+        first_list = next((n for n, section in enumerate(sections) if section.lists_things), 0)
         for number, section in enumerate(sections):
             if section.announces_steps or section.part == "steps":
                 self.remaining.append(section)
                 self._has_begun |= section.announces_steps
             elif section.part == "notes":
                 ledger.explain([*section.headings[-1:], *section.blocks], "notes")
+            elif number < first_list < first_steps and not _is_early_work(section):
+                ledger.explain([*section.headings[-1:], *section.blocks], INTRODUCTION)
             else:
                 later = sections[number + 1 : number + 1 + _LOOK_AHEAD]
                 has_more = any(other.blocks and other.part != "notes" for other in later)
@@ -42,11 +45,12 @@ class Things:
                 rest += run
                 continue
             # The list under "Combine in a bowl:" is part of that step too.
-            is_in_step = bool(rest) and _leads_into_list(rest[-1])
+            is_in_step = bool(rest) and _leads_into_list(rest[-1], self._has_begun)
+            self._has_begun |= is_in_step
             is_first = not (self.ingredients or self.things_needed)
             if is_first and not is_in_step and leads_on and (is_expected or not self._has_begun):
                 rest = self._without_introduction(rest)
-            is_listed = is_expected or has_amounts(run) or not self._has_begun or not rest
+            is_listed = is_expected or has_amounts(run) or is_first or not self._has_begun or not rest
             if is_listed:
                 self._add(run, section)
             if is_in_step or not is_listed:
@@ -84,7 +88,7 @@ class Things:
 
 
 def _are_things(run: list[Block], is_expected: bool, leads_on: bool) -> bool:
-    """Return whether a run lists things. `is_expected` if a heading says so, and `leads_on` if steps follow."""
+    """Return whether a run lists things. A heading may have said so, and steps may follow it."""
     first = run[0]
     if first.kind not in ("line", "item", "row") or first.is_photo or first.is_titled:
         return False
@@ -102,9 +106,10 @@ def _are_things(run: list[Block], is_expected: bool, leads_on: bool) -> bool:
     return leads_on and not first.is_numbered and len(run) > 1 and lists_names(run)
 
 
-def _leads_into_list(block: Block) -> bool:
-    is_open = block.text.endswith(":") or not block.is_sentence
-    return block.kind == "line" and is_open and opens_with_work(block.text.rpartition(". ")[2] or block.text)
+def _leads_into_list(block: Block, has_begun: bool) -> bool:
+    if block.kind != "line" or block.is_sentence:
+        return False
+    return opens_with_work(block.text.rpartition(". ")[2]) or (has_begun and block.text.endswith(":"))
 
 
 def _is_early_work(section: Section) -> bool:

@@ -10,11 +10,14 @@ from stepgraph.core.errors import StepgraphError
 from stepgraph.readers.page import Fields, Page, listed, objects
 
 MAX_DEPTH = 50
+_ADDITIVE = ("@type", "recipeinstructions", "recipeingredient", "step")
 _DECODER = json.JSONDecoder(strict=False)  # Sites leave raw newlines in strings.
 _WRAPPING = re.compile(r"(?:[\s;,\ufeff]|/\*|\*/|//|<!\[CDATA\[|\]\]>|<!--|-->)*+")
 # A quotation mark ends a string only where JSON could go on. Any other is an inch mark, or a quotation's.
-_GOES_ON = r'\s*+(?:[}\]]|:\s*+(?:["{\[\d-]|true|false|null)|,\s*+(?:["{\[\]}]|//)|\Z)'
-_FAULT = re.compile(rf'"((?:\\.|[^"\\]|"(?!{_GOES_ON}))*+)"?|,\s*+(?=[}}\]])|(?<=\s)//[^\n]*+', re.DOTALL)
+_GOES_ON = r'\s*+(?:[}\]]|:\s*+(?:["{\[\d,}-]|true|false|null)|,\s*+(?:["{\[\]}]|//)|\Z)'
+_FAULT = re.compile(
+    rf'"((?:\\.|[^"\\]|"(?!{_GOES_ON}))*+)"?|,\s*+(?=[}}\]])|(?<=\s)//[^\n]*+|:\s*+(?=[,}}])', re.DOTALL
+)
 _IN_STRING = re.compile(r'\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})|\\\'|["\\]')
 _BROKEN = object()  # It stands for the rest of a script, from where that stops being JSON.
 
@@ -90,12 +93,14 @@ def _joined(items: list[Fields]) -> list[Fields]:
             joined.append(item)
         else:
             for key, value in item.items():
-                earlier[key] = earlier.get(key) or value
+                known = listed(earlier.get(key))
+                adds = key in _ADDITIVE and known and listed(value)[:1] != known[:1]
+                earlier[key] = known + listed(value) if adds else earlier.get(key) or value
     return joined
 
 
 def _differ(one: Fields, other: Fields) -> bool:
-    """Return whether two items only share an id by mistake, as a site's template may give all the same one."""
+    """Return whether two items share an id by mistake, as when a template gives all the same one."""
     return any(one.get(key) and other.get(key) and one[key] != other[key] for key in ("name", "text"))
 
 
@@ -115,9 +120,9 @@ def _count(values: list[Any]) -> int:
 
 
 def _mended(fault: re.Match[str]) -> str:
-    """Drop a last comma or a comment, and escape a string's stray quotation marks and backslashes."""
+    """Drop a last comma or a comment, fill in a missing value, and escape a string's stray marks."""
     if fault[1] is None:
-        return ""
+        return ": null" if fault[0].startswith(":") else ""
     mends = {'"': '\\"', "\\": "\\\\", "\\'": "'"}
     return '"' + _IN_STRING.sub(lambda match: mends.get(match[0], match[0]), fault[1]) + '"'
 

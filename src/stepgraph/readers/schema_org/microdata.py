@@ -4,6 +4,7 @@ A property's value is its element, where that has text, since only the markup sa
 what is hidden.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from bs4 import Tag
 from stepgraph.core.errors import StepgraphError
 from stepgraph.readers.markup import image_source, is_hidden
 from stepgraph.readers.page import Fields, Page
+from stepgraph.readers.schema_org.choice import instructions_of
 from stepgraph.readers.schema_org.json_ld import MAX_DEPTH, local_name
 
 _MAX_ITEMS = 10
@@ -22,17 +24,20 @@ _CLASSES = {
     "p-ingredient": "recipeingredient",
     "ingredient": "recipeingredient",
 }
-_CLASSES |= dict.fromkeys(("e-instructions", "instructions", "instruction"), "recipeinstructions")
+_METHOD_CLASS = re.compile(r"(?:[\w-]+-)?(?:instructions?|directions)")
 
 
 def microdata(page: Page) -> list[Fields]:
     tags = page.soup.find_all(True)
     scopes = [tag for tag in tags if _types(tag) & {"recipe", "howto"}][:_MAX_ITEMS]
-    if not scopes:  # Some pages mark the instructions and forget the item's type.
-        first = next((tag for tag in tags if "recipeinstructions" in _names(tag)), None)
-        scopes = [first.find_parent(itemscope=True) or page.soup] if first else []
     reader = _Reader({str(tag["id"]): tag for tag in reversed(tags) if tag.has_attr("id")})
-    return [reader.recipe(scope) for scope in scopes]
+    recipes = [reader.recipe(scope) for scope in scopes]
+    first = next((tag for tag in tags if "recipeinstructions" in _names(tag)), None)
+    is_in_scope = first and not set(map(id, scopes)).isdisjoint(map(id, first.parents))
+    if first and not (is_in_scope or any(scope.has_attr("itemref") for scope in scopes)):
+        # Some pages forget the item's type, or end its element too soon.
+        recipes.insert(0, reader.recipe(first.find_parent(itemscope=True) or page.soup))
+    return recipes
 
 
 def _types(tag: Tag) -> set[str]:
@@ -49,6 +54,14 @@ def _names(tag: Tag) -> list[str]:
     return [local_name(name) for name in names if not name.startswith(("og:", "article:", "twitter:"))]
 
 
+def _names_by_class(tag: Tag) -> list[str]:
+    classes = map(str, tag.get_attribute_list("class"))
+    names = {
+        "recipeinstructions" if _METHOD_CLASS.fullmatch(name) else _CLASSES.get(name) for name in classes
+    }
+    return sorted(filter(None, names))
+
+
 class _Reader:
     def __init__(self, tags_by_id: dict[str, Tag]) -> None:
         self.tags_by_id = tags_by_id
@@ -57,7 +70,7 @@ class _Reader:
     def recipe(self, scope: Tag) -> Fields:
         self.seen = set()
         item = self._item(scope, 0)
-        if _is_microformat(scope):
+        if _is_microformat(scope) or not instructions_of(item):
             self.seen = set()
             item = self._item(scope, 0, by_class=True) | item
         return item | {"@type": sorted(_types(scope) & {"howto"}) or "recipe"}
@@ -87,10 +100,7 @@ class _Reader:
             if not isinstance(tag, Tag) or id(tag) in self.seen:
                 continue
             self.seen.add(id(tag))
-            classes = tag.get_attribute_list("class") if by_class else []
-            names = (
-                list({_CLASSES[name] for name in classes if name in _CLASSES}) if by_class else _names(tag)
-            )
+            names = _names_by_class(tag) if by_class else _names(tag)
             hidden = hidden or is_hidden(tag)
             yield from ((name, tag, around.get(name), hidden) for name in names)
             if by_class or not _is_scope(tag):
@@ -108,4 +118,4 @@ class _Reader:
 
 
 def _is_scope(tag: Tag) -> bool:
-    return tag.has_attr("itemscope") or tag.has_attr("typeof")
+    return tag.has_attr("itemscope") or (tag.has_attr("typeof") and tag.has_attr("property"))

@@ -3,8 +3,8 @@
 from stepgraph.readers.howto.left_out import LeftOut
 from stepgraph.readers.page import Fields, Page, dig, listed, objects
 from stepgraph.readers.prose import plain
-from stepgraph.readers.schema_org.choice import completed, is_recipe, name_of, ranked
-from stepgraph.readers.schema_org.instructions import Instructions, instructions_of
+from stepgraph.readers.schema_org.choice import completed, instructions_of, is_recipe, name_of, own_recipes
+from stepgraph.readers.schema_org.instructions import Instructions
 from stepgraph.readers.schema_org.json_ld import json_ld, types_of
 from stepgraph.readers.schema_org.microdata import microdata
 from stepgraph.readers.schema_org.values import Values
@@ -19,11 +19,12 @@ def read(page: Page) -> Fields | None:
     Its `steps` are empty if the markup gives none.
     """
     items = json_ld(page)
-    recipes = ranked([*filter(is_recipe, items), *microdata(page)], page)
+    every = [*filter(is_recipe, items), *microdata(page)]
+    recipes = own_recipes(every, page)
     for recipe in [recipe for recipe in recipes if instructions_of(recipe)][:_MAX_TRIED]:
         fields = _fields(completed(recipe, recipes[:_MAX_TRIED]), Values(page, items))
         if fields["steps"]:
-            names = dict.fromkeys(name_of(other) for other in recipes[:_MAX_TRIED] if instructions_of(other))
+            names = dict.fromkeys(name_of(other) for other in every[:_MAX_TRIED] if instructions_of(other))
             if others := [name for name in names if name and name != fields["title"]]:
                 page.left_out.append(LeftOut("another recipe on the page", others))
             return fields
@@ -60,7 +61,8 @@ def _fields(recipe: Fields, values: Values) -> Fields:
         "licence": next(iter(values.urls(licence)), None) if "/" in str(licence) else plain(licence) or None,
         "topics": values.things(recipe.get("recipecategory")),
         "ingredients": values.things(recipe.get("recipeingredient") or recipe.get("ingredients"))
-        or values.things(recipe.get("supply")),
+        or values.things(recipe.get("supply"))
+        or values.things([step.get("ingredients") for step in objects(recipe.get("steps"))]),
         "things_needed": values.things(recipe.get("tool") or recipe.get("tools")),
         "videos": videos,
         "embeds": list(dict.fromkeys(values.embeds)),

@@ -17,8 +17,9 @@ _BRACED = re.compile(r"(?<!\S)[@#][^\s{}@#~][^{}@#~\n.,;:!?]{0,40}\{[^{}\n]{0,40
 _COMMENT = re.compile(r"\[-(?:(?!\[-|-\]).)*+-\]|(?<![\\-])--(?!-)[^\n]*", re.DOTALL)
 
 
-def is_cooklang(text: str) -> bool:
-    return bool(_BRACED.search(text))
+def is_cooklang(text: str, is_markdown: bool) -> bool:
+    """Return whether a text has Cooklang's marks. Code may look like them, so in Markdown it takes a unit."""
+    return "```" not in text and any("%" in mark or not is_markdown for mark in _BRACED.findall(text))
 
 
 def read_cooklang(text: str) -> tuple[dict[str, Any], dict[str, Any], list[LeftOut]]:
@@ -36,8 +37,10 @@ def read_cooklang(text: str) -> tuple[dict[str, Any], dict[str, Any], list[LeftO
             metadata |= {key.strip(): value.strip() for key, _, value in pairs}
         elif kind == ">":
             notes.append(LeftOut("notes", [line[1:].strip() for line in texts], numbers[0], numbers[-1]))
-        elif kind == "=":
-            section = " ".join(line.strip("= ") for line in texts) or None
+        elif kind == "# " and not (fields["steps"] or "title" in metadata):
+            metadata["title"] = " ".join(line.strip("# ") for line in texts)  # as a note in Markdown has it
+        elif kind in ("=", "# ", "## "):
+            section = " ".join(line.strip("=# ") for line in texts) or None
         elif kind == "step":
             fields["steps"].append(_step(" ".join(texts), fields) | {"section": section})
     if any(step["entities"] for step in fields["steps"]):
@@ -46,7 +49,9 @@ def read_cooklang(text: str) -> tuple[dict[str, Any], dict[str, Any], list[LeftO
 
 
 def _kind(line: str) -> str:
-    return next((mark for mark in (">>", ">", "=") if line.startswith(mark)), "step" if line else "")
+    return next(
+        (mark for mark in (">>", ">", "=", "# ", "## ") if line.startswith(mark)), "step" if line else ""
+    )
 
 
 def _step(source: str, fields: dict[str, Any]) -> dict[str, Any]:

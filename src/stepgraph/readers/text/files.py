@@ -36,7 +36,7 @@ def read_text_file(path: Path, name: str | None = None) -> list[Procedure]:
 
 
 def _found(place: str, folder: Path, vault: Path | None) -> str:
-    """Return a photo's path. One that is not where the note says is looked for as the note's own program would."""
+    """Return a photo's path. If it is not where the note says, look where the note's own program would."""
     if is_url(place):
         return place
     candidates = [folder / place]

@@ -5,7 +5,8 @@ import re
 import tomllib
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent
 
 from stepgraph.core.procedure import SPLITS, Procedure
@@ -42,9 +43,9 @@ def _parsed(source: str, is_toml: bool) -> dict[str, Any] | None:
         pairs = [_PAIR.fullmatch(line.rstrip()) for line in lines]
         if not (pairs and pairs[0]):
             return None
-        values: dict[str, str] = {}
+        values, key = dict[str, str](), ""
         for line, pair in zip(lines, pairs, strict=True):
-            key = pair[1] if pair else key  # noqa: F821
+            key = pair[1] if pair else key
             values[key] = f"{values.get(key, '')} {(pair[2] or '') if pair else line.strip()}".strip("\"' ")
         return values
 

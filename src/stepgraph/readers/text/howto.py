@@ -41,7 +41,7 @@ def read_text(text: str, name: str, syntax: Syntax) -> list[Procedure]:
         return _meal_master(text, name)
     _check_size(text, name)
     metadata, text = split_front_matter(text)
-    if syntax == "cooklang" or (syntax == "text" and is_cooklang(text)):
+    if syntax == "cooklang" or is_cooklang(text, syntax == "markdown"):
         more_metadata, fields, notes = read_cooklang(text)
         warn(name, notes)
         return [_procedure(as_fields(metadata | more_metadata), fields, name, name)]
