@@ -37,7 +37,7 @@ def instructions(text: str) -> tuple[bool, ...]:
 
 def _is_instruction(words: list[str]) -> bool:
     words = _without_adverbs(words)
-    if _is_command(words) or _is_narrated(words):
+    if _is_command(words) or _is_narrated(words) or _is_required(words):
         return True
     if not words or (words[0] not in CONDITIONS and TIMES.isdisjoint(words[1:3])):
         return False
@@ -80,8 +80,20 @@ def _is_narrated(words: list[str]) -> bool:
     rest = _without_adverbs(list(dropwhile(lambda w: w in AUXILIARIES or w in ADVERBS, words[1:])))
     if not rest:
         return False
-    word = rest[0]
+    return any(_is_command([stem, *rest[1:]]) for stem in _verbs_of(rest[0]))
+
+
+def _is_required(words: list[str]) -> bool:
+    """Return whether the words ask for work in the passive, as in "The board must be sanded"."""
+    triples = zip(words, words[1:], words[2:], strict=False)
+    return any(
+        modal in ("must", "should") and be == "be" and _verbs_of(word) - {word} for modal, be, word in triples
+    )
+
+
+def _verbs_of(word: str) -> set[str]:
+    """Return the verbs of work that a word is a form of."""
     stems = {word, IRREGULAR_PAST.get(word, word)}
     if word.endswith("ed"):
         stems |= {word[:-1], word[:-2], word[:-3], word[:-3] + "y"}
-    return any(_is_command([stem, *rest[1:]]) for stem in stems - VAGUE_VERBS)
+    return {stem for stem in stems if stem in VERBS or stem in AMBIGUOUS_VERBS} - VAGUE_VERBS

@@ -4,17 +4,18 @@ from stepgraph.readers.blocks.tree import Block
 from stepgraph.readers.howto.cues import asks_for_work, is_remark, opens_with_work
 from stepgraph.readers.howto.lists import lists_work, runs
 from stepgraph.readers.howto.outline import Section
-from stepgraph.readers.howto.steps import Draft, Style, find_steps, is_wrapped
+from stepgraph.readers.howto.steps import Draft, Style, find_steps, has_paragraphs, is_wrapped
 
 
 def select_steps(sections: list[Section]) -> list[Draft]:
     is_announced = any(section.announces_steps for section in sections)
     is_numbered = any(block.is_numbered for section in sections for block in section.blocks)
     wrapped = is_wrapped([block for section in sections for block in section.blocks])
+    is_spaced = any(has_paragraphs(section.blocks) for section in sections)
     last = max((n for n, s in enumerate(sections) if any(b.text or b.children for b in s.blocks)), default=0)
     steps: list[Draft] = []
     for number, section in enumerate(sections):
-        style = Style(wrapped, is_first=not section.headings, is_last=number >= last)
+        style = Style(wrapped, is_spaced, is_first=not section.headings, is_last=number >= last)
         drafts = find_steps(_without_links(section.blocks), section.name, style)
         if not drafts:
             steps += _heading_as_step(section, sections[number + 1 : number + 2])
@@ -43,7 +44,7 @@ def steps_in_notes(sections: list[Section]) -> list[Draft]:
             and 2 * sum(opens_with_work(b.text) for b in items) > len(items)
         ):
             return find_steps(
-                section.blocks, None, Style(is_wrapped(section.blocks), is_first=False, is_last=True)
+                section.blocks, None, Style(is_wrapped(section.blocks), True, is_first=False, is_last=True)
             )
     return []
 

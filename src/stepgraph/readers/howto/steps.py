@@ -25,11 +25,13 @@ class Draft:
 
     @property
     def parts(self) -> list[Block]:
-        """Return the blocks that read as a step's text. Tables and long listings do not."""
+        """Return the blocks that read as a step's text. Long listings do not, nor do tables beside prose."""
+        blocks = list(flatten(self.blocks))
+        has_prose = any(block.kind in ("line", "item") and block.text for block in blocks)
         return [
             block
-            for block in flatten(self.blocks)
-            if not (block.kind == "row" and self.first.kind != "row")
+            for block in blocks
+            if not (block.kind == "row" and has_prose)
             and not (block.kind == "code" and len(block.text) > _MAX_CODE_CHARACTERS)
         ]
 
@@ -46,6 +48,7 @@ class Style(NamedTuple):
     """What a section's steps depend on from the rest of the text."""
 
     is_wrapped: bool
+    has_paragraphs: bool  # whether blank lines part its steps, so that the lines between them are one
     is_first: bool  # whether it has no heading, so that a photo above its steps shows the result
     is_last: bool  # whether what follows its steps closes the how-to
 
@@ -58,6 +61,10 @@ def is_wrapped(blocks: list[Block]) -> bool:
         and not (above.is_sentence or below.after_gap or below.text[:1].isupper() or not below.text)
         for above, below in pairwise(blocks)
     )
+
+
+def has_paragraphs(blocks: list[Block]) -> bool:
+    return any(block.after_gap and block.kind == "line" and block.text for block in blocks[1:])
 
 
 def find_steps(blocks: list[Block], heading: Block | None, style: Style) -> list[Draft]:
@@ -103,7 +110,7 @@ class _Grouper:
         told = [n for n, block in enumerate(blocks) if block in items or (not items and block.text)]
         self.closing = set(blocks[told[-1] + 1 :] if told and style.is_last else ())
         self.width = max((len(block.text) for block in blocks), default=0)
-        self.has_paragraphs = any(b.after_gap and b.kind == "line" and b.text for b in blocks[1:])
+        self.has_paragraphs = style.has_paragraphs
         self.inside = self._inside_lists(blocks)
         outside = [b for b in blocks if b.kind == "line" and b.after_gap and b not in self.inside]
         self.has_stray_item = len(items) == 1 and sum(block.is_sentence for block in outside) > 2
