@@ -120,6 +120,7 @@ def test_what_cannot_be_read_is_named(tmp_path, name, content, cause):
         ("- Cut\n- Fry\n- Eat", ["Cut", "Fry", "Eat"]),
         ("1. Mix:\n   - flour\n   - salt\n2. Bake.\n\nNotes\n- Keeps a week.", ["Mix: flour, salt", "Bake."]),
         ("1. Cut a 2*3*4 block.\n2. Write <b>&amp;</b>.", ["Cut a 2*3*4 block.", "Write <b>&amp;</b>."]),
+        ("\x1b[32m1. Cut.\x1b[0m\n2. Fry.", ["Cut.", "Fry."]),
         ("Step one: Cut.\nStep two: Step back.", ["Cut.", "Step back."]),
         ("Cut the bread.\n5 minutes later, toast it.", ["Cut the bread.", "5 minutes later, toast it."]),
     ],

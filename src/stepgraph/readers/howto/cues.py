@@ -32,6 +32,7 @@ _SIGN_OFF = _any_of(
     r"(?:thanks|thank you|congratulations|(?:i |we )?hope you|let (?:me|us) know|did you (?:make|try))\b",
     r"(?:leave a (?:comment|reply|review)|subscribe|share this|follow (?:me|us)|check out|try our)\b",
     r"if you (?:liked?|enjoyed|made|try|tried) (?:this|it)\b",
+    r"if you .{0,100}\b(?:pull request|an issue|feedback|a comment|let (?:me|us) know)\b",
 )
 _DETAIL = _any_of(
     r"(?:serves|servings?|portions?|yields?|makes|ready in|duration|calories)\b"
@@ -77,6 +78,11 @@ def is_remark(text: str) -> bool:
 
 def is_sign_off(text: str) -> bool:
     return bool(_SIGN_OFF.match(with_straight_apostrophes(text)))
+
+
+def is_only_sign_off(text: str) -> bool:
+    """Return whether a text takes its leave, with no instruction in a later sentence."""
+    return is_sign_off(text) and not any(instructions(text)[1:])
 
 
 def is_detail(text: str) -> bool:

@@ -7,13 +7,13 @@ from stepgraph.core.errors import StepgraphError
 from stepgraph.readers.blocks.tree import COMPONENT_LEVEL, Block
 from stepgraph.readers.howto.containers import opened
 from stepgraph.readers.howto.cues import asks_for_work, is_detail
+from stepgraph.readers.howto.draft import Draft
 from stepgraph.readers.howto.headings import Part, part_named, with_headings
 from stepgraph.readers.howto.ledger import Ledger
 from stepgraph.readers.howto.left_out import LeftOut
 from stepgraph.readers.howto.lists import lists_names, lists_work
 from stepgraph.readers.howto.outline import Section, sections_of
 from stepgraph.readers.howto.selection import select_steps, steps_in_notes
-from stepgraph.readers.howto.steps import Draft
 from stepgraph.readers.howto.things import Things
 from stepgraph.readers.howto.title import find_title
 

@@ -2,9 +2,11 @@
 
 from stepgraph.readers.blocks.tree import Block
 from stepgraph.readers.howto.cues import asks_for_work, is_remark, opens_with_work
+from stepgraph.readers.howto.draft import Draft
+from stepgraph.readers.howto.grouping import Style, has_paragraphs, is_wrapped
 from stepgraph.readers.howto.lists import lists_work, runs
 from stepgraph.readers.howto.outline import Section
-from stepgraph.readers.howto.steps import Draft, Style, find_steps, has_paragraphs, is_wrapped
+from stepgraph.readers.howto.steps import find_steps
 
 
 def select_steps(sections: list[Section]) -> list[Draft]:

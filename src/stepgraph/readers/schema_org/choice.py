@@ -16,7 +16,7 @@ _STEP_KEYS = ("recipeinstructions", "step", "steps", "itemlistelement", "instruc
 def is_recipe(item: Fields) -> bool:
     kinds = types_of(item)
     is_tandoors = any("instruction" in step for step in objects(item.get("steps")))
-    return bool(kinds & {"recipe", "howto"}) or (not kinds and ("recipeinstructions" in item or is_tandoors))
+    return bool(kinds & {"recipe", "howto"}) or "recipeinstructions" in item or (is_tandoors and not kinds)
 
 
 def instructions_of(item: Fields) -> Any:

@@ -1,5 +1,6 @@
 """A how-to as people type it, or as a cook's program exports it."""
 
+import re
 from typing import Any, Literal
 from urllib.parse import unquote
 
@@ -18,6 +19,7 @@ from stepgraph.storage.media import is_url
 
 MAX_CHARACTERS = 200_000
 MAX_LINES = 10_000
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # Text that is copied from a terminal has these.
 
 Syntax = Literal["text", "markdown", "cooklang"]
 Fields = dict[str, Any]
@@ -36,7 +38,9 @@ def read_text(text: str, name: str, syntax: Syntax) -> list[Procedure]:
     """Return the how-tos in a text, which are several only in a Meal-Master export."""
     if "\0" in text:
         raise StepgraphError(f"{name}: not UTF-8 text; save it as UTF-8")
-    text = "\n".join(text.removeprefix("\ufeff").splitlines())
+    text = "\n".join(_COLOUR_CODE.sub("", text.removeprefix("\ufeff")).splitlines())
+    if not text.strip():
+        raise StepgraphError(f"{name}: no steps: it is empty")
     if is_meal_master(text):
         return _meal_master(text, name)
     _check_size(text, name)
