@@ -269,7 +269,8 @@ def test_unnumbered_steps_go_on_after_a_note(note):
 
 
 def test_a_list_is_steps_by_its_words_and_not_by_its_marks():
-    things = "These are the things that go in a taco:\n\n1. Corn is best.\n2. Any fish.\n3. A sauce.\n\nFill the shells."
+    things = "These are the things that go in a taco:\n\n"
+    things += "1. Corn is best.\n2. Any fish.\n3. A sauce.\n\nFill the shells."
     assert outline(things) == ["Fill the shells."]
     folds = "1. Mix it.\n2. Rest it.\n\nThis is a gentle way to fold it:\n- Lift the dough\n- Tuck it under"
     assert outline(folds) == ["Mix it.", "Rest it.", "Lift the dough", "Tuck it under"]
