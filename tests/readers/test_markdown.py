@@ -274,3 +274,25 @@ def test_a_list_is_steps_by_its_words_and_not_by_its_marks():
     assert outline(things) == ["Fill the shells."]
     folds = "1. Mix it.\n2. Rest it.\n\nThis is a gentle way to fold it:\n- Lift the dough\n- Tuck it under"
     assert outline(folds) == ["Mix it.", "Rest it.", "Lift the dough", "Tuck it under"]
+
+
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        ("The onions go in first.\n\nStir them.", ["The onions go in first.", "Stir them."]),
+        ("It is hot.\n\nIt is cold.", ["It is hot.", "It is cold."]),
+        (
+            "## Method\n\nMix it.\n\n## Baking\n\n40 minutes at 180 C.",
+            ["Mix it.", "Baking | 40 minutes at 180 C."],
+        ),
+        ("Peel it.\n\n![](a.png)\n*The peeled apple*\n\nBake it.", ["Peel it.", "Bake it."]),
+        (
+            "## Steps\n\n| At | Do |\n|-|-|\n| 9:00 | Mix it |\n| 9:30 | Fold it |",
+            ["9:00 Mix it", "9:30 Fold it"],
+        ),
+        ("---\ntitle: Pie\n---\n# My pie\n\n1. Peel it.", ["Peel it."]),
+        ("# 10. Pie\n\n1. Peel it.\n2. Bake it.", ["Peel it.", "Bake it."]),
+    ],
+)
+def test_steps_in_other_voices_and_places(text, steps):
+    assert outline(text) == steps

@@ -5,7 +5,7 @@ The words are English. In another language nothing is an instruction or a remark
 
 import re
 
-from stepgraph.readers.howto.grammar import instructions, with_straight_apostrophes
+from stepgraph.readers.howto.grammar import instructions, is_gerund, with_straight_apostrophes
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -57,6 +57,11 @@ _AMOUNT = re.compile(
 def opens_with_work(text: str) -> bool:
     """Return whether a text's first sentence is an instruction."""
     return instructions(text)[0]
+
+
+def heads_work(heading: str) -> bool:
+    """Return whether a heading says what to do, as "Bake it" and "Baking" do."""
+    return opens_with_work(heading) or is_gerund(heading.partition(" ")[0].rstrip(":"))
 
 
 def opens_with_command(text: str) -> bool:

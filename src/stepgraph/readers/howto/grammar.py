@@ -19,6 +19,7 @@ from stepgraph.readers.howto.verbs import (
 )
 
 _CLAUSE_START = re.compile(r"(?<=[.!?:;])[\"')]? ")
+_GOES_IN = re.compile(r"\b(?:go|goes) in(?:to the| the| first| next| last| now|$)")
 _WORD = re.compile(r"[^\W_]+(?:'\w+)?|,")
 
 
@@ -84,11 +85,18 @@ def _is_narrated(words: list[str]) -> bool:
 
 
 def _is_required(words: list[str]) -> bool:
-    """Return whether the words ask for work in the passive, as in "The board must be sanded"."""
+    """Return whether the words ask for work with no doer, as in "It must be sanded" or "The salt goes in"."""
+    if _GOES_IN.search(" ".join(words)):
+        return True
     triples = zip(words, words[1:], words[2:], strict=False)
     return any(
         modal in ("must", "should") and be == "be" and _verbs_of(word) - {word} for modal, be, word in triples
     )
+
+
+def is_gerund(word: str) -> bool:
+    stem = word.lower().removesuffix("ing")
+    return word.lower().endswith("ing") and any(map(_verbs_of, (stem, f"{stem}e", stem[:-1])))
 
 
 def _verbs_of(word: str) -> set[str]:

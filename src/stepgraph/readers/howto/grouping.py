@@ -65,7 +65,7 @@ class Grouper:
                 waiting += [block] if photos_lead or not style.is_first else []
             elif is_open and above and self._continues(block, above):
                 self.drafts[-1].blocks.append(block)
-            elif is_open := self._starts(block):
+            elif is_open := self._starts(block) and not _is_caption(block, above):
                 self.drafts.append(Draft([block]))
                 self.drafts[-1].blocks[:0], waiting = waiting, []
         if self.drafts:
@@ -134,3 +134,8 @@ class Grouper:
         is_plain = opens_with_command(block.text) or (self.is_mostly_prose and asks_for_work(block.text))
         is_plain |= self.has_stray_item and not is_remark(block.text)
         return not self.items or (is_plain and block.after_gap and block not in self.lead_ins)
+
+
+def _is_caption(block: Block, above: Block | None) -> bool:
+    is_under_photo = block.kind == "line" and above is not None and above.is_photo and not block.after_gap
+    return is_under_photo and not (block.is_sentence or block.words > 8 or asks_for_work(block.text))

@@ -10,13 +10,15 @@ from stepgraph.readers.howto.cues import asks_for_work, has_amount, is_detail, o
 Part = Literal["ingredients", "things_needed", "steps", "notes"]
 
 _NAMES: dict[Part, str] = {
-    "ingredients": r"ingredi[ea]nts?(?: list| needed)?|(?:shopping|components?|parts|materials?|supply) list"
+    "ingredients": r"ingredi[ea]nts?(?: list| needed| you(?:.ll| will)? need)?"
+    r"|(?:shopping|components?|parts|materials?|supply) list"
     r"|supplies|materials(?: needed)?|components|parts|bill of materials|(?:what )?you(?:.ll| will)? need"
     r"|ingrédients|ingredient[ei]s?|ingredi[eë]nten|zutaten",
     "things_needed": r"(?:(?:materials|supplies|parts) (?:and|&) )?(?:tools|equipment|utensils|cookware)"
     r"(?: (?:and|&) \w+| needed| required| used)?|things (?:you(?:.ll| will)? need|needed)",
     "steps": r"(?:the )?(?:step.by.step )?(?:methods?|instructions?|directions?|steps|preparation|procedure"
-    r"|process)|what to do|how to(?: (?:make|cook|do)(?: it| them)?)?|here.s how|construction"
+    r"|process)|what to do|how to(?: (?:make|cook|do)(?: it| them)?)?|here.s how|how it.s made"
+    r"|construction"
     r"|pr[eé]paration|preparaci[oó]n|zubereitung|bereiding|preparazione|procedimento|modo de preparo",
     "notes": r"(?:(?:cook|chef|baker).?s.? |recipe |pro |top |side ?|final )?(?:notes?|tips?|hints?)"
     r"(?:, \w+,?)?(?: (?:and|&) \w+)?|n\.?b|(?:warnings?|cautions?)(?: (?:and|&) \w+)?"

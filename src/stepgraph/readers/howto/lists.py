@@ -66,8 +66,11 @@ def has_amounts(run: list[Block]) -> bool:
 
 def lists_work(run: list[Block]) -> bool:
     """Return whether enough of the items are instructions for all of them to be steps."""
-    work = sum(opens_with_work(b.whole_text) or (b.is_sentence and asks_for_work(b.text)) for b in run)
-    return 3 * work > len(run) and not has_amounts(run)
+    work = sum(
+        any(map(opens_with_work, b.cells or [b.whole_text])) or (b.is_sentence and asks_for_work(b.text))
+        for b in run
+    )
+    return 3 * work > len(run) and (run[0].kind == "row" or not has_amounts(run))
 
 
 def lists_names(run: list[Block]) -> bool:

@@ -60,12 +60,17 @@ def read_howto(blocks: list[Block], title: str | None = None, part: Part | None 
     """
     blocks = list(opened(blocks))
     title_block = None if part else find_title(blocks, title)
+    if title and title_block and title_block.text.casefold() != title.casefold():
+        # The metadata's title wins, and this one is reported.
+        blocks = [Block("aside", children=[block]) if block is title_block else block for block in blocks]
+        title_block = None
     blocks = with_headings([block for block in blocks if block is not title_block])
     ledger = Ledger(blocks)
     sections = sections_of(_with_recipe_md_parts(_without_details(blocks, ledger), title_block), part)
     _refuse_a_second(sections, title_block)
     things = Things(sections, ledger)
-    steps = select_steps(things.remaining) or steps_in_notes(sections)
+    is_bare = not (title or title_block or things.ingredients or len(sections) > 1)
+    steps = select_steps(things.remaining, is_bare) or steps_in_notes(sections)
     ledger.use(
         section.headings[-1] for section in sections if section.is_named_part and section.part != "notes"
     )

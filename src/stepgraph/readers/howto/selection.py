@@ -1,7 +1,7 @@
 """Which of the sections' paragraphs and items are the how-to's steps, and which only stand near them."""
 
 from stepgraph.readers.blocks.tree import Block
-from stepgraph.readers.howto.cues import asks_for_work, is_remark, opens_with_work
+from stepgraph.readers.howto.cues import asks_for_work, heads_work, is_remark, opens_with_work
 from stepgraph.readers.howto.draft import Draft
 from stepgraph.readers.howto.grouping import Style, has_paragraphs, is_wrapped
 from stepgraph.readers.howto.lists import lists_work, runs
@@ -9,7 +9,8 @@ from stepgraph.readers.howto.outline import Section
 from stepgraph.readers.howto.steps import find_steps
 
 
-def select_steps(sections: list[Section]) -> list[Draft]:
+def select_steps(sections: list[Section], is_bare: bool) -> list[Draft]:
+    """Return the steps. A bare text, with no title or list of things, is given as nothing but steps."""
     is_announced = any(section.announces_steps for section in sections)
     is_numbered = any(block.is_numbered for section in sections for block in section.blocks)
     wrapped = is_wrapped([block for section in sections for block in section.blocks])
@@ -23,7 +24,7 @@ def select_steps(sections: list[Section]) -> list[Draft]:
             steps += _heading_as_step(section, sections[number + 1 : number + 2])
         elif _holds_steps(section, drafts, is_announced, is_numbered and bool(steps)):
             steps += drafts
-    return steps if is_announced else _without_remarks(steps, sections)
+    return steps if is_announced else _without_remarks(steps, sections) or (steps if is_bare else [])
 
 
 def _without_links(blocks: list[Block]) -> list[Block]:
@@ -70,7 +71,8 @@ def _holds_steps(section: Section, drafts: list[Draft], is_announced: bool, foll
     if section.blocks[0].is_titled or any(draft.first.is_numbered for draft in drafts):
         return True
     heading = section.name.text if section.name else ""
-    opens = any(opens_with_work(text) for text in (heading, *(draft.text for draft in drafts)))
+    opens = any(map(opens_with_work, [heading, *(draft.text for draft in drafts)]))
+    opens |= heads_work(heading) and not follows_numbers
     if section.part == "steps":
         return opens or not (follows_numbers and heading and all(is_remark(draft.text) for draft in drafts))
     if is_announced or (follows_numbers and heading):
@@ -82,7 +84,7 @@ def _without_remarks(drafts: list[Draft], sections: list[Section]) -> list[Draft
     """Drop the paragraphs that only comment from either end. Between steps, they are a model's to judge."""
 
     def is_step(draft: Draft) -> bool:
-        is_headed = draft.heading is not None and opens_with_work(draft.heading.text)
+        is_headed = draft.heading is not None and heads_work(draft.heading.text)
         return draft.first.kind != "line" or is_headed or not is_remark(draft.text)
 
     kept = [n for n, draft in enumerate(drafts) if is_step(draft)]

@@ -97,7 +97,7 @@ def _are_things(run: list[Block], is_expected: bool, leads_on: bool) -> bool:
     if first.kind == "line" and len(run) == 1 and (first.text.endswith(":") or first.is_sentence):
         return False
     if has_amounts(run):
-        return len(run) > 1 or first.kind == "item" or is_expected or first.text[0].isdigit()
+        return len(run) > 1 or first.kind == "item" or is_expected or any(map(str.isdigit, first.text[:8]))
     if is_expected and first.kind == "item":
         is_prose = first.is_numbered and 2 * sum(block.whole_text.endswith(".") for block in run) > len(run)
         return not (lists_work(run) or is_prose)

@@ -14,10 +14,12 @@ def find_title(blocks: list[Block], stated: str | None) -> Block | None:
     main_headings = [b for b in texts if b.kind == "heading" and b.level == 1]
     if len(main_headings) == 1 and all(b.kind != "heading" for b in texts[: texts.index(main_headings[0])]):
         first = main_headings[0] if main_headings[0] in texts[:3] else first
-    if stated:
+    named, is_main = part_named(first.text), main_headings == [first]
+    if stated and not (is_main and not named):
         return first if first.text.casefold() == stated.casefold() else None
-    named = part_named(first.text)
-    if first.number is not None or (named and named.is_general and first.words <= 3):
+    if (first.number is not None and not (is_main and first.number > 1)) or (
+        named and named.is_general and first.words <= 3
+    ):
         return None
     if first.kind == "heading":
         return first if _heads_everything(first, texts[texts.index(first) + 1 :]) else None
