@@ -55,7 +55,7 @@ def test_without_permission_nothing_is_requested(site, tmp_path, name):
 
 def test_every_url_gets_a_status_and_only_good_media_reach_the_record(site, elsewhere, tmp_path):
     (tmp_path / "private.png").write_bytes(png(9))
-    Image.new("1", (10_000, 9_000)).save(bomb := io.BytesIO(), "PNG")
+    Image.new("1", (20_000, 11_000)).save(bomb := io.BytesIO(), "PNG")
     images = ["/a.png", "/gone.png", "/text.png", "/cut.png", "/bomb.png", f"{elsewhere.url}/b.png"]
     page = recipe("Cut.", *images, f"file://{tmp_path}/private.png", video={"contentUrl": "/list.mp4"})
     away = status(302, Location=elsewhere.url)

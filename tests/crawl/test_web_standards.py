@@ -46,7 +46,7 @@ def encoded(text, codec, head=""):
         ("Crème.", "mac-roman", "; charset=macintosh", ""),
         ("“Œufs” à 2 €.", "cp1252", "", '<meta charset="iso-8859-1">'),
         ("“Œufs” à 2 €.", "cp1252", "; charset=nonsense", '<?xml version="1.0" encoding="us-ascii"?><html>'),
-        ("①切る。", "cp932", "", '<meta charset="shift_jis">'),
+        ("図①を切る。", "cp932", "", '<meta charset="shift_jis">'),
         ("切る。", "euc-jp", "; charset=x-euc-jp", ""),
         ("똠양꿍.", "cp949", "; charset=ks_c_5601-1987", ""),
     ],
@@ -64,7 +64,7 @@ def test_a_single_url_is_decoded_by_its_header_too(site, tmp_path, monkeypatch):
     (tmp_path / "params.yaml").write_text(json.dumps({"crawl": {"snapshot": FEB, "delay": 0}}))
     page = encoded("Режьте.", "koi8-r", '<meta charset="utf-8">')
     site.replies["/a"] = status(200, page, Content_Type="text/html; charset=koi8-r")
-    assert Pages(tmp_path, print).live(f"{site.url}/a")[0].steps[0].text == "Режьте."
+    assert Pages().live(f"{site.url}/a").procedures[0].steps[0].text == "Режьте."
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "cp1252"])

@@ -3,7 +3,7 @@
 It shows that tensors are in the right place, and says nothing of CUDA's kernels, memory or speed.
 """
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from unittest.mock import patch
 
@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves
 from stepgraph.compute import devices
 
 CUDA = torch.device("cuda")
+AUTOCAST = torch.autocast
 # These take a tensor from either device, or lengths that must be on the CPU.
 MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "lstm", "_pack_padded_sequence"}
 MAY_MIX |= {"_pad_packed_sequence"}
@@ -60,7 +61,10 @@ class _Mode(TorchFunctionMode):
         if kwargs.get("device") is not None and name != "_parse_to":
             there = torch.device(kwargs["device"]).type == "cuda"
             kwargs = kwargs | {"device": "cpu"} if there else kwargs
-        result = function(*args, **kwargs)
+        # CUDA's mixed precision leaves the CPU's tensors alone, and has no rule for joining tensors.
+        is_mixed = there and name not in ("cat", "stack")
+        with nullcontext() if is_mixed or not given else AUTOCAST("cpu", enabled=False):
+            result = function(*args, **kwargs)
         if there and name not in ("copy_", "__set__"):
             self.operations += 1
             for tensor in _tensors(result)[: 1 if "pack" in name else None]:
@@ -83,7 +87,7 @@ class _Mode(TorchFunctionMode):
 @contextmanager
 def stand_in_gpu():
     """Yield an object that counts the `operations` done there. Its mixed precision is the CPU's."""
-    on_cpu = partial(torch.autocast, "cpu")
+    on_cpu = partial(AUTOCAST, "cpu")
     with (
         patch.object(devices, "_chosen", "cuda"),
         patch(

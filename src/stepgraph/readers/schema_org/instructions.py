@@ -162,7 +162,7 @@ def _without_marks(steps: list[Fields]) -> list[Fields]:
             heading = None if named and named.is_general and named.part == "steps" else text.rstrip(": ")
         elif text:
             kept.append(step | {"text": text, "section": heading or group})
-    return kept
+    return kept or steps  # If all of them look like marks, they are the text.
 
 
 def _is_heading(block: Block) -> bool:
