@@ -369,3 +369,8 @@ def test_another_recipe_does_not_stand_in_for_the_pages_own_that_has_no_steps():
         "Mix it.",
         "Bake it.",
     ]
+
+
+@pytest.mark.parametrize("text", ["Step 1.", "Enjoy!", "Serves 4"])
+def test_the_only_step_is_kept_whatever_it_looks_like(text):
+    assert outline(with_steps([step(text)])) == [text]

@@ -108,6 +108,9 @@ class Instructions:
             blocks_of(source) if isinstance(source, Tag) else text_blocks(_with_breaks(source), is_markdown)
         )
         howto = read_howto(blocks, part="steps")
+        if not howto.steps and len(blocks) == 1:  # The markup calls it a step, whatever it looks like.
+            yield {"text": text, "section": section, "images": []}
+            return
         self.left_out += [run._replace(first_line=0, last_line=0) for run in howto.left_out]
         for step in howto.step_fields:
             images = self.values.page.links(step["images"])
