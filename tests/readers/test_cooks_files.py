@@ -6,6 +6,7 @@ import pytest
 from helpers import cli
 
 from stepgraph import StepgraphError, read_steps
+from stepgraph.readers.kinds import kind_of
 from stepgraph.readers.text.files import read_text_file
 
 
@@ -229,3 +230,10 @@ def test_a_recipe_managers_json(tmp_path, command, content, count):
     for record in records:
         assert (record["title"], record["ingredients"]) == ("Tea", ["2 g tea"])
         assert [step["text"] for step in record["steps"]] == ["Boil it.", "Pour it."]
+
+
+@pytest.mark.parametrize("wrapping", ["```json\n{}\n```", "// my tea\n{}"])
+def test_json_with_something_before_it_is_refused_for_that(tmp_path, wrapping):
+    recipe = json.dumps({"@type": "Recipe", "name": "Tea", "recipeInstructions": ["Boil it.", "Pour it."]})
+    with pytest.raises(StepgraphError, match=f"a.json: it is not JSON, for it starts with '{wrapping[:3]}"):
+        kind_of(str(saved(tmp_path / "a.json", wrapping.format(recipe))))

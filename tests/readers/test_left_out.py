@@ -4,6 +4,7 @@ import io
 import re
 from contextlib import redirect_stderr
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -58,6 +59,7 @@ TYPED = [
         "| @ | @ |\n|-|-|\n| @ | @ | @ |",
     ),
     *("<p>@</p>", "<ol><li>Cut the @.</ol>", "[[@]]", "[@](a)", "![](a.png)", "[^1]: @", "<@>"),
+    *("1. Cut the ~~@~~ @.", "~~@\n@~~", "- <del>@</del>"),
 ]
 MARKUP = [
     "<h1>",
@@ -68,6 +70,7 @@ MARKUP = [
     "<li>",
     "<br>",
     "<b>",
+    "<s>",
     "<blockquote>",
     "<pre>",
     "<table><tr><td>",
@@ -122,3 +125,11 @@ def test_a_warning_gives_the_lines_the_reason_and_the_words(capsys):
         'warning: tea.txt:4: left out, as a detail about the how-to: "Serves 2"',
         'warning: tea.txt:10-11: left out, as notes: "Notes", "Keep it dry."',
     ]
+
+
+@pytest.mark.parametrize("marks", ["~~{}~~", "<del>{}</del>", "<s>{}</s>", "<strike>{}</strike>"])
+def test_struck_out_text_is_reported_and_is_in_no_step(marks, capsys):
+    text = f"1. Heat it to {marks.format('200')} 180°C.\n2. {marks.format('Salt it.')}\n3. Bake it."
+    procedure = read_steps(text, "pie.md", is_markdown=True)
+    assert [step.text for step in procedure.steps] == ["Heat it to 180°C.", "Bake it."]
+    assert capsys.readouterr().err == 'warning: pie.md:1-2: left out, as struck out: "200", "Salt it."\n'

@@ -59,7 +59,11 @@ def kind_of(source: str) -> Kind:
     if opening[:9].lower().startswith(("<!doctype", "<html", "<head", "<?xml")):
         return "page"
     if suffix == ".json" or re.match(r'\{|\[\s*\{\s*"', opening):
-        return "page" if _is_json_page(opening) else "records"
+        if not _is_json_page(opening):
+            return "records"
+        if not opening.startswith(("{", "[")):
+            raise StepgraphError(f"{path}: it is not JSON, for it starts with {opening[:10]!r}")
+        return "page"
     return "spreadsheet" if has_tabbed_header(opening) else "text"
 
 

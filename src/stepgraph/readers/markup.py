@@ -15,6 +15,7 @@ from stepgraph.core.errors import StepgraphError
 MAX_DEPTH = 500
 MAX_ELEMENTS = 100_000
 UNSEEN = {"script", "style", "noscript", "template", "iframe", "video", "svg", "button", "select"}
+STRUCK = {"s", "del", "strike"}
 HEADINGS = {f"h{level}" for level in range(1, 7)}
 BLOCKS = HEADINGS | set(
     "address article aside blockquote br dd details div dt figcaption figure footer header hr li main nav ol "
@@ -86,7 +87,8 @@ def is_hidden(tag: Tag) -> bool:
 def walk(root: Tag, skipped: Container[int] = ()) -> Iterator[Tag | End | str]:
     """Yield the start and end of each element that is shown, and the text between them.
 
-    `skipped` holds the `id` of any other elements to leave out. The root itself counts as shown.
+    `skipped` holds the `id` of any other elements to leave out. The root itself counts as shown. An element
+    that is struck out comes without its content, which its author has withdrawn.
     """
     stack: list[PageElement | End] = [End(root), *reversed(root.contents)]
     text = ""
@@ -104,7 +106,7 @@ def walk(root: Tag, skipped: Container[int] = ()) -> Iterator[Tag | End | str]:
                 yield (text := raised)
             else:
                 yield node
-                stack += [End(node), *reversed(node.contents)]
+                stack += [End(node), *reversed([] if node.name in STRUCK else node.contents)]
 
 
 def _is_fraction(tag: Tag) -> bool:

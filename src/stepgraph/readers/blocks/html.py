@@ -9,7 +9,7 @@ from bs4 import Tag
 from stepgraph.core.errors import StepgraphError
 from stepgraph.readers.blocks.marks import ends_wrapped_line, read_bare_numbers, read_marks, run_in_items
 from stepgraph.readers.blocks.tree import LABEL_LEVEL, MAX_DEPTH, Block, nest
-from stepgraph.readers.markup import BLOCKS, HEADINGS, End, image_source, one_line, walk
+from stepgraph.readers.markup import BLOCKS, HEADINGS, STRUCK, End, image_source, one_line, walk
 
 _ASIDES = {"aside", "blockquote", "details", "figcaption"}
 _BOLD = {"b", "strong", "dt", "summary"}
@@ -28,7 +28,7 @@ def blocks_of(root: Tag, skipped: Container[int] = ()) -> list[Block]:
         else:
             builder.start(event)
     builder.flush()
-    return _tree(builder.containers[0])
+    return _tree(builder.containers[0]) + builder.struck
 
 
 def _tree(blocks: list[Block]) -> list[Block]:
@@ -49,6 +49,7 @@ class _Builder:
         self.verbatim: Tag | None = None  # a row or a piece of code, inside which no element ends the line
         self.cell_starts: list[int] = []  # where each of a row's cells starts among the pieces
         self.last_number = 0
+        self.struck: list[Block] = []
 
     def add_text(self, text: str) -> None:
         self.pieces.append(text)
@@ -59,6 +60,8 @@ class _Builder:
         name = tag.name
         if name == "img" and (source := image_source(tag)):
             self.pending.images.append(source)
+        elif name in STRUCK:
+            self.struck.append(Block("struck", one_line(tag.get_text()), self.pending.line))
         elif self.verbatim:
             self.cell_starts += [len(self.pieces)] * (name in ("td", "th"))
             self.pieces.append(" " if name in BLOCKS else "")

@@ -26,6 +26,7 @@ _ELEMENTS = {*BLOCKS, *(HTMLTreeBuilder.DEFAULT_EMPTY_ELEMENT_TAGS or ())} | set
     "a abbr b big body center cite code del em font html i ins kbd mark picture q s small span strike strong "
     "sub sup tbody thead time tt u".split()
 )
+_OPENING_TAGS = {"a": "<a href>", "strong": "<strong>", "s": "<s>"}  # Other inline marks change no meaning.
 _TAG_NAME = re.compile(r"</?(\w+)")
 _PROSE = re.compile(r"[-*+•<] ?\S|[\d¼-¾]|[A-Z][a-z]+ .*(?:[a-z)][.!:]|(?: [a-z,]+){5})$")
 
@@ -173,6 +174,6 @@ def _inline_html(token: Token) -> str:
             )
             return "" if is_markup else escape(token.content)
         return token.content
-    if token.tag in ("a", "strong"):
-        return f"</{token.tag}>" if token.nesting < 0 else {"a": "<a href>", "strong": "<strong>"}[token.tag]
+    if token.tag in _OPENING_TAGS:
+        return f"</{token.tag}>" if token.nesting < 0 else _OPENING_TAGS[token.tag]
     return escape(token.content, quote=False)

@@ -9,8 +9,9 @@ from stepgraph.core.errors import StepgraphError
 MAX_DEPTH = 30
 
 # A paragraph has a `line` for each of its lines, since only their meaning tells wrapped text from a list.
-# An `aside` is a quotation, callout or footnote, and a `row` is a table's.
-Kind = Literal["heading", "line", "item", "aside", "code", "row", "rule"]
+# An `aside` is a quotation, callout or footnote, and a `row` is a table's. The passages that are `struck`
+# out follow all the other blocks, so that they part none of them.
+Kind = Literal["heading", "line", "item", "aside", "code", "row", "rule", "struck"]
 
 # Headings with no level of their own rank below the six of HTML.
 COMPONENT_LEVEL, PART_LEVEL, LABEL_LEVEL = 7, 8, 9

@@ -7,7 +7,7 @@ from stepgraph.readers.blocks.tree import Block, flatten
 from stepgraph.readers.howto.left_out import LeftOut
 
 INTRODUCTION = "an introduction"
-_BY_KIND = {"heading": "a heading", "row": "a table", "code": "code"}
+_BY_KIND = {"heading": "a heading", "row": "a table", "code": "code", "struck": "struck out"}
 
 
 class Ledger:

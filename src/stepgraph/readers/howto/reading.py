@@ -58,14 +58,15 @@ def read_howto(blocks: list[Block], title: str | None = None, part: Part | None 
 
     `title` comes from a file's metadata. With `part`, the blocks are known to be only that part.
     """
-    blocks = list(opened(blocks))
+    struck = [block for block in blocks if block.kind == "struck"]
+    blocks = list(opened([block for block in blocks if block.kind != "struck"]))
     title_block = None if part else find_title(blocks, title)
     if title and title_block and title_block.text.casefold() != title.casefold():
         # The metadata's title wins, and this one is reported.
         blocks = [Block("aside", children=[block]) if block is title_block else block for block in blocks]
         title_block = None
     blocks = with_headings([block for block in blocks if block is not title_block])
-    ledger = Ledger(blocks)
+    ledger = Ledger(blocks + struck)
     sections = sections_of(_with_recipe_md_parts(_without_details(blocks, ledger), title_block), part)
     _refuse_a_second(sections, title_block)
     things = Things(sections, ledger)

@@ -131,7 +131,7 @@ def _lines(entry: str | Tag, is_whole_list: bool) -> list[str]:
     if isinstance(entry, Tag):
         is_list = entry.find(["li", *HEADINGS]) or (is_whole_list and len(lines_of(entry)) > 1)
         return (
-            [b.text for b in flatten(blocks_of(entry)) if b.kind != "heading"]
+            [b.text for b in flatten(blocks_of(entry)) if b.kind not in ("heading", "struck")]
             if is_list
             else [text_of(entry)]
         )
