@@ -23,7 +23,7 @@ def main(run: Run) -> None:
     aligned, unreadable_in_pages = with_readable_images(read_table(run.table("align")))
     corpora, unreadable_in_corpora = with_readable_images(read_table(run.table("corpora")))
     pages, stale = join_labels(aligned, read_labels(run.data / "render" / "labels.jsonl"))
-    imported = agreed_labels(read_store(store_of(run.name)))
+    imported = agreed_labels(read_store(store_of(run.name)), pages + corpora)
     corpora = [realign(p, imported[p.id], p.all_images) if p.id in imported else p for p in corpora]
     documents, stale_imports = join_labels(pages + corpora, imported)
     stale |= stale_imports

@@ -12,6 +12,7 @@ class Request(NamedTuple):
     path: str
     time: float
     headers: dict
+    body: bytes = b""
 
 
 def status(code, body=b"", **headers):
@@ -57,7 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.server.log.append(Request(self.path, time.monotonic(), dict(self.headers)))
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.log.append(Request(self.path, time.monotonic(), dict(self.headers), self.body))
         faults = self.server.faults.get(self.path)
         reply = faults.pop(0) if faults else self.server.replies.get(self.path, 404)
         reply = reply.encode() if isinstance(reply, str) else reply
@@ -65,6 +67,8 @@ class _Handler(BaseHTTPRequestHandler):
             tag = f'"{hashlib.sha256(reply).hexdigest()[:8]}"'
             reply = status(304) if self.headers["If-None-Match"] == tag else status(200, reply, ETag=tag)
         (status(reply) if isinstance(reply, int) else reply)(self)
+
+    do_POST = do_GET
 
     def handle(self):
         with contextlib.suppress(OSError):  # The crawler hangs up on purpose.

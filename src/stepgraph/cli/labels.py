@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from stepgraph.cli.output import check_out, print_procedures, save_procedures
+from stepgraph.cli.output import check_out, check_out_beside, destination, print_procedures, save_procedures
 from stepgraph.cli.shared import ANY_INPUT, Errors, Out
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError, stop
+from stepgraph.core.procedure import Procedure
 
 app = typer.Typer(help="Choose documents, label them, and bring the labels back.", no_args_is_help=True)
 
@@ -20,6 +21,7 @@ Home = Annotated[Path, typer.Option(help="Label Studio's own folder.")]
 Count = Annotated[int, typer.Option(min=1, help="Documents.")]
 Twice = Annotated[float, typer.Option(min=0, max=1, help="The share of them that two people label.")]
 By = Annotated[Literal["uncertainty", "random"], typer.Option(help="How training documents are chosen.")]
+Into = Annotated[str | None, typer.Option(metavar="DATASET", help="Add to this data set's labels.")]
 HOME = Path(".label-studio")
 
 
@@ -81,9 +83,7 @@ def load(
 def import_(
     path: Annotated[Path, typer.Argument(help="An export, a folder of files, or Label Studio's own folder.")],
     tool: Tool,
-    into: Annotated[
-        str | None, typer.Option(metavar="DATASET", help="Add to this data set's labels.")
-    ] = None,
+    into: Into = None,
     labeller: Annotated[
         str | None, typer.Option(help="Who made them. It prefixes Label Studio's users.")
     ] = None,
@@ -101,7 +101,53 @@ def import_(
     check_out(out, [] if out and path.is_dir() and out.suffix in (".jsonl", ".parquet") else [path])
     errors = Errors()
     credit = Credit(labeller, labelled_by, confidence, checked)
-    procedures = import_labels(path, tool, into, credit, errors.report)
+    _finish(import_labels(path, tool, into, credit, errors.report), out, errors)
+
+
+@app.command()
+def ask(
+    source: Annotated[str, typer.Argument(metavar="INPUT", help=ANY_INPUT)],
+    model: Annotated[str, typer.Option(help="The language model, as the server names it.")],
+    endpoint: Annotated[
+        str | None, typer.Option(metavar="URL", help="Any key is read from OPENAI_API_KEY.")
+    ] = None,
+    write_batch: Annotated[
+        Path | None, typer.Option(help="Write the requests here, and send nothing.")
+    ] = None,
+    read_batch: Annotated[Path | None, typer.Option(help="Read the replies to such a file.")] = None,
+    into: Into = None,
+    temperature: Annotated[float | None, typer.Option(min=0, max=2, help="Without it, the server's.")] = None,
+    jobs: Annotated[int, typer.Option(min=1, max=256, help="Requests at once.")] = 4,
+    out: Out = None,
+) -> None:
+    """Have a language model label steps, edges and spans, and print the procedures."""
+    from stepgraph.curate.inputs.sources import Sources, procedures_in
+    from stepgraph.labels.tools.language_model import batch
+    from stepgraph.labels.tools.language_model.request import Labeller
+    from stepgraph.project.labelling.asking import keep_answers, known_to
+
+    if sum(map(bool, [endpoint, write_batch, read_batch])) != 1:
+        raise StepgraphError("give one of --endpoint, --write-batch and --read-batch")
+    if write_batch and (out or into):
+        raise StepgraphError("--write-batch gives no labels yet; use --out and --into with --read-batch")
+    check_out_beside(out or write_batch, [source])
+    check_out(out, [read_batch])
+    errors, labeller = Errors(), Labeller(model, temperature)
+    procedures = procedures_in(Sources(errors.report).read(source))
+    procedures = known_to(into, procedures, errors.report) if into else procedures
+    answers = {}
+    if write_batch:
+        batch.write_batch(procedures, labeller, destination(write_batch, complete=not errors))
+    elif read_batch:
+        answers = batch.read_batch(procedures, read_batch, errors.report)
+    elif endpoint:
+        from stepgraph.labels.tools.language_model.endpoint import Endpoint, ask
+
+        answers = ask(procedures, Endpoint(endpoint), labeller, jobs, errors.report)
+    _finish(keep_answers(procedures, answers, model, into), out, errors)
+
+
+def _finish(procedures: list[Procedure], out: Path | None, errors: Errors) -> None:
     if out:
         save_procedures(procedures, out, complete=not errors)
     else:

@@ -1,11 +1,12 @@
 """One set of labels from several labellers', by Wiki-GMPER's confidence-weighted vote (section 4.1)."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import eq
 from typing import Any, NamedTuple, TypeVar
 
 from stepgraph.core.geometry import matches
 from stepgraph.core.graph import Edge, after_lists, closure, edges_of, reduce
+from stepgraph.core.procedure import Origins, Procedure
 from stepgraph.labels.standoff import EntityLabel, Key, Labels, Layer, StepLabel
 from stepgraph.labels.store import ballots
 
@@ -36,8 +37,37 @@ class Vote(NamedTuple):
     disputes: list[Dispute]
 
 
-def agreed_labels(submissions: Mapping[str, Sequence[Labels]]) -> dict[str, Labels]:
-    return {id_: vote(document_labels).labels for id_, document_labels in submissions.items()}
+def agreed_labels(
+    submissions: Mapping[str, Sequence[Labels]], procedures: Iterable[Procedure] = ()
+) -> dict[str, Labels]:
+    """Return each document's labels by vote. `procedures` are the documents, which may have their own."""
+    outranking = {p.id: _not_outranked(submissions[p.id], p) for p in procedures if p.id in submissions}
+    return {id_: vote(lines).labels for id_, lines in {**submissions, **outranking}.items() if lines}
+
+
+def _not_outranked(submissions: Sequence[Labels], procedure: Procedure) -> list[Labels]:
+    """Return the submissions without what a model may not replace among a document's own labels.
+
+    That is any layer that people made, and the spans that boxes hang on, unless the model has boxes too.
+    """
+    procedure = procedure.without_predictions()
+    origins = procedure.origins or Origins()
+    by_people = {
+        layer
+        for layer in ("is_step", "after", "entities")
+        if any(getattr(step, layer) is not None for step in procedure.steps)
+        and (getattr(origins, layer) or procedure.labelled_by) != "model"
+    }
+    if "after" in by_people:
+        by_people.add("is_step")  # A line that is not a step would lose its edges.
+    kept = []
+    for labels in submissions:
+        if labels.labelled_by == "model":
+            loses_boxes = procedure.has_box_labels and "boxes" not in labels.layers
+            blank = dict.fromkeys(by_people | {"entities"} if loses_boxes else by_people)
+            labels = labels.model_copy(update={"steps": [s.model_copy(update=blank) for s in labels.steps]})
+        kept += [labels] if labels.layers else []
+    return kept
 
 
 def same_boxes(a: EntityLabel, b: EntityLabel) -> bool:
@@ -73,7 +103,9 @@ def disputes_about(submissions: Sequence[Labels]) -> list[tuple[Dispute, Subject
 class _Tally:
     def __init__(self, submissions: Sequence[Labels]) -> None:
         layers: list[Layer] = ["after", "is_step", "images", "entities", "boxes"]
-        self.ballots = {layer: ballots(submissions, layer) for layer in layers}
+        # However many models agree, they vote only on the layers that no person has labelled.
+        people = [labels for labels in submissions if labels.labelled_by != "model"]
+        self.ballots = {layer: ballots(people, layer) or ballots(submissions, layer) for layer in layers}
         # The graph's steps come first, so that the positions in `after` stay valid.
         keys = (
             step.key

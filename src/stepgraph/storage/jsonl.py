@@ -37,9 +37,13 @@ def _parse(line: str, where: str) -> Any:
         raise StepgraphError(f"{where}: the JSON is nested too deeply or has a huge number") from None
 
 
-def read_objects(path: Path) -> Iterator[tuple[str, Any]]:
-    """Yield each line's location ("FILE:LINE") and JSON value."""
-    return ((where, _parse(line, where)) for where, line in _lines(path))
+def read_objects(path: Path, on_error: OnError = stop) -> Iterator[tuple[str, Any]]:
+    """Yield each line's location ("FILE:LINE") and JSON value, and pass a bad line's error to `on_error`."""
+    for where, line in _lines(path):
+        try:
+            yield where, _parse(line, where)
+        except StepgraphError as error:
+            on_error(error)
 
 
 def read_jsonl(path: Path, on_error: OnError = stop) -> list[Procedure]:

@@ -36,14 +36,11 @@ def import_labels(
         submissions = list(read_files(path, tool, report, credit.checked, tasks))
     work = [submission.labels for submission in submissions if submission.labels.layers]
     if into and store:
-        unknown = strangers(into, (labels.id for labels in work))
-        for id_ in unknown:
-            report(StepgraphError(f"{id_}: not in `{into}`; to add new documents, give them as its CORPUS"))
+        unknown = strangers(into, (labels.id for labels in work), report)
         with editing_store(store) as label_store:
             _give_credit(work, label_store.in_order(), credit)
-            left_out = set(unknown)
             new, deleted = reconcile(
-                label_store, [labels for labels in work if labels.id not in left_out], tasks, credit.labeller
+                label_store, [labels for labels in work if labels.id not in unknown], tasks, credit.labeller
             )
         if work:
             say(f"{store}: {new} of {len(work)} submissions are new")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from stepgraph.core.errors import StepgraphError
-from stepgraph.core.procedure import Procedure
+from stepgraph.core.errors import OnError, StepgraphError
+from stepgraph.core.procedure import Origins, Procedure
 from stepgraph.curate.align import candidate_images
 from stepgraph.curate.keyframes.table import read_keyframes
 from stepgraph.labels.store import read_store, store_of
@@ -18,11 +18,22 @@ def existing_store(dataset: str) -> Path:
 
 
 def unlabelled(dataset: str) -> list[Procedure]:
-    """Return the unlabelled documents with their predictions, less those whose labels were imported since."""
+    """Return the documents that no person has labelled, with their predictions.
+
+    Where a language model has labelled one, its labels stand as the predictions.
+    """
     imported = read_store(existing_store(dataset))
+    by_models = {id_ for id_, lines in imported.items() if all(line.labelled_by == "model" for line in lines)}
     if not (table := Path("data", dataset, "predict", "procedures.parquet")).is_file():
         raise StepgraphError(f"{table}: no predictions yet; run `make run DATASET={dataset}`")
-    return read_table(table, lambda id_: id_ not in imported)
+    predicted = read_table(table, lambda id_: id_ not in imported or id_ in by_models)
+    origins = Origins(**dict.fromkeys(Origins.model_fields, "predicted"))
+    as_predicted = {"labelled_by": None, "labeller": None, "origins": origins}
+    return predicted + [
+        procedure.model_copy(update=as_predicted)
+        for procedure in documents(dataset, by_models - {p.id for p in predicted})
+        if procedure.labelled_by == "model"
+    ]
 
 
 def offered_images(dataset: str, procedures: Iterable[Procedure]) -> dict[str, list[str]]:
@@ -44,7 +55,10 @@ def _assembled(dataset: str) -> list[Path]:
     return sorted(Path("data", dataset, "assemble").glob("*.parquet"))
 
 
-def strangers(dataset: str, ids: Iterable[str]) -> list[str]:
-    """Return the ids that the data set's last run did not have, or none if it has not been run."""
+def strangers(dataset: str, ids: Iterable[str], report: OnError) -> set[str]:
+    """Report and return the ids that the data set's last run did not have, or none if it has not been run."""
     wanted = set(ids)
-    return sorted(wanted - {p.id for p in documents(dataset, wanted)}) if _assembled(dataset) else []
+    unknown = wanted - {p.id for p in documents(dataset, wanted)} if _assembled(dataset) else set()
+    for id_ in sorted(unknown):
+        report(StepgraphError(f"{id_}: not in `{dataset}`; to add new documents, give them as its CORPUS"))
+    return unknown
