@@ -77,7 +77,7 @@ def records(result):
 def test_each_document_is_asked_once_and_comes_back_model_labelled(ask, server):
     result = ask(*at(server))
     assert result.returncode == 0
-    assert re.fullmatch(r"3 requests to \S+/v1, of about [\d,]+ tokens; 0 are cached\n", result.stderr)
+    assert re.fullmatch(r"\S+/v1: 3 requests, of about [\d,]+ tokens, and 0 from the cache\n", result.stderr)
     egg, *others = records(result)
     assert (egg["labelled_by"], egg["labeller"], len(others)) == ("model", "m", 2)
     assert [(s["is_step"], s["after"], s["entities"]) for s in egg["steps"]] == [
@@ -97,7 +97,7 @@ def test_a_run_that_is_stopped_keeps_its_answers_and_resumes(ask, server):
     server.faults[PATH] = [server.replies[PATH], sent({"error": "no credit"}, 402)]
     result = ask(*at(server))
     assert (result.returncode, [r["id"] for r in records(result)], len(server.asked())) == (1, ["egg"], 2)
-    assert result.stderr.endswith('answered 402: {"error": "no credit"}; 2 documents have no answer\n')
+    assert result.stderr.endswith('answered 402: {"error": "no credit"}; 1 of 3 documents were answered\n')
     result = ask(*at(server))
     assert (result.returncode, len(records(result)), len(server.asked())) == (0, 3, 2)
 
@@ -139,7 +139,7 @@ def test_an_endpoint_that_is_no_models_gets_one_error(ask, server, monkeypatch):
         server.replies[PATH] = reply
         _, error = ask(*at(server)).stderr.splitlines()
         assert cause in error
-        assert error.endswith("3 documents have no answer")
+        assert error.endswith("0 of 3 documents were answered")
 
 
 def test_only_the_words_are_sent_and_they_stay_data(ask, server, tmp_path):

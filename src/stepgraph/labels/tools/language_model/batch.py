@@ -14,7 +14,7 @@ from stepgraph.core.procedure import Procedure
 from stepgraph.core.validation import validate
 from stepgraph.labels.standoff import StepLabel
 from stepgraph.labels.tools.language_model.answer import labels_in
-from stepgraph.labels.tools.language_model.request import Labeller, estimated_tokens, request_body
+from stepgraph.labels.tools.language_model.request import Labeller, request_body, size_of
 from stepgraph.storage.jsonl import read_objects
 
 
@@ -37,7 +37,7 @@ def write_batch(procedures: Sequence[Procedure], labeller: Labeller, path: Path)
         for id_, body in bodies.items()
     )
     write_text(path, "".join(json.dumps(request) + "\n" for request in requests))
-    say(f"{path}: {len(bodies):,} requests, of about {sum(map(estimated_tokens, bodies.values())):,} tokens")
+    say(f"{path}: {size_of(bodies.values())}")
 
 
 def read_batch(procedures: Sequence[Procedure], path: Path, report: OnError) -> dict[str, list[StepLabel]]:

@@ -18,7 +18,7 @@ from stepgraph.core.files import cache_folder, digest, naming, write_bytes
 from stepgraph.core.procedure import Procedure
 from stepgraph.labels.standoff import StepLabel
 from stepgraph.labels.tools.language_model.answer import labels_in
-from stepgraph.labels.tools.language_model.request import Body, Labeller, estimated_tokens, request_body
+from stepgraph.labels.tools.language_model.request import Body, Labeller, request_body, size_of
 
 CACHE_VERSION = 1
 RETRIES = 4
@@ -87,10 +87,7 @@ def ask(
     entries = {id_: _cache_entry(endpoint, body) for id_, body in bodies.items()}
     labels = {id_: steps for id_, entry in entries.items() if (steps := _cached(entry))}
     waiting = [procedure for procedure in procedures if procedure.id not in labels]
-    tokens = sum(estimated_tokens(bodies[procedure.id]) for procedure in waiting)
-    say(
-        f"{len(waiting):,} requests to {endpoint.url}, of about {tokens:,} tokens; {len(labels):,} are cached"
-    )
+    say(f"{endpoint.url}: {size_of([bodies[p.id] for p in waiting])}, and {len(labels):,} from the cache")
     stopped = threading.Event()
 
     def label(procedure: Procedure) -> list[StepgraphError]:
@@ -119,7 +116,7 @@ def ask(
         finally:
             stopped.set()  # After Ctrl+C, only the requests that are already paid for are awaited.
     if failure:
-        report(StepgraphError(f"{failure}; {len(procedures) - len(labels):,} documents have no answer"))
+        report(StepgraphError(f"{failure}; {len(labels):,} of {len(procedures):,} documents were answered"))
     return labels
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,9 +36,11 @@ def request_body(procedure: Procedure, labeller: Labeller) -> Body:
     return body if labeller.temperature is None else body | {"temperature": labeller.temperature}
 
 
-def estimated_tokens(body: Body) -> int:
-    """Return the rough length of a request's messages. Only the server has the model's tokenizer."""
-    return sum(len(message["content"]) for message in body["messages"]) // CHARACTERS_PER_TOKEN
+def size_of(bodies: Collection[Body]) -> str:
+    """Say how many requests and tokens these are. That is rough, as only the server has the tokenizer."""
+    characters = sum(len(message["content"]) for body in bodies for message in body["messages"])
+    requests = "1 request" if len(bodies) == 1 else f"{len(bodies):,} requests"
+    return f"{requests}, of about {characters // CHARACTERS_PER_TOKEN:,} tokens"
 
 
 @cache
