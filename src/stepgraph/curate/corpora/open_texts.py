@@ -39,7 +39,11 @@ COLLECTIONS = [
         "Unlicense",
     ),
     Collection(
-        "tacofancy", "sinker/tacofancy", "075ba589da8bea2d8c46fa3e0e5c9421a7e462e7", "Unlicense", is_chatty=True
+        "tacofancy",
+        "sinker/tacofancy",
+        "075ba589da8bea2d8c46fa3e0e5c9421a7e462e7",
+        "Unlicense",
+        is_chatty=True,
     ),
     Collection(
         "bread",
@@ -50,7 +54,11 @@ COLLECTIONS = [
         shares_text=True,
     ),
     Collection(
-        "freesewing", "freesewing/markdown", "e72946e83aa869e3a6ac064530dfd9298ed1ff44", "MIT", shares_text=True
+        "freesewing",
+        "freesewing/markdown",
+        "e72946e83aa869e3a6ac064530dfd9298ed1ff44",
+        "MIT",
+        shares_text=True,
     ),
     Collection(
         "farmbot",
@@ -60,7 +68,11 @@ COLLECTIONS = [
         shares_text=True,
     ),
     Collection(
-        "sofle", "josefadamcik/SofleKeyboard", "fb294f7c58d0f91c379a9ef339159d4d056643e9", "MIT", shares_text=True
+        "sofle",
+        "josefadamcik/SofleKeyboard",
+        "fb294f7c58d0f91c379a9ef339159d4d056643e9",
+        "MIT",
+        shares_text=True,
     ),
 ]
 

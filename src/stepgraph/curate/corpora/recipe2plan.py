@@ -20,12 +20,16 @@ SOURCE = Pinned(
 
 def read() -> Iterator[Procedure]:
     # Each task is a pair of recipes, and a recipe is in many tasks.
-    recipes = {recipe["recipe"]: recipe for task in json.loads(read_text(SOURCE.file(TASKS))) for recipe in task}
+    recipes = {
+        recipe["recipe"]: recipe for task in json.loads(read_text(SOURCE.file(TASKS))) for recipe in task
+    }
     return map(parse_recipe, recipes.values())
 
 
 def parse_recipe(recipe: dict[str, Any]) -> Procedure:
-    flows = ((i, step["step"]) for step in recipe["steps"] for i in step["prequisites"])  # So it is spelt there.
+    flows = (
+        (i, step["step"]) for step in recipe["steps"] for i in step["prequisites"]
+    )  # So it is spelt there.
     return Procedure(
         id=f"recipe2plan/{recipe['recipe']}",
         title=recipe["recipe"].replace("-", " "),

@@ -13,7 +13,9 @@ from stepgraph.curate.corpora.projection import link
 from stepgraph.curate.corpora.public import Corpus
 
 # The pins leave out eleven protocols in which some actions point at the wrong line.
-SOURCE = Pinned("ronentk/textlabs-xwlp-data", "db06ed1f27f9e9ef86a7324df5a0ee3607956db1", PINS / "x-wlp.sha256")
+SOURCE = Pinned(
+    "ronentk/textlabs-xwlp-data", "db06ed1f27f9e9ef86a7324df5a0ee3607956db1", PINS / "x-wlp.sha256"
+)
 
 
 def read() -> Iterator[Procedure]:
