@@ -1,7 +1,8 @@
-"""What predictions save a labeller, and which documents are worth labelling.
+"""What predictions save a labeller, which documents are worth labelling, and how well labellers agree.
 
 python -m benchmarks.labelling edits LABELLED.jsonl [MODELS], on that file's validation split
 python -m benchmarks.labelling choice [SEEDS], a simulation on r-FG's training split, scored on its validation
+python -m benchmarks.labelling agreement, on the documents that were labelled twice by a model
 """
 
 import sys
@@ -13,8 +14,13 @@ from typing import get_args
 from benchmarks.settings import method_settings
 from stages._run import Run
 from stepgraph.core.geometry import matches
+from stepgraph.core.graph import edges_of, far, reduce
 from stepgraph.core.procedure import Procedure
+from stepgraph.curate.corpora import open_texts, written
 from stepgraph.curate.corpora.public import read_corpus
+from stepgraph.evaluation.counts import columns, count, pooled_f1
+from stepgraph.labels.agreement import agreement
+from stepgraph.labels.store import read_store
 from stepgraph.project.labelling.choose import Strategy, choose
 from stepgraph.storage.jsonl import read_jsonl
 from stepgraph.tasks.predictor import Predictor
@@ -85,5 +91,20 @@ def simulate(seeds: str = "5") -> None:
     print(f"uncertainty less random: {fmean(gaps):+.1f}, standard error {stdev(gaps) / len(gaps) ** 0.5:.1f}")
 
 
+def measure_agreement() -> None:
+    for store in (open_texts.LABELS, written.LABELS):
+        twice = {id_: lines for id_, lines in read_store(store).items() if len(lines) == 2}
+        print(f"{store.name}: {len(twice)} documents")
+        for row in agreement(twice):
+            print(f"  {row.measure}: {row.value:.3f}")
+        graphs = [
+            [reduce(edges_of(s.after for s in labels.steps)) for labels in pair] for pair in twice.values()
+        ]
+        rows = [count("edge", a, b) | count("far_edge", far(a), far(b)) for a, b in graphs]
+        for measure in ("edge", "far_edge"):
+            print(f"  {measure} F1: {pooled_f1(columns(rows, measure)):.1f}")
+
+
 if __name__ == "__main__":
-    (count_edits if sys.argv[1] == "edits" else simulate)(*sys.argv[2:])
+    commands = {"edits": count_edits, "choice": simulate, "agreement": measure_agreement}
+    commands[sys.argv[1]](*sys.argv[2:])

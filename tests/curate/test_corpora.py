@@ -1,11 +1,14 @@
+import json
+
 import pytest
 from helpers import params
 
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import digest, write_text
 from stepgraph.crawl.loopback import serve
-from stepgraph.curate.corpora import curd, open_photos, wikihow_fg
+from stepgraph.curate.corpora import curd, open_photos, open_texts, recipe2plan, wikihow_fg, written, x_wlp
 from stepgraph.curate.corpora import r_fg as rfg
+from stepgraph.curate.corpora.model_labelled import with_labels
 from stepgraph.curate.corpora.pinned import Pinned
 from stepgraph.curate.corpora.projection import detokenise
 from stepgraph.curate.corpora.public import CORPORA, read_corpus
@@ -21,8 +24,9 @@ def duplicate_groups(procedures, similarity):
 
 
 def test_a_data_set_may_name_every_corpus():
-    assert set(CORPORA) == {"curd", "open-photos", "r-fg", "wikihow-fg"}
-    assert all(CORPORA.require(name, "public_corpora").sources for name in CORPORA)
+    downloaded = {"curd", "open-photos", "open-texts", "r-fg", "recipe2plan", "wikihow-fg", "x-wlp"}
+    assert set(CORPORA) == downloaded | {"written"}
+    assert {name for name in CORPORA if CORPORA.require(name, "public_corpora").sources} == downloaded
 
 
 def test_tokens_are_joined_as_people_type():
@@ -87,6 +91,70 @@ def test_wikihow_fg_has_edges_and_no_entities():
     assert (first.text, first.after, second.after, first.entities) == ("Take a 2-inch nail.", [], [0], None)
 
 
+def test_x_wlp_follows_links_through_other_nodes_and_skips_the_padding():
+    def node(id_, kind, line):
+        return {"id": id_, "data": {"parent_type": kind, "word_spans": [[line, 0]]}}
+
+    protocol = {
+        "graph": {"proto_idx": 7, "sentences": ["Staining", "Mix the dye.", "Dry a slide.", "Stain it."]},
+        "nodes": [
+            node("title", "op", 0),
+            node("mix", "op", 1),
+            node("dye", "rg", 1),
+            node("dry", "op", 2),
+            node("stain", "op", 3),
+        ],
+        "links": [
+            {"source": "title", "target": "mix", "type": "next"},
+            {"source": "mix", "target": "dye", "type": "makes"},
+            {"source": "dye", "target": "stain", "type": "input"},
+            {"source": "dry", "target": "stain", "type": "site"},
+            {"source": "mix", "target": "dry"},
+        ],
+    }
+    procedure = x_wlp.parse_protocol(protocol)
+    assert (procedure.id, procedure.title) == ("x-wlp/7", "Staining")
+    assert [step.after for step in procedure.steps] == [[], [], [0, 1]]
+
+
+def test_recipe2plan_edges_are_reduced():
+    rows = [("Boil water.", []), ("Add rice.", [0]), ("Drain.", [0, 1])]
+    steps = [{"step": n, "text": text, "prequisites": needs} for n, (text, needs) in enumerate(rows)]
+    procedure = recipe2plan.parse_recipe({"recipe": "Plain-Rice", "steps": steps})
+    assert (procedure.title, [step.after for step in procedure.steps]) == ("Plain Rice", [[], [0], [1]])
+
+
+def assert_wholly_model_labelled(procedures):
+    for procedure in procedures:
+        assert procedure.labelled_by == "model" and procedure.split in ("train", "validation")
+        assert all(None not in (step.is_step, step.after, step.entities) for step in procedure.steps)
+
+
+def test_every_written_text_has_its_labels():
+    procedures = read_corpus("written")
+    assert len(procedures) == 394
+    assert_wholly_model_labelled(procedures)
+
+
+def test_the_reader_still_finds_the_steps_that_the_open_texts_were_labelled_on(mirror):
+    procedures = read_corpus("open-texts")
+    assert len(procedures) == 553
+    assert_wholly_model_labelled(procedures)
+
+
+def test_a_text_that_has_changed_since_it_was_labelled_is_left_out(capsys):
+    changed, kept = read_jsonl(written.TEXTS)[:2]
+    changed.steps[0].text += " Then rest."
+    assert [procedure.id for procedure in with_labels([changed, kept], written.LABELS)] == [kept.id]
+    assert f"{changed.id}: left out" in capsys.readouterr().err
+
+
+def test_the_labels_of_others_texts_hold_none_of_their_words():
+    for line in open_texts.LABELS.read_text().splitlines():
+        for step in json.loads(line)["steps"]:
+            assert " " not in json.dumps(step, separators=(",", ":"))
+
+
 def test_open_photo_markup():
     steps = open_photos.gnome_steps(
         r"[image:1]Bake at  [temperature:200C].\n\n\n[image:1][timer:00:05]Rest.", str
@@ -131,7 +199,13 @@ def test_a_mirror_is_checked_too(pinned, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "counts"),
-    [("r-fg", [300, 2797, 2440]), ("curd", [260, 2194, 1965]), ("wikihow-fg", [120, 849, 715])],
+    [
+        ("r-fg", [300, 2797, 2440]),
+        ("curd", [260, 2194, 1965]),
+        ("wikihow-fg", [120, 849, 715]),
+        ("x-wlp", [268, 3289, 2410]),
+        ("recipe2plan", [24, 300, 276]),
+    ],
 )
 def test_real_counts(mirror, name, counts):
     found = describe(read_corpus(name))
