@@ -7,6 +7,7 @@ python -m benchmarks.labelling agreement, on the documents that were labelled tw
 
 import sys
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import get_args
@@ -105,6 +106,11 @@ def measure_agreement() -> None:
             print(f"  {measure} F1: {pooled_f1(columns(rows, measure)):.1f}")
 
 
+COMMANDS: dict[str, Callable[..., None]] = {
+    "edits": count_edits,
+    "choice": simulate,
+    "agreement": measure_agreement,
+}
+
 if __name__ == "__main__":
-    commands = {"edits": count_edits, "choice": simulate, "agreement": measure_agreement}
-    commands[sys.argv[1]](*sys.argv[2:])
+    COMMANDS[sys.argv[1]](*sys.argv[2:])

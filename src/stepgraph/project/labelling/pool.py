@@ -27,7 +27,7 @@ def unlabelled(dataset: str) -> list[Procedure]:
     if not (table := Path("data", dataset, "predict", "procedures.parquet")).is_file():
         raise StepgraphError(f"{table}: no predictions yet; run `make run DATASET={dataset}`")
     predicted = read_table(table, lambda id_: id_ not in imported or id_ in by_models)
-    origins = Origins(**dict.fromkeys(Origins.model_fields, "predicted"))
+    origins = Origins.model_validate(dict.fromkeys(Origins.model_fields, "predicted"))
     as_predicted = {"labelled_by": None, "labeller": None, "origins": origins}
     return predicted + [
         procedure.model_copy(update=as_predicted)

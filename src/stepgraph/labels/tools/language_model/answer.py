@@ -93,7 +93,7 @@ def _needs(answers: list[StepAnswer]) -> list[list[int] | None]:
 
 def find_quotes(quotes: list[str], text: str) -> list[EntityLabel]:
     """Return the span of each quotation, as whole words. Raise LookupError for one that the text lacks."""
-    spans, position = [], 0
+    spans, position = list[tuple[int, int]](), 0
     for quote in quotes:
         # Models straighten apostrophes and squeeze blanks as they copy.
         words = (re.sub("['\u2019]", "['\u2019]", re.escape(word)) for word in quote.split())
