@@ -40,6 +40,7 @@ def test_a_folder_of_text_is_a_corpus_that_dvc_watches(tmp_path):
     copy_project(project := tmp_path / "project", ["brew-iced-tea"])
     folder, stage = tmp_path / "my notes", "datasets/own/dvc.yaml:corpora"
     write_text(folder / "soup.md", "1. Chop the leek.\n2. Boil it.")
+    (folder / ".obsidian").mkdir()  # It is there from the start, since a vault gives its notes their titles.
     assert run(project, sys.executable, "scripts/dataset.py", "own", folder).returncode == 0
     edit_yaml(project / "datasets/own/dataset.yaml", "public_corpora", [])
     repro(project, stage)
