@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 
 import pytest
 from helpers import assert_one_error, cli, document, graph, mention, write_lines
@@ -303,3 +304,13 @@ def test_a_models_spans_do_not_take_away_a_documents_boxes():
     answer = by("m", "model", document(Step(text="An egg.", after=[], entities=[])))
     (label,) = agreed_labels({"doc": [answer]}, [document(boxed, labelled_by="model")])["doc"].steps
     assert (label.after, label.entities) == ([], None)
+
+
+@pytest.mark.parametrize("text_form", ["NFC", "NFD"])
+@pytest.mark.parametrize("quote_form", ["NFC", "NFD"])
+def test_a_quotation_is_found_however_its_accents_are_stored(text_form, quote_form):
+    text = unicodedata.normalize(text_form, "Fold the pâté into the pate.")
+    spans = find_quotes([unicodedata.normalize(quote_form, "pâté"), "pate"], text)
+    assert [unicodedata.normalize("NFC", text[span.start : span.end]) for span in spans] == ["pâté", "pate"]
+    with pytest.raises(LookupError):
+        find_quotes(["rose"], unicodedata.normalize(text_form, "Pour the rosé."))

@@ -1,6 +1,7 @@
 """Check a model's answer against its document, and turn it into stand-off labels."""
 
 import re
+import unicodedata
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, Json
@@ -11,7 +12,7 @@ from stepgraph.core.procedure import Procedure
 from stepgraph.core.validation import validate
 from stepgraph.labels.standoff import EntityLabel, StepLabel, blank_labels
 
-_LETTER = r"[^\W\d_]"
+_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"  # or an accent on one
 
 
 class StepAnswer(BaseModel):
@@ -91,12 +92,17 @@ def _needs(answers: list[StepAnswer]) -> list[list[int] | None]:
     return [None if j in unknown else after for j, after in enumerate(after_lists(kept, len(answers)))]
 
 
+def _any_form(character: str) -> str:
+    forms = "'\u2019" if character in "'\u2019" else (character, unicodedata.normalize("NFD", character))
+    return f"(?:{'|'.join(map(re.escape, dict.fromkeys(forms)))})"
+
+
 def find_quotes(quotes: list[str], text: str) -> list[EntityLabel]:
     """Return the span of each quotation, as whole words. Raise LookupError for one that the text lacks."""
     spans, position = list[tuple[int, int]](), 0
     for quote in quotes:
-        # Models straighten apostrophes and squeeze blanks as they copy.
-        words = (re.sub("['\u2019]", "['\u2019]", re.escape(word)) for word in quote.split())
+        # Models straighten apostrophes, compose accents and squeeze blanks as they copy.
+        words = ("".join(map(_any_form, word)) for word in unicodedata.normalize("NFC", quote).split())
         pattern = rf"(?<!{_LETTER})" + r"\s+".join(words) + rf"(?!{_LETTER})"
         # The same capitals go first, which tells the oil from the verb in "Oil it with oil".
         searches = (
