@@ -6,6 +6,8 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -104,18 +106,28 @@ def small_disk(tmp_path):
     run(tmp_path, "umount", "--lazy", disk)
 
 
+def keep_full(filler, process):
+    """Take all free room until the process ends, since a stage frees some when it replaces its outputs."""
+    with filler.open("wb", buffering=0) as file:
+        while process.poll() is None:
+            with suppress(OSError):
+                while True:
+                    file.write(bytes(2**20))
+            time.sleep(0.005)
+
+
 def test_a_full_disk(weeks, tmp_path, small_disk, monkeypatch):
     monkeypatch.setenv("STEPGRAPH_CACHE", str(small_disk / "cache"))
     project, causes = weeks.copy(small_disk / "copy"), set()
     objects = stored(project)
-    for stage in (None, "crawl", "features", "train_grounding"):  # It may fail only some stages later.
-        with start(project) as process:
+    for stage in (None, "crawl", "features", "train_grounding"):
+        with start(project) as process, ThreadPoolExecutor(1) as background:
             before = ""
             while stage and f"stages.{stage}" not in before:
                 line = process.stdout.readline()
                 assert line, before
                 before += line
-            run(tmp_path, "cp", "/dev/zero", small_disk / "filler")
+            background.submit(keep_full, small_disk / "filler", process)
             output = process.communicate()[0]
         assert process.returncode == 1 and output.splitlines()[-1].startswith("error: "), output
         causes.add(output.splitlines()[-1])
