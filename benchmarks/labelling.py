@@ -17,7 +17,7 @@ from stages._run import Run
 from stepgraph.core.geometry import matches
 from stepgraph.core.graph import edges_of, far, reduce
 from stepgraph.core.procedure import Procedure
-from stepgraph.curate.corpora import open_texts, written
+from stepgraph.curate.corpora import open_texts, written, written_graphs
 from stepgraph.curate.corpora.public import read_corpus
 from stepgraph.evaluation.counts import columns, count, pooled_f1
 from stepgraph.labels.agreement import agreement
@@ -93,7 +93,7 @@ def simulate(seeds: str = "5") -> None:
 
 
 def measure_agreement() -> None:
-    for store in (open_texts.LABELS, written.LABELS):
+    for store in (open_texts.LABELS, written.LABELS, written_graphs.LABELS):
         twice = {id_: lines for id_, lines in read_store(store).items() if len(lines) == 2}
         print(f"{store.name}: {len(twice)} documents")
         for row in agreement(twice):

@@ -25,7 +25,7 @@ def duplicate_groups(procedures, similarity):
 
 def test_a_data_set_may_name_every_corpus():
     downloaded = {"curd", "open-photos", "open-texts", "r-fg", "recipe2plan", "wikihow-fg", "x-wlp"}
-    assert set(CORPORA) == downloaded | {"written"}
+    assert set(CORPORA) == downloaded | {"written", "written-graphs"}
     assert {name for name in CORPORA if CORPORA.require(name, "public_corpora").sources} == downloaded
 
 
@@ -134,6 +134,16 @@ def test_every_written_text_has_its_labels():
     procedures = read_corpus("written")
     assert len(procedures) == 394
     assert_wholly_model_labelled(procedures)
+
+
+def test_every_written_graph_is_whole_and_no_line_claims_to_have_no_spans():
+    procedures = read_corpus("written-graphs")
+    assert len(procedures) == 1236
+    for procedure in procedures:
+        assert (procedure.labelled_by, procedure.split, procedure.has_graph) == ("model", "train", True)
+        linked = {line for j, step in enumerate(procedure.steps) for i in step.after for line in (i, j)}
+        assert all(procedure.steps[line].is_step for line in linked)
+        assert all(step.is_step is not None and step.entities is None for step in procedure.steps)
 
 
 def test_the_reader_still_finds_the_steps_that_the_open_texts_were_labelled_on(mirror):
