@@ -48,7 +48,7 @@ def test_a_stage_depends_on_its_code(name):
     }
 
 
-@pytest.mark.parametrize("name", ["public", "experiments"])
+@pytest.mark.parametrize("name", ["public", "experiments", "release"])
 def test_a_committed_pipeline_is_in_step_with_the_root(name):
     pipeline_of = runpy.run_path(str(ROOT / "scripts/dataset.py"))["pipeline_of"]
     copy = ROOT / f"datasets/{name}/dvc.yaml"
@@ -80,6 +80,7 @@ def test_experiments_on_a_corpus_get_all_ten_methods_and_a_data_set_of_their_own
         "tasks/workflow/methods/tracker/network",
         "tasks/grounding/seq_gmper/network",
         "encoders/text/network",
+        "encoders/text/tokens",
         "encoders/resnet/network",
         "encoders/siglip/network",
         "encoders/back_ends/owlvit/detector",
@@ -98,6 +99,7 @@ def test_tensor_code_needs_only_what_torch_and_transformers_bring(file):
         "numpy",
         "PIL",
         "safetensors",
+        "tokenizers",
         "huggingface_hub",
         "tqdm",
         "stepgraph",

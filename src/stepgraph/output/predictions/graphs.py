@@ -5,8 +5,6 @@ import json
 import re
 from collections.abc import Sequence
 
-import networkx as nx
-
 from stepgraph.core.markdown import one_line
 from stepgraph.core.procedure import Procedure
 
@@ -45,6 +43,8 @@ def _label(text: str) -> str:
 
 
 def graphml(procedures: Sequence[Procedure]) -> str:
+    import networkx as nx  # It is slow to import, and no other format needs it.
+
     graph = nx.DiGraph()
     for number, procedure in enumerate(procedures):
         prefix = _prefix(number, procedures)

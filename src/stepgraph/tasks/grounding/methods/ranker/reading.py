@@ -1,7 +1,7 @@
 """A state for each word of each step, from frozen encoders, however long the step is."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,9 @@ from torch import Tensor
 from stepgraph.core.procedure import Procedure, Step
 from stepgraph.core.words import Span, content_words, stem, word_spans
 from stepgraph.encoders.settings import TextEncoder
-from stepgraph.encoders.text.network import MAX_TOKENS, token_states, tokenizer
 from stepgraph.encoders.text.states import stored_token_states
+from stepgraph.encoders.text.tokens import token_states
 
-PASSAGE = MAX_TOKENS - 8  # room for the framing tokens, and for a first word that splits differently
 MARKS = 4
 
 
@@ -24,12 +23,12 @@ class Line(NamedTuple):
     states: Tensor  # (words, the encoders' sizes + MARKS)
 
 
-class Passage(NamedTuple):
+class Tidied(NamedTuple):
     text: str
     starts: list[int]  # of its words
 
 
-def _passage(text: str, words: list[Span]) -> Passage:
+def _tidied(text: str, words: list[Span]) -> Tidied:
     """Return the words' text with single spaces and composed accents.
 
     Other spacing, or combining accents, would change RoBERTa's tokens.
@@ -39,43 +38,26 @@ def _passage(text: str, words: list[Span]) -> Passage:
         normalised += " " * (start > last)
         starts.append(len(normalised))
         normalised, last = normalised + unicodedata.normalize("NFC", text[start:end]), end
-    return Passage(normalised, starts)
+    return Tidied(normalised, starts)
 
 
-def _word_of_token(passage: Passage, spans: np.ndarray) -> np.ndarray:
-    return np.searchsorted(passage.starts, spans[:, 1]) - 1  # -1 for the framing tokens
-
-
-def _passages(text: str, words: list[Span], encoder: str) -> Iterator[Passage]:
-    """Yield runs of words that are short enough for the encoder."""
-    whole = _passage(text, words)
-    tokens = tokenizer(encoder)(whole.text, return_offsets_mapping=True, verbose=False)
-    token_words = _word_of_token(whole, np.array(tokens["offset_mapping"]))
-    first = total = 0
-    for word, size in enumerate(np.bincount(token_words[token_words >= 0], minlength=len(words))):
-        if total + size > PASSAGE and word > first:
-            yield _passage(text, words[first:word])
-            first, total = word, 0
-        total += size
-    yield _passage(text, words[first:])
-
-
-def _word_states(passages: list[Passage], encoder: str, layers: int, stored: bool) -> Tensor:
+def _word_states(lines: list[Tidied], encoder: str, layers: int, stored: bool) -> Tensor:
     """Return the mean state of each word's tokens.
 
     A word with no tokens, such as a control character, gets zeros.
     """
     tokens = (stored_token_states if stored else token_states)(
-        tuple(p.text for p in passages), encoder, layers
+        tuple(line.text for line in lines), encoder, layers
     )
-    bounds = np.searchsorted(tokens["text"], np.arange(len(passages) + 1))
+    bounds = np.searchsorted(tokens["text"], np.arange(len(lines) + 1))
     means = []
-    for passage, first, end in zip(passages, bounds[:-1], bounds[1:], strict=True):
-        in_word = (
-            _word_of_token(passage, tokens["span"][first:end]) == np.arange(len(passage.starts))[:, None]
-        )
-        weights = (in_word / in_word.sum(1, keepdims=True).clip(min=1)).astype(np.float32)
-        means.append(torch.from_numpy(weights @ tokens["states"][first:end].astype(np.float32)))
+    for line, first, end in zip(lines, bounds[:-1], bounds[1:], strict=True):
+        states = torch.from_numpy(tokens["states"][first:end]).float()
+        # The words count from 1, and the tokens that frame a passage go to row 0.
+        words = torch.from_numpy(np.searchsorted(line.starts, tokens["span"][first:end, 1]))
+        zeros = states.new_zeros(len(line.starts) + 1, states.shape[1])
+        sums, counts = zeros.index_add(0, words, states), words.bincount(minlength=len(zeros))
+        means.append((sums / counts.clamp(min=1)[:, None])[1:])
     return torch.nn.functional.layer_norm(torch.cat(means), means[0].shape[1:])
 
 
@@ -111,12 +93,8 @@ def read(procedure: Procedure, encoders: Mapping[TextEncoder, int], stored: bool
     steps = procedure.steps
     if not (lines := {n: words for n, step in enumerate(steps) if (words := word_spans(step.text))}):
         return {}
-    columns = []
-    for encoder, layers in encoders.items():
-        passages = [
-            passage for n, words in lines.items() for passage in _passages(steps[n].text, words, encoder)
-        ]
-        columns.append(_word_states(passages, encoder, layers, stored).half())
+    tidied = [_tidied(steps[n].text, words) for n, words in lines.items()]
+    columns = [_word_states(tidied, encoder, layers, stored).half() for encoder, layers in encoders.items()]
     states = torch.cat([*columns, _marks(procedure, lines)], 1).split(
         [len(words) for words in lines.values()]
     )
