@@ -106,6 +106,7 @@ train_workflow:
     dropout: 0.25
     merge: 0.2 # how often training joins a step to the one that it follows
     images: false # true adds the similarity of two steps' images
+    whole_document: true # reads the title, headings and layout too, and revises its first draft
     threshold: 0.7
     consumer_threshold: 0.2
     not_step_threshold: 0.95 # a line leaves the graph only if it is likelier than this not to be a step

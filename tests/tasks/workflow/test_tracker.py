@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from workflows import DATA, FEATURES, STARTER, train
 
 from stepgraph.core.procedure import Step
-from stepgraph.encoders.text.network import token_states
+from stepgraph.encoders.text.tokens import token_states
 from stepgraph.tasks.scoring import score_predictions
-from stepgraph.tasks.workflow.methods.tracker import inputs, network
+from stepgraph.tasks.workflow.methods.tracker import antecedents, drafts, inputs, loss, network
 from stepgraph.tasks.workflow.methods.tracker.examples import merged_groups, regrouped_labels
 from stepgraph.tasks.workflow.methods.tracker.method import TrackerSettings
 from stepgraph.tasks.workflow.metrics import edge_outcomes, reduced_edges
@@ -31,9 +31,9 @@ def after(model, *texts):
 
 
 def network_input(model, texts):
-    steps = document(*texts).steps
-    outlined = inputs.outline(steps, [[n] for n in range(len(steps))], model.state.features, None)
-    return inputs.document(inputs.reading(texts, token_states(tuple(texts), "minilm", 2)), outlined)
+    procedure = document(*texts)
+    outlined = inputs.outline(procedure, inputs.each_line(procedure), model.state.features, None)
+    return inputs.document(inputs.read(procedure, {"minilm": 2})["minilm"], outlined)
 
 
 def test_it_beats_the_chain_on_unseen_documents_and_its_scores_are_about_right(tracker):
@@ -105,9 +105,9 @@ def test_a_long_document_works(tracker):
 def test_padding_batching_and_blocks_change_no_output(tracker, monkeypatch):
     (net,) = tracker.network
     short, long = (network_input(tracker, texts) for texts in (PASTA, [s.text for s in STARTER[0].steps]))
-    alone = net([short])
-    monkeypatch.setattr(network, "BLOCK", 2)
-    padded = net([long, short])
+    alone = net([short])[-1]
+    monkeypatch.setattr(antecedents, "BLOCK", 2)
+    padded = net([long, short])[-1]
     torch.testing.assert_close(padded.consumers[1, :3, [0, 1, 2, -1]].exp(), alone.consumers[0].exp())
     torch.testing.assert_close(padded.edges[1, :3, :3].triu(1), alone.edges[0].triu(1), atol=1e-4, rtol=0)
     torch.testing.assert_close(padded.not_steps[1, :3], alone.not_steps[0], atol=1e-4, rtol=0)
@@ -118,7 +118,7 @@ def test_a_line_is_read_the_same_beside_a_longer_one_and_its_things_are_found(en
     texts = ("Chop the 🧅 shallots in a bowl.", "Now " * 300)
     tokens, alone = token_states(texts, encoder, 2), token_states(texts[:1], encoder, 2)
     assert tokens["states"][tokens["text"] == 0] == pytest.approx(alone["states"], abs=0.02)
-    starts = tokens["span"][inputs.reading(texts, tokens).stems != 0, 0]
+    starts = tokens["span"][inputs.mention_stems(texts, tokens) != 0, 0]
     assert [texts[0][start:][:4] for start in starts] == ["shal", "bowl"]
 
 
@@ -151,7 +151,7 @@ def test_what_is_not_labelled_is_not_learned():
     )
     # Step 1 needs step 0, and step 2 has no labels.
     edges = torch.tensor([[0, 1, 0], [0, 0, 0], [0, 0, 0]]).bool()
-    network.tracker_loss(output, [network.Targets(edges, edges, torch.tensor([0, 0, -1]))]).backward()
+    loss.tracker_loss(output, [loss.Targets(edges, edges, torch.tensor([0, 0, -1]))]).backward()
     assert output.consumers.grad[0, 0].any() and not output.consumers.grad[0, 1].any()
     assert (output.edges.grad[0] != 0).equal(edges) and output.not_steps.grad[0].bool().tolist() == [1, 1, 0]
 

@@ -9,7 +9,7 @@ import torch
 from stepgraph.core.graph import after_lists, reduce
 from stepgraph.core.procedure import Procedure, Step
 from stepgraph.tasks.workflow.methods.tracker.inputs import Groups, Outline, Reading, each_line
-from stepgraph.tasks.workflow.methods.tracker.network import Targets
+from stepgraph.tasks.workflow.methods.tracker.loss import Targets
 from stepgraph.tasks.workflow.metrics import reduced_edges
 from stepgraph.tasks.workflow.model import targets
 

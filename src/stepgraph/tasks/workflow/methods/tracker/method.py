@@ -12,10 +12,11 @@ from torch import Tensor, nn
 
 from stepgraph.core.console import progress
 from stepgraph.core.graph import Edge
-from stepgraph.core.procedure import Procedure
+from stepgraph.core.procedure import Procedure, Step
 from stepgraph.encoders.settings import EncoderLayers
 from stepgraph.encoders.table import Features
 from stepgraph.evaluation.counts import count
+from stepgraph.storage.models import SavedModel
 from stepgraph.tasks.workflow.methods.tracker.examples import (
     BATCH,
     Batch,
@@ -34,7 +35,9 @@ from stepgraph.tasks.workflow.methods.tracker.inputs import (
     outline,
     read,
 )
-from stepgraph.tasks.workflow.methods.tracker.network import Output, TrackerNetwork, tracker_loss
+from stepgraph.tasks.workflow.methods.tracker.layout import layout
+from stepgraph.tasks.workflow.methods.tracker.loss import tracker_loss
+from stepgraph.tasks.workflow.methods.tracker.network import Output, Shape, TrackerNetwork
 from stepgraph.tasks.workflow.metrics import reduced_edges, selection_score
 from stepgraph.tasks.workflow.model import DecodedSettings, Workflow, WorkflowModel, decode
 from stepgraph.tasks.workflow.pairs import step_and_pair_features
@@ -46,6 +49,7 @@ from stepgraph.training.neural import NeuralModel, NeuralSettings
 
 STEPS_PER_DOCUMENT = 10  # roughly; it scales the loss
 IMAGE_FEATURES = 4  # three similarities, and whether both steps have an image
+LINKS = ("handed_foods", "handed_vessels", "shared_phrases")
 
 
 class TrackerSettings(NeuralSettings, DecodedSettings):
@@ -55,6 +59,7 @@ class TrackerSettings(NeuralSettings, DecodedSettings):
     weight_decay: float = Field(ge=0)
     merge: float = Field(ge=0, le=1)
     images: bool
+    whole_document: bool = True
     not_step_threshold: float = Field(ge=0, le=1)
 
 
@@ -77,14 +82,29 @@ class Tracker(NeuralModel, WorkflowModel):
         sizes = {encoder: reading.states.shape[1] for encoder, reading in readings.items()}
         return cls(settings, TrackerState(features=Names(list(cues), list(pairs)), state_sizes=sizes))
 
+    @classmethod
+    def load(cls, saved: SavedModel) -> Self:
+        # A model that was stored before this setting existed has none of its layers.
+        settings = {"whole_document": False} | saved.config["settings"]
+        return super().load(saved._replace(config=saved.config | {"settings": settings}))
+
     def build(self) -> nn.Module:
         settings, names = self.settings, self.state.features
-        shape = len(names.cues), len(names.pairs) + IMAGE_FEATURES * settings.images, settings.size
-        self.members = [
-            (encoder, TrackerNetwork(size, *shape, settings.dropout))
-            for encoder, size in self.state.state_sizes.items()
-            for _ in range(settings.networks)
-        ]
+        step_layout, pair_layout = layout([Step(text="")], None)
+        self.members = []
+        for encoder, state_size in self.state.state_sizes.items():
+            shape = Shape(
+                settings.size,
+                state_size,
+                len(names.cues),
+                len(names.pairs) + IMAGE_FEATURES * settings.images,
+                [names.pairs.index(name) for name in LINKS],
+                (step_layout.shape[-1], pair_layout.shape[-1]),
+            )
+            for _ in range(settings.networks):
+                self.members.append(
+                    (encoder, TrackerNetwork(shape, settings.dropout, settings.whole_document))
+                )
         return nn.ModuleList(network for _, network in self.members)
 
     def fit(self, data: TrainingData, features: Features) -> Curve:
@@ -159,16 +179,15 @@ class Tracker(NeuralModel, WorkflowModel):
         self.state.not_step_calibration = Calibration.fit(scores, labels)
 
     def _outline(self, procedure: Procedure, groups: Groups, features: Features) -> Outline:
-        return outline(
-            procedure.steps, groups, self.state.features, features if self.settings.images else None
-        )
+        return outline(procedure, groups, self.state.features, features if self.settings.images else None)
 
     def _loss(self, batches: Sequence[Batch], part: slice = slice(None)) -> Tensor:
         losses = []
         for (encoder, network), batch in zip(self.members, batches, strict=True):
             if samples := batch[part]:
-                output = network([document(readings[encoder], outlined) for readings, outlined, _ in samples])
-                losses.append(tracker_loss(output, [labels for _, _, labels in samples]) / len(batch))
+                drafts = network([document(readings[encoder], outlined) for readings, outlined, _ in samples])
+                targets = [labels for _, _, labels in samples]
+                losses += [tracker_loss(draft, targets) / len(batch) / len(drafts) for draft in drafts]
         return torch.stack(losses).sum() / STEPS_PER_DOCUMENT if losses else torch.zeros(())
 
     def edges(self, procedure: Procedure, features: Features) -> dict[Edge, float]:
@@ -201,7 +220,8 @@ class Tracker(NeuralModel, WorkflowModel):
         conditional = consumers / np.maximum(1 - not_steps, consumers.sum(1)).clip(min=1e-6)[:, None]
         confident = np.where(edges > self.settings.threshold, edges, 0)
         scores = np.maximum(confident, consumers)
-        decoded = decode(np.maximum(confident, conditional), self.settings)
+        allowed = _may_link(procedure)[np.ix_(lines, lines)]
+        decoded = decode(np.maximum(confident, conditional) * allowed, self.settings)
         return Workflow(
             {(lines[i], lines[j]): self.state.calibration(float(scores[i, j])) for i, j in decoded},
             is_step.tolist(),
@@ -211,13 +231,20 @@ class Tracker(NeuralModel, WorkflowModel):
     def _probabilities(self, readings: Mapping[str, Reading], outlined: Outline) -> list[np.ndarray]:
         """Return the networks' mean probabilities, in the order of the fields of `Output`."""
         outputs: list[Output] = [
-            network([document(readings[encoder], outlined)]) for encoder, network in self.members
+            network([document(readings[encoder], outlined)])[-1] for encoder, network in self.members
         ]
         probabilities = [
             (output.consumers[..., :-1].exp(), output.edges.sigmoid(), output.not_steps.sigmoid())
             for output in outputs
         ]
         return [torch.cat(per_network).mean(0).numpy() for per_network in zip(*probabilities, strict=True)]
+
+
+def _may_link(procedure: Procedure) -> np.ndarray:
+    """Return which pairs of lines may have an edge. No edge joins two alternative methods."""
+    sections = np.array([step.section or "" for step in procedure.steps], object)
+    is_shared = (sections == "") | (procedure.sections != "methods")
+    return np.asarray((sections == sections[:, None]) | is_shared | is_shared[:, None])
 
 
 METHOD = Tracker

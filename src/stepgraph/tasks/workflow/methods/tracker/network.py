@@ -1,6 +1,5 @@
 """The tracker's network. It reads frozen token states, and says which later step takes each step's result."""
 
-import math
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -8,17 +7,16 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
+from stepgraph.compute.devices import has_bfloat16
 from stepgraph.compute.sequences import pad_rows, run_bilstm
+from stepgraph.tasks.workflow.methods.tracker import drafts
+from stepgraph.tasks.workflow.methods.tracker.antecedents import HEADS, NEVER, Antecedents
 
-HEADS = 4
-KEY_SIZE = 24
 MAX_DISTANCE = 8
-BLOCK = 512  # mentions attended from at once, which bounds memory on long documents
-NEVER = -1e4  # a logit
+ROWS = 256  # A batch's tokens are padded to a multiple, since the CPU compiles a kernel for each new shape.
 TOKEN_DROPOUT = 0.1
-CUE_DROPOUT = 0.2  # of documents, in which the network must do without the steps' hand-written cues
+CUE_DROPOUT = 0.2  # of documents, in which the network must do without the hand-written cues, or the headings
 
 
 class Document(NamedTuple):
@@ -28,6 +26,18 @@ class Document(NamedTuple):
     stems: Tensor  # (mentions,): equal for forms of one word
     cues: Tensor  # (steps, cues)
     pairs: Tensor  # (steps, steps, features)
+    headings: Tensor  # (steps, 2 * encoder size): the title's vector, and the section's
+    step_layout: Tensor  # (steps, features)
+    pair_layout: Tensor  # (steps, steps, features)
+
+
+class Shape(NamedTuple):
+    size: int
+    states: int
+    cues: int
+    pairs: int
+    links: list[int]  # the columns of the pairs that count what one step takes from another
+    layout: tuple[int, int]  # the features of a step and of a pair
 
 
 class Output(NamedTuple):
@@ -36,10 +46,6 @@ class Output(NamedTuple):
     consumers: Tensor  # (batch, steps, steps + 1): log probabilities of each step's consumer; last is none
     edges: Tensor  # (batch, steps, steps): logits of each edge by itself, as a step may have two consumers
     not_steps: Tensor  # (batch, steps): logits
-
-
-def _padded(tensors: Sequence[Tensor], value: float = 0) -> Tensor:
-    return pad_sequence(list(tensors), batch_first=True, padding_value=value)
 
 
 def _document_indices(lengths: Sequence[int], device: torch.device) -> Tensor:
@@ -61,61 +67,87 @@ def pad_squares(squares: Sequence[Tensor]) -> Tensor:
     return padded
 
 
-class Antecedents(nn.Module):
-    """Attention from each mention to the earlier word that it refers to: "the fish" finds "cod"."""
+def _judge(size: int) -> nn.Module:
+    """Return a network that gives a pair two logits: for being the step's consumer, and for being an edge."""
+    return nn.Sequential(nn.GELU(), nn.Linear(size, size // 2), nn.GELU(), nn.Linear(size // 2, 2))
 
-    def __init__(self, size: int) -> None:
+
+def _paired(steps: Tensor, as_source: nn.Module, as_target: nn.Module) -> Tensor:
+    source, source_factor = as_source(steps)[:, :, None].chunk(2, -1)
+    target, target_factor = as_target(steps)[:, None].chunk(2, -1)
+    pairs: Tensor = source + target + source_factor * target_factor
+    return pairs
+
+
+def _output(judged: Tensor, alone: Tensor, possible: Tensor, joint: bool) -> Output:
+    """Turn logits into predictions. With `joint`, a line has a consumer, or is one, only if it is a step."""
+    (consumers, edges), (unused, not_steps) = judged.float().unbind(-1), alone.float().unbind(-1)
+    is_step = F.logsigmoid(-not_steps) * joint
+    consumers = (consumers + is_step[:, None]).masked_fill(~possible, NEVER)
+    consumers = torch.cat([consumers, unused[..., None]], -1).log_softmax(-1) + is_step[..., None]
+    consumers, unused = consumers[..., :-1], consumers[..., -1]
+    if joint:
+        unused = unused.logaddexp(F.logsigmoid(not_steps))
+    edges = edges + consumers.clamp(min=-12).detach() / 2
+    return Output(torch.cat([consumers, unused[..., None]], -1), edges, not_steps)
+
+
+class WholeDocument(nn.Module):
+    """The layers that read a document's title, headings and layout, and that revise the first draft."""
+
+    def __init__(self, shape: Shape, dropout: float) -> None:
         super().__init__()
-        self.query, self.key = nn.Linear(size, HEADS * KEY_SIZE), nn.Linear(size, HEADS * KEY_SIZE)
-        self.gate = nn.Linear(size, HEADS)
-        # At first the heads prefer, in order: the same word nearby, the same word anywhere, a similar word,
-        # and any related word.
-        self.same_word = nn.Parameter(torch.tensor([6.0, 6, 3, 0]).view(HEADS, 1, 1))
-        self.forgetting = nn.Parameter(torch.tensor([2.0, 0, 0.5, 0.5]).view(HEADS, 1, 1))
-        self.new_thing = nn.Parameter(torch.full((HEADS, 1, 1), 2.0))
+        size, self.links, self.dropout = shape.size, shape.links, nn.Dropout(dropout)
+        self.headings = nn.Linear(2 * shape.states, size)
+        nn.init.zeros_(self.headings.weight)
+        self.step_layout, self.pair_layout = (nn.Linear(count, size) for count in shape.layout)
+        self.gaps = nn.Linear(drafts.GAP_FEATURES, size)
+        self.branches, self.norm = nn.Linear(3 * size + drafts.BRANCH_FEATURES, size), nn.LayerNorm(size)
+        self.lstm = nn.LSTM(size, size // 2, bidirectional=True)
+        self.source, self.target = nn.Linear(size, 2 * size), nn.Linear(size, 2 * size)
+        self.paths = nn.Linear(HEADS + len(shape.links) + drafts.PATH_FEATURES, size)
+        self.judge, self.alone = _judge(size), nn.Linear(size, 2)
 
-    def forward(self, mentions: Tensor, stems: Tensor, steps: Tensor, count: int) -> Tensor:
-        """Return how much of what step j names comes from step i, with shape (batch, i, j, heads).
+    def step_vectors(self, documents: Sequence[Document]) -> Tensor:
+        headings = [document.headings for document in documents]
+        if self.training:
+            headings = [rows * (torch.rand_like(rows[:1, :1]) >= CUE_DROPOUT) for rows in headings]
+        layout = torch.cat([document.step_layout for document in documents])
+        vectors: Tensor = self.headings(self.dropout(torch.cat(headings))) + self.step_layout(layout)
+        return vectors
 
-        In `steps`, -1 marks padding.
-        """
-        queries, keys = (
-            projection(mentions).unflatten(2, (HEADS, KEY_SIZE)).transpose(1, 2)
-            for projection in (self.query, self.key)
-        )
-        gates = 2 * self.gate(mentions).sigmoid().transpose(1, 2)[..., None]
-        in_step = (steps[..., None] == torch.arange(count, device=steps.device)).to(mentions)[:, None]
-        flow = mentions.new_zeros(len(mentions), HEADS, count, count)
-        for start in range(0, steps.shape[1], BLOCK):
-            block = slice(start, start + BLOCK)
-            gaps = (steps[:, block, None] - steps[:, None])[:, None]
-            logits = queries[:, :, block] @ keys.mT / math.sqrt(KEY_SIZE)
-            logits = logits + self.same_word * (stems[:, block, None] == stems[:, None])[:, None]
-            logits = logits - self.forgetting * gaps.clamp(min=1).log()
-            logits = logits.masked_fill((gaps <= 0) | (steps < 0)[:, None, None], NEVER)
-            attention = torch.cat([logits, self.new_thing.expand(*logits.shape[:3], 1)], -1).softmax(-1)[
-                ..., :-1
-            ]
-            flow = flow + (gates[:, :, block] * (attention @ in_step)).mT @ in_step[:, :, block]
-        return flow.permute(0, 2, 3, 1)
+    def revise(
+        self, draft: Output, steps: Tensor, pairs: Tensor, links: Tensor, lengths: Sequence[int]
+    ) -> tuple[Tensor, Tensor]:
+        """Return new logits for the pairs and for the steps, in the light of a draft."""
+        consumers = draft.consumers[..., :-1].detach().exp()
+        paths = drafts.reach(consumers)
+        vectors = self.norm(steps + self.branches(drafts.branch_features(steps, consumers, paths)))
+        rows = torch.cat([padded[:length] for padded, length in zip(vectors, lengths, strict=True)])
+        steps = self.dropout(vectors + run_bilstm(self.lstm, self.dropout(rows), lengths))
+        pairs = pairs + _paired(steps, self.source, self.target)
+        pairs = pairs + self.paths(drafts.path_features(links, consumers, paths))
+        return self.judge(pairs), self.alone(steps)
 
 
 class TrackerNetwork(nn.Module):
-    def __init__(self, state_size: int, cue_count: int, pair_count: int, size: int, dropout: float) -> None:
+    def __init__(self, shape: Shape, dropout: float, whole_document: bool) -> None:
         super().__init__()
+        size = shape.size
         self.dropout = nn.Dropout(dropout)
-        self.tokens: Any = nn.ModuleList([nn.LayerNorm(state_size), nn.Linear(state_size, 2 * size)])
+        self.tokens: Any = nn.ModuleList([nn.LayerNorm(shape.states), nn.Linear(shape.states, 2 * size)])
         self.attention = nn.Linear(2 * size, HEADS)
-        self.words, self.cues = nn.Linear(2 * size, size), nn.Linear(cue_count, size)
+        self.words, self.cues = nn.Linear(2 * size, size), nn.Linear(shape.cues, size)
         self.norm = nn.LayerNorm(size)
         self.context = nn.LSTM(size, size // 2, bidirectional=True)
         self.antecedents = Antecedents(2 * size)
         self.source, self.target = nn.Linear(size, 2 * size), nn.Linear(size, 2 * size)
         self.distance = nn.Embedding(MAX_DISTANCE + 1, size)
         nn.init.normal_(self.distance.weight, std=0.2)
-        self.pairs = nn.Linear(pair_count + HEADS, size)
-        self.judge = nn.Sequential(nn.GELU(), nn.Linear(size, size // 2), nn.GELU(), nn.Linear(size // 2, 2))
+        self.pairs = nn.Linear(shape.pairs + HEADS, size)
+        self.judge = _judge(size)
         self.alone = nn.Linear(size, 2)  # two logits: that the step has no consumer, and that it is no step
+        self.whole = WholeDocument(shape, dropout) if whole_document else None
 
     def _tokens(self, documents: Sequence[Document]) -> Tensor:
         """Project the tokens of all the documents, concatenated."""
@@ -123,7 +155,14 @@ class TrackerNetwork(nn.Module):
         # With the norm's scale and shift moved into the projection, the wide states need no gradient.
         norm, projection = self.tokens
         weight, bias = projection.weight * norm.weight, projection.bias + projection.weight @ norm.bias
-        tokens = F.gelu(F.linear(F.layer_norm(states, states.shape[1:]), weight, bias))
+        states = F.layer_norm(states, states.shape[1:])
+        if self.training and has_bfloat16():  # This product takes much of the time of an update.
+            tokens = F.linear(F.pad(states.bfloat16(), (0, 0, 0, -len(states) % ROWS)), weight.bfloat16())[
+                : len(states)
+            ].float()
+        else:
+            tokens = F.linear(states, weight)
+        tokens = F.gelu(tokens + bias)
         if self.training:  # Whole tokens are dropped, and so are whole channels of each document.
             channels = self.dropout(tokens.new_ones(len(documents), tokens.shape[1]))
             document_indices = _document_indices(
@@ -149,57 +188,42 @@ class TrackerNetwork(nn.Module):
         normed: Tensor = self.norm(steps + cues)
         return normed
 
-    def forward(self, documents: Sequence[Document]) -> Output:
+    def _flow(self, documents: Sequence[Document], tokens: Tensor, count: int) -> Tensor:
+        mentions = [document.mentions for document in documents]
+        rows = _offset_indices(mentions, [len(document.states) for document in documents])
+        vectors = tokens.index_select(0, rows).split(list(map(len, mentions)))
+        return torch.stack(
+            [
+                self.antecedents(part, document.stems, document.token_steps[document.mentions], count)
+                for part, document in zip(vectors, documents, strict=True)
+            ]
+        )
+
+    def forward(self, documents: Sequence[Document]) -> list[Output]:
+        """Return each draft of the predictions, with the best last."""
         tokens, lengths = self._tokens(documents), [len(document.cues) for document in documents]
-        step_vectors = self._step_vectors(documents, tokens)
+        vectors = self._step_vectors(documents, tokens)
+        if self.whole:
+            vectors = vectors + self.whole.step_vectors(documents)
         steps = self.dropout(
-            pad_rows(step_vectors, lengths) + run_bilstm(self.context, self.dropout(step_vectors), lengths)
+            pad_rows(vectors, lengths) + run_bilstm(self.context, self.dropout(vectors), lengths)
         )
         positions = torch.arange(steps.shape[1], device=steps.device)
-        mentions = [document.mentions for document in documents]
-        mention_rows = _offset_indices(mentions, [len(document.states) for document in documents])
-        flow = self.antecedents(
-            pad_rows(tokens.index_select(0, mention_rows), list(map(len, mentions))),
-            _padded([document.stems for document in documents]),
-            _padded([document.token_steps[document.mentions] for document in documents], -1),
-            len(positions),
-        )
-        source, source_factor = self.source(steps)[:, :, None].chunk(2, -1)
-        target, target_factor = self.target(steps)[:, None].chunk(2, -1)
         distances = positions - positions[:, None]
-        pairs = (
-            source + target + source_factor * target_factor + self.distance(distances.clamp(0, MAX_DISTANCE))
-        )
-        pairs = pairs + self.pairs(torch.cat([pad_squares([d.pairs for d in documents]), flow], -1))
-
-        consumers, edges = self.judge(pairs).unbind(-1)
-        unused, not_steps = self.alone(steps).unbind(-1)
         possible = (distances > 0) & (positions < positions.new_tensor(lengths)[:, None, None])
-        consumers = torch.cat([consumers.masked_fill(~possible, NEVER), unused[..., None]], -1).log_softmax(
-            -1
-        )
-        return Output(consumers, edges + consumers[..., :-1].clamp(min=-12).detach() / 2, not_steps)
 
-
-class Targets(NamedTuple):
-    edges: Tensor  # (steps, steps)
-    known: Tensor  # (steps, steps): the pairs i < j whose step j is labelled
-    not_steps: Tensor  # (steps,): 1, 0, or -1 where it is not known
-
-
-def tracker_loss(output: Output, targets: Sequence[Targets]) -> Tensor:
-    """Return the consumer, edge and not-a-step losses, masked to what is labelled and summed over steps."""
-    edges, known = pad_squares([t.edges for t in targets]), pad_squares([t.known for t in targets])
-    consumers = torch.cat([edges, ~edges.any(2, keepdim=True)], -1).float()
-    # That nothing consumes a step is known only if every later step is labelled.
-    consumer_known = _padded(
-        [t.edges.any(1) | (t.known | torch.ones_like(t.known).tril()).all(1) for t in targets]
-    )
-    consumer_loss = (
-        -(consumers / consumers.sum(2, keepdim=True) * output.consumers).sum(2)[consumer_known].sum()
-    )
-
-    not_steps = _padded([t.not_steps for t in targets], -1)
-    logits = torch.cat([output.edges[known], output.not_steps[not_steps >= 0]])
-    labels = torch.cat([edges[known], not_steps[not_steps >= 0]]).float()
-    return consumer_loss + F.binary_cross_entropy_with_logits(logits, labels, reduction="sum") / 2
+        features = pad_squares([document.pairs for document in documents])
+        flow = self._flow(documents, tokens, len(positions))
+        pairs = self.distance(distances.clamp(0, MAX_DISTANCE)) + self.pairs(torch.cat([features, flow], -1))
+        alone = self.alone(steps)
+        if self.whole:
+            pairs = pairs + self.whole.pair_layout(
+                pad_squares([document.pair_layout for document in documents])
+            )
+            pairs = pairs + self.whole.gaps(drafts.gap_features(alone[..., 1].detach().float()))
+        judged = self.judge(pairs + _paired(steps, self.source, self.target))
+        draft = _output(judged, alone, possible, joint=bool(self.whole))
+        if not self.whole:
+            return [draft]
+        links = torch.cat([flow, features[..., self.whole.links]], -1)
+        return [draft, _output(*self.whole.revise(draft, steps, pairs, links, lengths), possible, joint=True)]
