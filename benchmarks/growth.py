@@ -75,8 +75,8 @@ STAND_INS = {
     "stepgraph.encoders.describer.file_digest": lambda image: f"{zlib.crc32(image.encode()):064x}",
     "stepgraph.tasks.workflow.methods.tracker.inputs.stored_token_states": stand_in_tokens,
     "stepgraph.tasks.grounding.methods.ranker.reading.stored_token_states": stand_in_tokens,
-    "stepgraph.tasks.grounding.methods.ranker.evidence.name_vectors": stand_in_names,
-    "stepgraph.tasks.grounding.methods.ranker.method.name_vectors": stand_in_names,
+    "stepgraph.encoders.back_ends.owlvit.back_end.name_vectors": stand_in_names,
+    "stepgraph.tasks.grounding.methods.ranker.evidence.OWLVIT_SIZE": SIZE + 1,
 }
 
 

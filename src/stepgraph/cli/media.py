@@ -60,8 +60,12 @@ def keyframes(
 def features(
     source: Annotated[str, typer.Argument(metavar="INPUT", help=ANY_INPUT)],
     out: Annotated[Path, typer.Option(help="The Parquet file to write.")],
-    proposer: Annotated[str, typer.Option(help="Finds boxes: owlvit, vinvl or glip.")] = BACK_ENDS.proposer,
-    encoder: Annotated[str, typer.Option(help="Describes them: owlvit, vinvl or glip.")] = BACK_ENDS.encoder,
+    proposer: Annotated[
+        str, typer.Option(help="Finds boxes: owlvit, owlvit_siglip, vinvl or glip.")
+    ] = BACK_ENDS.proposer,
+    encoder: Annotated[
+        str, typer.Option(help="Describes them: owlvit, owlvit_siglip, vinvl or glip.")
+    ] = BACK_ENDS.encoder,
     top_k: Annotated[int, typer.Option(help="Regions for each image.")] = FEATURES.top_k,
     weights: WeightsFolder = None,
     tsv: Annotated[Path | None, typer.Option(help="VinVL's own output, in place of running it.")] = None,

@@ -10,6 +10,7 @@ from stepgraph.encoders.describer import compute_features
 from stepgraph.encoders.settings import FeatureSettings
 from stepgraph.encoders.table import ImageFeatures
 from stepgraph.tasks.grounding.boxes import merged, separate_regions
+from stepgraph.tasks.grounding.methods.ranker.evidence import Sources
 from stepgraph.tasks.grounding.methods.ranker.examples import examples
 from stepgraph.tasks.grounding.methods.ranker.reading import read
 
@@ -78,7 +79,7 @@ def test_a_label_is_learned_in_the_image_that_it_is_about(gold, features):
     box = gold.steps[0].entities[1].boxes
     entities = [mention(TEXT, "it"), mention(TEXT, "scissors", image=1, boxes=box)]
     step = Step(text=TEXT, images=gold.all_images[::-1], entities=entities)
-    found = examples([read(document("", step), {"minilm": 2})], features, 20)
+    found = examples([read(document("", step), {"minilm": 2})], features, Sources(20))
     assert found.visible.tolist() == found.right[:, 0].tolist() == [True]
 
 

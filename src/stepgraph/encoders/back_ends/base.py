@@ -36,6 +36,7 @@ class BackEnd(ABC):
     """A pretrained network that proposes an image's regions, and describes those of any proposer."""
 
     region_size: ClassVar[int]  # the length of a region's features
+    extends: ClassVar[str | None] = None  # the back end whose features its own begin with
     reads_text: ClassVar[bool] = False  # whether `describe` depends on the step's text
     settings_class: ClassVar[type[Settings]] = Settings  # of its section of `regions.options`
 

@@ -7,6 +7,11 @@ from stepgraph.encoders.settings import BackEnds
 BACK_ENDS = Registry[type[BackEnd]]("stepgraph.encoders.back_ends", "back_end")
 
 
+def has_features_of(encoder: str, other: str) -> bool:
+    """Tell whether an encoder's features are the other's, or begin with them."""
+    return other in (encoder, BACK_ENDS.require(encoder, "encoder").extends)
+
+
 def chosen_back_ends(back_ends: BackEnds) -> dict[str, type[BackEnd]]:
     """Return the proposer's class and then the encoder's, by their names, which may be the same."""
     roles = {"proposer": back_ends.proposer, "encoder": back_ends.encoder}

@@ -21,6 +21,7 @@ _CACHE = Cache("siglip", "encoders/siglip/network.py", "compute/layers.py")
 # A text that names the dish suits all of its images, so its mean score is taken off. Only half of it,
 # because a text that suits no image should still lose.
 MEAN_SHARE = 0.5
+SIGLIP_SIZE = 768
 
 
 @cache
@@ -36,6 +37,21 @@ def siglip_images(paths: Iterable[Path | str], settings: FeatureSettings) -> Ite
         paths,
         lambda path: f"image {file_digest(path)} {SIGLIP} {bfloat16} {device()}",
         lambda new: _siglip().image_runner(bfloat16).each(new, open_image),
+    )
+
+
+def siglip_regions(
+    shots: Iterable[tuple[str, np.ndarray]], settings: FeatureSettings
+) -> Iterator[np.ndarray]:
+    """Yield a unit vector for each box of each pair of an image and its boxes."""
+    bfloat16 = precision(settings) == "bfloat16"
+
+    return _CACHE.vectors(
+        shots,
+        lambda shot: (
+            f"regions {file_digest(shot[0])} {digest(shot[1].tobytes())} {SIGLIP} {bfloat16} {device()}"
+        ),
+        lambda new: _siglip().regions(new, open_image, bfloat16),
     )
 
 

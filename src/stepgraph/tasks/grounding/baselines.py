@@ -8,7 +8,7 @@ import numpy as np
 
 from stepgraph.core.geometry import matches
 from stepgraph.core.procedure import Box, Entity, Procedure
-from stepgraph.encoders.back_ends.owlvit.back_end import name_vectors
+from stepgraph.encoders.back_ends.owlvit.back_end import name_logits
 from stepgraph.encoders.table import Features, ImageFeatures
 from stepgraph.tasks.grounding.boxes import to_box
 from stepgraph.tasks.grounding.model import Grounder
@@ -75,7 +75,7 @@ class ZeroShot(NoBox):
 
     @staticmethod
     def _best(name: str, image: ImageFeatures) -> tuple[float, Box]:
-        logits = image.features @ name_vectors([name])[0]
+        logits = name_logits([name], image.features)[0]
         return float(logits.max()), to_box(image.boxes[logits.argmax()])
 
     def boxes(self, name: str, image: ImageFeatures) -> list[Box]:

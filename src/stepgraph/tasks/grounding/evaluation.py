@@ -2,6 +2,7 @@
 
 from stepgraph.core.console import progress
 from stepgraph.core.procedure import Procedure
+from stepgraph.encoders.back_ends.registry import has_features_of
 from stepgraph.evaluation.results import Results
 from stepgraph.storage.reports import write_csv
 from stepgraph.tasks.evaluation import Evaluation
@@ -48,7 +49,7 @@ def evaluate(job: Evaluation) -> str:
 def _baselines(job: Evaluation) -> dict[str, Grounder]:
     data = job.task.training_data(job.labelled)
     baselines: dict[str, Grounder] = {"no_box": NoBox(), "constant_box": ConstantBox.fit(data.train)}
-    if job.regions.encoder == "owlvit":
+    if has_features_of(job.regions.encoder, "owlvit"):
         baselines["zero_shot"] = ZeroShot.fit(data.validation, job.features)
     return baselines
 

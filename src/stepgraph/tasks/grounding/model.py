@@ -40,7 +40,7 @@ class Grounder(ABC):
 
 
 class GroundingModel(Grounder, Model):
-    needs_encoder: ClassVar[str | None] = None  # the one back end whose features it can use, if not any
+    needs_encoder: ClassVar[str | None] = None  # the back end whose features it needs, if not any
     all_visible = False
 
     def assuming_visible(self) -> Self:

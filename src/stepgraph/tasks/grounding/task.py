@@ -7,6 +7,7 @@ from stepgraph.core.errors import StepgraphError
 from stepgraph.core.methods import Method
 from stepgraph.core.procedure import Origin, Procedure
 from stepgraph.core.validation import Settings
+from stepgraph.encoders.back_ends.registry import has_features_of
 from stepgraph.evaluation.counts import Scores
 from stepgraph.tasks.base import Task
 from stepgraph.tasks.grounding.metrics import document_counts, summarise
@@ -34,7 +35,7 @@ class GroundingTask(Task):
             "`encoder: glip`": "glip" if getattr(settings, "encoder", None) == "glip" else None,
         }
         for what, needed in needs.items():
-            if needed not in (None, regions.encoder):
+            if needed and not has_features_of(regions.encoder, needed):
                 raise StepgraphError(
                     f"{where}: {what} needs regions.encoder to be {needed}, not {regions.encoder}"
                 )

@@ -35,6 +35,12 @@ def name_vectors(names: Sequence[str]) -> np.ndarray:
     return _detector().name_vectors(names)
 
 
+def name_logits(names: Sequence[str], features: np.ndarray) -> np.ndarray:
+    """Return the detector's logit for each name and region, from features that begin with OWL-ViT's."""
+    vectors = name_vectors(names)
+    return np.asarray(vectors @ features[:, : vectors.shape[1]].astype(np.float32).T)
+
+
 class OwlVitBackEnd(BackEnd):
     region_size = 513
 

@@ -65,7 +65,7 @@ def fuse_sequence(steps: list[Tensor], enabled: bool, scale: float | None = None
 
 def detector_evidence(names: Tensor, regions: Regions) -> Tensor:
     """Return what the detector already knows of each entity in each region, as (entities, regions, 8)."""
-    logits = names @ regions.features.T
+    logits = names @ regions.features[:, : names.shape[1]].T
     behind_best = (logits - logits.amax(1, keepdim=True)).clamp(min=-6)
     sides = regions.boxes[:, 2:] - regions.boxes[:, :2]
     off_centre = ((regions.boxes[:, 2:] + regions.boxes[:, :2]) / 2 - 0.5).norm(dim=1)

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torchvision.ops import box_area, box_iou
 
-from stepgraph.core.geometry import MIN_IOU
+from stepgraph.core.geometry import MIN_IOU, iou
 from stepgraph.core.words import content_words, stem
-from stepgraph.encoders.back_ends.owlvit.back_end import name_vectors
+from stepgraph.encoders.back_ends.owlvit import back_end as owlvit
+from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.siglip.matching import siglip_texts
 from stepgraph.encoders.table import ImageFeatures
+from stepgraph.tasks.grounding.methods.ranker.history import HISTORY_SIZE
 
 # Both names and regions are described by their similarity to these.
 KINDS = (
@@ -20,7 +22,20 @@ KINDS = (
     *("a bowl", "a pan", "a pot", "a plate", "a board", "a bottle", "a package"),
     *("a knife", "a spoon", "a tool", "an appliance", "a hand", "a table"),
 )
-PAIR_SIZE = 27 + 2 * len(KINDS)  # the columns that `evidence` lists
+OWLVIT_SIZE = owlvit.OwlVitBackEnd.region_size
+
+
+class Sources(NamedTuple):
+    """How many candidates an entity has, and what is known of them besides the detector's view."""
+
+    candidates: int
+    history: bool = False
+    siglip: bool = False
+
+    @property
+    def pair_size(self) -> int:
+        """Return the number of columns that `evidence` lists."""
+        return 27 + 2 * len(KINDS) + HISTORY_SIZE * self.history + 4 * self.siglip
 
 
 class Shot(NamedTuple):
@@ -28,6 +43,7 @@ class Shot(NamedTuple):
 
     image: ImageFeatures
     names: Sequence[str]
+    history: Tensor  # a row for each name
 
 
 class Evidence(NamedTuple):
@@ -44,7 +60,7 @@ def candidate_regions(logits: Tensor, count: int) -> Tensor:
 
 
 def name_logits(names: Sequence[str], image: ImageFeatures) -> Tensor:
-    return torch.from_numpy(name_vectors(names) @ image.features.astype(np.float32).T)
+    return torch.from_numpy(owlvit.name_logits(names, image.features))
 
 
 def head(name: str) -> str:
@@ -53,7 +69,11 @@ def head(name: str) -> str:
 
 
 def _region_embeddings(image: ImageFeatures) -> Tensor:
-    return F.normalize(torch.tensor(image.features[:, :-1]).float())
+    return F.normalize(torch.tensor(image.features[:, : OWLVIT_SIZE - 1]).float())
+
+
+def _overlaps(first: ImageFeatures, second: ImageFeatures) -> Tensor:
+    return torch.from_numpy(iou(first.boxes, second.boxes)).float()
 
 
 def _gap_to_best(logits: Tensor) -> Tensor:
@@ -85,7 +105,7 @@ def _nesting(image: ImageFeatures, weights: Tensor, rivals: Tensor) -> list[Tens
     This helps because vessels hold food.
     """
     boxes = torch.tensor(image.boxes)
-    areas, overlaps = box_area(boxes), box_iou(boxes, boxes)
+    areas, overlaps = (boxes[:, 2:] - boxes[:, :2]).prod(1), _overlaps(image, image)
     intersections = overlaps * (areas[:, None] + areas) / (1 + overlaps)
     within = ((intersections / areas[:, None] > 0.8) & (overlaps <= MIN_IOU)).float()  # row lies in column
     others = rivals @ weights / rivals.sum(1, keepdim=True).clamp(min=1)
@@ -98,7 +118,7 @@ def _previous_photo_features(shot: Shot, previous: Shot | None) -> list[Tensor]:
         return [torch.zeros(1)] * 4
     weights = (2 * name_logits(shot.names, previous.image)).softmax(1)
     similarity = _region_embeddings(previous.image) @ _region_embeddings(shot.image).T
-    overlaps = box_iou(torch.tensor(previous.image.boxes), torch.tensor(shot.image.boxes))
+    overlaps = _overlaps(previous.image, shot.image)
     previous_stems = {stem(head(name)) for name in previous.names}
     named_before = torch.tensor([[float(stem(head(name)) in previous_stems)] for name in shot.names])
     return [
@@ -109,13 +129,23 @@ def _previous_photo_features(shot: Shot, previous: Shot | None) -> list[Tensor]:
     ]
 
 
-def evidence(shot: Shot, previous: Shot | None, candidates: int) -> Evidence:
-    image, names = shot
+def _siglip_features(shot: Shot, regions: Tensor) -> Tensor:
+    """Return how well each name suits each of its candidates, by SigLIP, and how well it suits them all."""
+    prompts = [f"a photo of {name.lower()}." for name in shot.names]
+    names = np.stack(list(siglip_texts(prompts, FeatureSettings())))
+    cosines = torch.from_numpy(names @ shot.image.features[:, OWLVIT_SIZE:].astype(np.float32).T)
+    fits = 20 * cosines.take_along_dim(regions, 1)
+    best = fits.amax(1, keepdim=True)
+    return torch.stack(torch.broadcast_tensors(fits, fits - best, best, fits.mean(1, keepdim=True)), -1)
+
+
+def evidence(shot: Shot, previous: Shot | None, sources: Sources) -> Evidence:
+    image, names, history = shot
     heads = [head(name) for name in names]
     logits, kind_logits = name_logits(names, image), name_logits(KINDS, image)
-    vectors, kinds = (torch.from_numpy(name_vectors(texts)[:, :-1]) for texts in (names, KINDS))
+    vectors, kinds = (torch.from_numpy(owlvit.name_vectors(texts)[:, :-1]) for texts in (names, KINDS))
     boxes, embeddings = torch.tensor(image.boxes), _region_embeddings(image)
-    same_box = (box_iou(boxes, boxes) > MIN_IOU).float()
+    same_box = (_overlaps(image, image) > MIN_IOU).float()
     weights = (2 * logits).softmax(1)
     rivals = torch.tensor([[stem(word) != stem(other) for other in heads] for word in heads])
     best_rival = torch.stack(
@@ -139,7 +169,10 @@ def evidence(shot: Shot, previous: Shot | None, candidates: int) -> Evidence:
         *_previous_photo_features(shot, previous),
         *(region_kinds.T / 2),
         *(name_kinds.T[..., None] / 2),
+        *(history.T[..., None] if sources.history else ()),
     ]
-    pairs = torch.stack(torch.broadcast_tensors(*columns), -1)
-    regions = candidate_regions(logits, candidates)
-    return Evidence(boxes[regions], pairs.take_along_dim(regions[..., None], 1), embeddings[regions], vectors)
+    regions = candidate_regions(logits, sources.candidates)
+    pairs = torch.stack(torch.broadcast_tensors(*columns), -1).take_along_dim(regions[..., None], 1)
+    if sources.siglip:
+        pairs = torch.cat([pairs, _siglip_features(shot, regions)], -1)
+    return Evidence(boxes[regions], pairs, embeddings[regions], vectors)

@@ -14,12 +14,12 @@ from stepgraph.compute.tensors import device_of, moved
 from stepgraph.core.console import progress, say
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.procedure import Entity, Procedure
-from stepgraph.encoders.back_ends.owlvit.back_end import name_vectors
+from stepgraph.encoders.back_ends.owlvit import back_end as owlvit
 from stepgraph.encoders.settings import EncoderLayers
-from stepgraph.encoders.table import Features, ImageFeatures
+from stepgraph.encoders.table import Features, FeatureSet, ImageFeatures
 from stepgraph.evaluation.counts import columns, count, pooled_f1
 from stepgraph.tasks.grounding.boxes import give_boxes, merged, separate_regions
-from stepgraph.tasks.grounding.methods.ranker.evidence import candidate_regions, name_logits
+from stepgraph.tasks.grounding.methods.ranker.evidence import Sources, candidate_regions, name_logits
 from stepgraph.tasks.grounding.methods.ranker.examples import Examples, ImageQuery, examples, image_queries
 from stepgraph.tasks.grounding.methods.ranker.network import BoxInputs, BoxNetwork, box_loss
 from stepgraph.tasks.grounding.methods.ranker.reading import Line, read
@@ -47,6 +47,8 @@ class RankerSettings(NeuralSettings):
 
 class RankerState(State):
     sizes: dict[str, int]  # of the vectors of a word and of a name
+    history: bool = False  # whether it learnt from each entity's history, as 0.1's models did not
+    siglip: bool = False  # whether its regions had SigLIP's vectors
     calibration: Calibration = Calibration()
 
 
@@ -61,8 +63,13 @@ class Ranker(NeuralModel, GroundingModel):
         documents = (read(procedure, settings.encoders, stored=True) for procedure in data.train)
         if not (line := next((line for lines in documents for line in _tagged([lines])), None)):
             raise StepgraphError(NOTHING_TAGGED)
-        sizes = {"word_size": line.states.shape[1], "name_size": name_vectors([]).shape[1] - 1}
-        return cls(settings, RankerState(sizes=sizes))
+        sizes = {"word_size": line.states.shape[1], "name_size": owlvit.name_vectors([]).shape[1] - 1}
+        siglip = isinstance(features, FeatureSet) and features.back_ends.encoder == "owlvit_siglip"
+        return cls(settings, RankerState(sizes=sizes, history=True, siglip=siglip))
+
+    @property
+    def _sources(self) -> Sources:
+        return Sources(self.settings.candidates, self.state.history, self.state.siglip)
 
     def build(self) -> nn.Module:
         settings, word_size, name_size = (
@@ -72,7 +79,8 @@ class Ranker(NeuralModel, GroundingModel):
         )
         self.tagger = Tagger(word_size, settings.size, settings.dropout)
         self.rankers = nn.ModuleList(
-            BoxNetwork(name_size, word_size, settings.dropout) for _ in range(settings.networks)
+            BoxNetwork(name_size, word_size, self._sources.pair_size, settings.dropout)
+            for _ in range(settings.networks)
         )
         return nn.ModuleDict({"tagger": self.tagger, "rankers": self.rankers})
 
@@ -84,7 +92,7 @@ class Ranker(NeuralModel, GroundingModel):
         say("spans:")
         curve = self._fit_tagger(_tagged(train_lines), _tagged(validation_lines))
         train_boxes, validation_boxes = (
-            examples(split, features, settings.candidates) for split in (train_lines, validation_lines)
+            examples(split, features, self._sources) for split in (train_lines, validation_lines)
         )
         if train_boxes:
             say("boxes:")
@@ -173,7 +181,7 @@ class Ranker(NeuralModel, GroundingModel):
         for number, line in lines.items():
             if line.step.entities is None:
                 entities[number] = self.tagger.entities(line)
-        for query in image_queries(lines, entities, features, self.settings.candidates):
+        for query in image_queries(lines, entities, features, self._sources):
             self._box(query)
         return entities
 

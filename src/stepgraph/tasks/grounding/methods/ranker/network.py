@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from stepgraph.tasks.grounding.methods.ranker.evidence import PAIR_SIZE, Evidence
+from stepgraph.tasks.grounding.methods.ranker.evidence import Evidence
 
 HIDDEN = 48
 ABSENT = -1e4  # the logit of a candidate that is only padding
@@ -44,13 +44,13 @@ class BoxLogits(NamedTuple):
 
 
 class BoxNetwork(nn.Module):
-    def __init__(self, name_size: int, word_size: int, dropout: float) -> None:
+    def __init__(self, name_size: int, word_size: int, pair_size: int, dropout: float) -> None:
         super().__init__()
         self.dropout = nn.Dropout(dropout)
-        self.pair = nn.Linear(PAIR_SIZE, HIDDEN)
+        self.pair = nn.Linear(pair_size, HIDDEN)
         self.look = nn.Linear(name_size, HIDDEN, bias=False)
         self.entity = nn.Linear(name_size + word_size, 2 * HIDDEN, bias=False)
-        self.summary = nn.Linear(HIDDEN + PAIR_SIZE + 1, HIDDEN)
+        self.summary = nn.Linear(HIDDEN + pair_size + 1, HIDDEN)
         self.right, self.visible = nn.Linear(HIDDEN, 1), nn.Linear(HIDDEN, 1)
         # Start as the detector alone, so that a few hundred labels only have to correct it.
         for layer in (self.look, self.entity, self.right, self.visible):
