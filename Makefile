@@ -7,7 +7,7 @@ PIPELINE := $(if $(filter starter,$(DATASET)),dvc.yaml,datasets/$(DATASET)/dvc.y
 export CORPUS WEIGHTS
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: run experiments refresh serve test test-all drills labelling-check gpu-check lint setup cluster gpu lock
+.PHONY: run experiments release refresh serve test test-all drills labelling-check gpu-check lint setup cluster gpu lock
 
 ## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE_OR_FOLDER,
 ## or make run DATASET=paper WEIGHTS=FOLDER
@@ -18,6 +18,11 @@ run: setup
 ## The slow methods, more seeds and learning curves: make experiments [CORPUS=FILE_OR_FOLDER]
 experiments:
 	@$(MAKE) --no-print-directory run DATASET=experiments$(if $(CORPUS),-own)
+
+## Train the models that come with the package, and put them in it.
+release:
+	@$(MAKE) --no-print-directory run DATASET=release
+	$(BIN)/python scripts/package_models.py
 
 ## One refresh now, or refreshes on their schedule: make refresh [DATASET=web]
 refresh serve: setup

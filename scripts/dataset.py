@@ -66,7 +66,7 @@ def main(name: str, corpus: str = "", weights: str = "") -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
         sys.exit(f"error: DATASET={name}: use letters, digits, - and _")
     if corpus:
-        if name in ("starter", "public", "experiments"):
+        if name in ("starter", "public", "experiments", "release"):
             sys.exit(f"error: CORPUS cannot be added to `{name}`; use DATASET=own")
         if is_url(corpus):
             sys.exit(

@@ -15,6 +15,7 @@ from stepgraph.core.procedure import Procedure
 from stepgraph.curate.inputs.reading import Reader
 from stepgraph.output.predictions.formats import Format, format_of, render
 from stepgraph.storage.procedures import write_procedures
+from stepgraph.tasks.packaged import models_folder
 from stepgraph.tasks.predictor import Predictor
 
 Place = str | os.PathLike[str]
@@ -53,11 +54,16 @@ class Predictions:
 
 
 class Models:
-    """A data set's two trained models."""
+    """A trained model for each task."""
 
-    def __init__(self, folder: Place = "models/starter", weights: str | None = None) -> None:
-        """Load the models. `weights` is the folder of VinVL's and GLIP's files, for models that need them."""
-        self._predictor = Predictor(Path(folder), weights)
+    def __init__(self, folder: Place | None = None, weights: str | None = None) -> None:
+        """Load a data set's models, or for "packaged" those that come with stepgraph.
+
+        With no folder, take `models/starter` if it is trained, and otherwise the packaged models.
+        `weights` is the folder of VinVL's and GLIP's files, for models that need them.
+        """
+        self.folder = models_folder(folder)
+        self._predictor = Predictor(self.folder, weights)
         self._downloads = Path(tempfile.mkdtemp()).resolve()
         weakref.finalize(self, shutil.rmtree, self._downloads, ignore_errors=True)
 

@@ -30,7 +30,13 @@ Inputs = Annotated[list[str], typer.Argument(help=f"{ANY_INPUT} Or steps and the
 
 def predict(
     inputs: Inputs,
-    models: Annotated[Path, typer.Option(help="A data set's trained models.")] = Path("models/starter"),
+    models: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DIR|packaged",
+            help="A data set's trained models. Without it, models/starter if that is trained, or packaged.",
+        ),
+    ] = None,
     keep_spans: Annotated[bool, typer.Option("--keep-spans", help="Ground the input's own spans.")] = False,
     format: Annotated[Format | None, typer.Option(help="Without it, as --out is named, or jsonl.")] = None,
     out: Out = None,
@@ -42,9 +48,10 @@ def predict(
 ) -> None:
     """Fill in each step's dependencies, entities and boxes."""
     from stepgraph.api import Models, Predictions
+    from stepgraph.tasks.packaged import models_folder
 
     check_out_beside(out, inputs)
-    check_out(out, [models, weights])
+    check_out(out, [models_folder(models), weights])
     sources, videos = _sources_and_videos(inputs)
     format = format_of(out, format)
     if format == Format.jsonl:  # The other formats refer to no files.

@@ -17,7 +17,10 @@ SOURCE = PACKAGE / "_template" if (PACKAGE / "_template").is_dir() else PACKAGE.
 COPIED = (
     *("params.yaml", ".gitignore", ".gitattributes", ".dvcignore", ".dvc/config", ".dvc/.gitignore"),
     *("datasets/excluded.txt", "datasets/starter/howtos/*.txt", "datasets/experiments/with-corpus.yaml"),
-    *(f"datasets/{name}/dataset.yaml" for name in ("starter", "public", "web", "paper", "experiments")),
+    *(
+        f"datasets/{name}/dataset.yaml"
+        for name in ("starter", "public", "web", "paper", "experiments", "release")
+    ),
 )
 # The files of `scripts` and `docs` are linked one by one, so that users can keep their own beside them.
 LINKED = ("stages", "pipelines", "Makefile", "CHANGELOG.md", "scripts/*.*", "docs/*.*")

@@ -1,4 +1,4 @@
-"""More how-tos in the voices of `written`. The language model labelled each graph as it wrote, and no spans."""
+"""More how-tos in the voices of `written`. The model labelled each graph as it wrote, and no spans."""
 
 from collections.abc import Iterator
 from pathlib import Path
