@@ -1,40 +1,64 @@
-"""How long a loaded workflow model takes: python -m benchmarks.predict [models/NAME]
+"""How long predictions take: python -m benchmarks.predict MODELS [OLDER_CHECKOUT ITS_MODELS]
 
-It predicts the starter's 12-step how-tos, each once so that no cache helps, and then long documents.
+It times whole processes on a text of three steps and on 1,000 of the starter's how-tos, and the same for an
+older checkout's code if one is given. Then it times the loaded models on long documents.
 """
 
+import os
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Sequence
+from itertools import cycle, islice
 from pathlib import Path
 
+import stepgraph
 from stages._run import HOWTOS
 from stepgraph.core.procedure import Procedure, Step
 from stepgraph.starter.howto import read_howtos
-from stepgraph.storage.models import chosen_folder
-from stepgraph.tasks.workflow.task import WORKFLOW
-from stepgraph.training.model import load_model
+from stepgraph.storage.jsonl import write_jsonl
+
+PASTA = "1. Boil the pasta.\n2. Meanwhile, fry the garlic in oil.\n3. Toss the pasta with the garlic.\n"
+DOCUMENTS, STARTS = 1000, 5
 
 
-def main(models: Path) -> None:
-    model = load_model(WORKFLOW.methods, chosen_folder(models, WORKFLOW.name))
+def process(checkout: Path, models: str, source: Path) -> tuple[float, float]:
+    """Return the seconds and the peak GB of one `stepgraph predict`."""
+    code = "from stepgraph.cli import main; main()"
+    command = [sys.executable, "-c", code, "predict", str(source), "--models", models]
+    start, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(checkout / "src")}
+    running = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(running.pid, 0)
+    if status:
+        sys.exit(f"error: {checkout}: the prediction failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
 
-    def seconds(texts: Sequence[str]) -> float:
-        procedure = Procedure(id="timed", steps=[Step(text=text) for text in texts])
+
+def main(models: str, *older: str) -> None:
+    howtos = [
+        Procedure(
+            id=h.slug, title=h.header.title, steps=[Step(text=n.text, section=n.section) for n in h.lines]
+        )
+        for h in read_howtos(HOWTOS)
+    ]
+    versions = {"this checkout": (Path(), models)} | ({older[0]: (Path(older[0]), older[1])} if older else {})
+    with tempfile.TemporaryDirectory() as folder:
+        (short := Path(folder, "pasta.txt")).write_text(PASTA)
+        many = (p.model_copy(update={"id": str(n)}) for n, p in enumerate(islice(cycle(howtos), DOCUMENTS)))
+        write_jsonl(many, long := Path(folder, "many.jsonl"))
+        for name, version in versions.items():
+            seconds, gigabytes = statistics.median_low(process(*version, short) for _ in range(STARTS))
+            each = process(*version, long)[0] / DOCUMENTS
+            print(f"{name}: three steps, {seconds:.1f} s and {gigabytes:.1f} GB; many, {each:.3f} s each")
+
+    loaded, steps = stepgraph.Models(models), [step for howto in howtos for step in howto.steps]
+    loaded.predict(howtos[-1])
+    for count in (150, 500):
         start = time.perf_counter()
-        model.predict(procedure, {})
-        return time.perf_counter() - start
-
-    howtos = [[line.text for line in howto.lines] for howto in read_howtos(HOWTOS)]
-    seconds(["Load the encoders.", "Wait."])
-    times = [seconds(texts) for texts in howtos if len(texts) == 12]
-    median = statistics.median(times)
-    print(f"12 steps: median {median:.2f} s, slowest {max(times):.2f} s, of {len(times)} how-tos")
-    for steps in (150, 500):
-        elapsed = seconds([text for texts in howtos for text in texts][:steps])
-        print(f"{steps} steps: {elapsed:.1f} s, {elapsed / median:.0f} times as long")
+        loaded.predict(Procedure(id="long", steps=steps[:count]))
+        print(f"{count} steps: {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if sys.argv[1:] else "models/starter"))
+    main(*sys.argv[1:])

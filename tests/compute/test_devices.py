@@ -43,7 +43,7 @@ def cpu():
 
 
 def cosine(a, b):
-    return float(np.dot(a, b) / np.linalg.norm(a) / np.linalg.norm(b))
+    return float(np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b))
 
 
 def test_the_gpu_refuses_mixed_devices():
@@ -67,6 +67,7 @@ def test_the_frozen_networks_agree_with_the_cpu(tmp_path):
             (resnet(None).runner(bfloat16), image),
             (siglip().image_runner(bfloat16), image),
             (siglip().text_runner(bfloat16), "An apple in a bowl"),
+            (siglip()._runner("patches", bfloat16, devices.device()), image),
             (owlvit().runner(5, bfloat16), image),
         ]
         for runner, _ in runners:

@@ -175,6 +175,15 @@ def test_init_overwrites_nothing(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["params.yaml"]
 
 
+def test_a_wheel_predicts_with_its_own_models(installed, tmp_path):
+    (tmp_path / "tea.txt").write_text("1. Boil the water.\n2. Pour the water over the tea.\n")
+    code = "import stepgraph; m = stepgraph.Models(); print(m.folder, m.predict('tea.txt')[0].steps[1].after)"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert (
+        printed == f"{installed}/tasks/packaged [0]\n" and (installed / "tasks/packaged/README.md").is_file()
+    )
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys, stepgraph.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

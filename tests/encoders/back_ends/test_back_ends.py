@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from describing import describe
-from helpers import assert_one_error, cli, document, mention, params, strip
+from helpers import assert_one_error, cli, document, mention, params, picture, strip
 from PIL import Image
 
 from stepgraph.core.errors import StepgraphError
@@ -22,6 +22,7 @@ from stepgraph.encoders.describer import Describer, compute_features, encoder_wo
 from stepgraph.encoders.pretrained import OWLVIT
 from stepgraph.encoders.resnet.vectors import image_vectors
 from stepgraph.encoders.settings import BackEnds, FeatureSettings
+from stepgraph.encoders.siglip.matching import siglip_images, siglip_regions, siglip_texts
 from stepgraph.encoders.table import first_image, read_features
 from stepgraph.encoders.weights import Weights
 from stepgraph.storage.jsonl import write_jsonl
@@ -66,6 +67,26 @@ def test_any_proposer_works_with_any_encoder(photo, proposer, encoder):
         ((regions, _),) = OwlVitBackEnd(SETTINGS, BackEnds(), None).propose([photo])
         direct = [*image_vectors([photo], SETTINGS), regions["boxes"], regions["scores"], regions["features"]]
         assert all(map(np.array_equal, image, direct))
+
+
+@pytest.mark.slow
+def test_siglip_describes_each_of_owlvits_regions_by_what_is_inside_it(tmp_path):
+    drawn = picture(path := tmp_path / "a.png", "scissors=scissors red; pan=pan black")
+    plain, both, borrowed = (
+        describe(path, SETTINGS, BackEnds(proposer=proposer, encoder=encoder)).image
+        for proposer, encoder in [("owlvit",) * 2, ("owlvit_siglip",) * 2, ("owlvit", "owlvit_siglip")]
+    )
+    assert both.features.shape == (5, BACK_ENDS["owlvit_siglip"].region_size)
+    assert np.array_equal(both.features[:, :513], plain.features) and all(map(np.array_equal, both, borrowed))
+
+    boxes = np.array([drawn.boxes["scissors"], drawn.boxes["pan"], [0, 0, 1, 1]], np.float32)
+    ((*things, whole),), (image,) = (
+        siglip_regions([(str(path), boxes)], SETTINGS),
+        siglip_images([path], SETTINGS),
+    )
+    assert whole @ image / np.linalg.norm(image) > 0.999
+    names = np.stack(list(siglip_texts(["a photo of scissors.", "a photo of a pan."], SETTINGS)))
+    assert (names @ np.stack(things).T).argmax(1).tolist() == [0, 1]
 
 
 @pytest.mark.slow

@@ -7,12 +7,15 @@ from PIL import ExifTags, Image
 from stepgraph.core.geometry import iou
 from stepgraph.core.procedure import Step
 from stepgraph.encoders.describer import compute_features
-from stepgraph.encoders.settings import FeatureSettings
+from stepgraph.encoders.settings import BackEnds, FeatureSettings
 from stepgraph.encoders.table import ImageFeatures
+from stepgraph.tasks.grounding.baselines import ZeroShot
 from stepgraph.tasks.grounding.boxes import merged, separate_regions
 from stepgraph.tasks.grounding.methods.ranker.evidence import Sources
 from stepgraph.tasks.grounding.methods.ranker.examples import examples
+from stepgraph.tasks.grounding.methods.ranker.history import histories
 from stepgraph.tasks.grounding.methods.ranker.reading import read
+from stepgraph.tasks.grounding.task import GROUNDING
 
 SLOW = pytest.mark.slow  # Each new image takes the detector seconds.
 TEXT = "Cut it with the scissors."
@@ -96,6 +99,34 @@ def test_an_image_may_have_fewer_regions_than_candidates(model, gold, features):
     for step in model.assuming_visible().predict(gold, few, keep_spans=True).steps:
         for entity in step.entities:
             assert entity.boxes == [pytest.approx(few[step.images[0]].boxes[0], abs=1e-4)]
+
+
+def test_a_history_counts_what_has_gone_in_since_a_thing_was_first_named():
+    *_, empty, last = histories([["onion", "pan"], ["garlic"], ["stock", "onion"], [], ["onion", "salt"]])
+    (named, times, since, joins), new = last[0, :4].tolist(), last[1, :4].tolist()
+    assert len(empty) == 0 and [named, np.expm1(times), np.expm1(2 * since), joins] == pytest.approx(
+        [1, 2, 2, 0]
+    )
+    assert [*new[:3], np.expm1(2 * new[3])] == pytest.approx([0, 0, 0, 4])
+
+
+@SLOW
+def test_with_siglips_vectors_the_ranker_uses_them_and_owlvits_other_users_still_work(gold, features):
+    both = compute_features(
+        [gold], FeatureSettings(), BackEnds(proposer="owlvit_siglip", encoder="owlvit_siglip")
+    )
+    stored = trained("ranker", gold, both).save()
+    model = GROUNDING.methods["ranker"].load(stored).assuming_visible()
+    blind = {
+        path: image._replace(features=image.features * (np.arange(1281) < 513))
+        for path, image in both.items()
+    }
+    seen, unseen = (
+        model.predict(gold, given, keep_spans=True).steps[0].entities[1] for given in (both, blind)
+    )
+    assert iou(seen.boxes[0], gold.steps[0].entities[1].boxes[0]) > 0.5 and seen != unseen
+    assert ZeroShot(-9).predict(gold, both, True) == ZeroShot(-9).predict(gold, features, True)
+    assert trained("seqgmper", gold, both, copies=1).predict(gold, both, True).steps[0].has_box_labels
 
 
 def test_near_boxes_merge_and_separate_ones_do_not():

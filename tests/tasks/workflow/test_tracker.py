@@ -8,13 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from workflows import DATA, FEATURES, STARTER, train
 
+from stepgraph.core.graph import closure
 from stepgraph.core.procedure import Step
 from stepgraph.encoders.text.tokens import token_states
 from stepgraph.tasks.scoring import score_predictions
-from stepgraph.tasks.workflow.methods.tracker import antecedents, drafts, inputs, loss, network
+from stepgraph.tasks.workflow.methods.tracker import antecedents, drafts, inputs, judging, loss
 from stepgraph.tasks.workflow.methods.tracker.examples import merged_groups, regrouped_labels
+from stepgraph.tasks.workflow.methods.tracker.layout import layout
 from stepgraph.tasks.workflow.methods.tracker.method import TrackerSettings
 from stepgraph.tasks.workflow.metrics import edge_outcomes, reduced_edges
+from stepgraph.tasks.workflow.model import targets
 from stepgraph.training.calibration import Calibration
 from stepgraph.training.data import TrainingData
 
@@ -60,7 +63,7 @@ def test_edges_link_past_a_line_that_is_not_a_step(tracker):
     assert [(step.is_step, step.after) for step in steps] == [(True, []), (False, []), (True, [0])]
 
 
-def judging(tracker, monkeypatch, text, probability):
+def with_doubt(tracker, monkeypatch, text, probability):
     """Predict as if the networks gave one line this probability of not being a step."""
     probabilities = tracker._probabilities
 
@@ -77,7 +80,7 @@ def judging(tracker, monkeypatch, text, probability):
 
 @pytest.mark.parametrize("probability", [0.6, 0.9])
 def test_a_doubtful_line_stays_in_the_graph_with_its_edge(tracker, monkeypatch, probability):
-    assert judging(tracker, monkeypatch, PASTA[1], probability) == [(True, []), (True, []), (True, [0, 1])]
+    assert with_doubt(tracker, monkeypatch, PASTA[1], probability) == [(True, []), (True, []), (True, [0, 1])]
 
 
 @pytest.mark.parametrize(
@@ -88,12 +91,74 @@ def test_calibration_can_keep_a_line_but_never_drop_one(
     tracker, monkeypatch, calibration, probability, is_step
 ):
     monkeypatch.setattr(tracker.state, "not_step_calibration", calibration)
-    assert judging(type(tracker).load(tracker.save()), monkeypatch, PASTA[1], probability)[1][0] == is_step
+    assert with_doubt(type(tracker).load(tracker.save()), monkeypatch, PASTA[1], probability)[1][0] == is_step
 
 
 def test_a_document_with_no_step_has_no_edge(tracker, monkeypatch):
     monkeypatch.setattr(tracker, "settings", tracker.settings.model_copy(update={"not_step_threshold": 0}))
     assert tracker.workflow(document(*PASTA), {}) == ({}, [False] * 3)
+
+
+def test_it_reads_the_end_of_a_long_step_the_title_and_the_headings():
+    def pasta(ending="", title="Pasta", section="Sauce"):
+        texts = [PASTA[0], f"{PASTA[1]} {'Take care. ' * 200}{ending}", PASTA[2]]
+        labelled = zip(texts, [[], [], [0, 1]], strict=True)
+        return document(*(Step(text=text, section=section, after=a) for text, a in labelled), title=title)
+
+    def scores(procedure):
+        # The hand-written features stay the same, so that only the encoder can tell the documents apart.
+        outlined = inputs.outline(pasta(), inputs.each_line(procedure), model.state.features, None)
+        return model._probabilities(inputs.read(procedure, {"minilm": 2}), outlined)[0].tolist()
+
+    model = train("tracker", TrainingData([pasta()] * 16, []))
+    others = [pasta(ending="Add the pasta."), pasta(title="Soup"), pasta(section="Notes")]
+    assert scores(pasta()) == scores(pasta()) not in map(scores, others)
+
+
+@pytest.mark.parametrize(("kind", "crosses"), [("parts", True), ("methods", False)])
+def test_no_edge_joins_two_alternative_methods(tracker, kind, crosses):
+    texts = ["Peel the potatoes.", "Boil the potatoes.", "Drain the potatoes.", "Mash the potatoes."]
+    steps = [Step(text=text, section=name) for text, name in zip(texts, [None, "A", "A", "B"], strict=True)]
+    edges = tracker.edges(document(*steps, sections=kind), {})
+    assert edges.keys() == {(0, 1), (1, 2)} | ({(2, 3)} if crosses else set())
+
+
+@torch.inference_mode()
+def test_a_line_has_a_consumer_only_as_far_as_it_is_a_step(tracker):
+    for draft in tracker.network[0]([network_input(tracker, [step.text for step in STARTER[0].steps])]):
+        consumers = draft.consumers[0].exp()
+        torch.testing.assert_close(consumers.sum(1), torch.ones(len(consumers)))
+        assert (consumers[:, :-1].sum(1) <= 1 - draft.not_steps[0].sigmoid() + 1e-6).all()
+
+
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=10))
+def test_a_sure_draft_hands_each_step_the_links_of_its_ancestors(hops):
+    count, edges = len(hops), {(i, i + hop) for i, hop in enumerate(hops) if i + hop < len(hops)}
+    consumers = torch.tensor([[[float((i, j) in edges) for j in range(count)] for i in range(count)]])
+    paths = drafts.reach(consumers)
+    assert set(map(tuple, paths[0].triu(1).nonzero().tolist())) == closure(edges)
+    links = torch.zeros(1, count, count, 1)
+    links[0, 0, -1] = 1  # The last step names something from the first.
+    inherited = drafts.path_features(links, consumers, paths)[0, :, -1, 0]
+    assert set(inherited.nonzero()[:, 0].tolist()) == {j for i, j in closure(edges) if i == 0}
+
+
+def test_steps_with_only_chatter_between_them_count_as_neighbours():
+    only_chatter, between, _ = drafts.gap_features(torch.tensor([[-30.0, 30, -30, -30]]))[0, 0, 1:].T
+    assert only_chatter.tolist() == pytest.approx([2, 2, 0], abs=1e-6)
+    assert between.expm1().tolist() == pytest.approx([0, 0, 1], abs=1e-6)
+
+
+def test_a_heading_that_comes_again_starts_a_new_section():
+    same_section = layout([Step(text="", section=name) for name in "AABA"], None).pairs[0, :, 0]
+    assert same_section.tolist() == [1, 1, 0, 0]
+
+
+def test_a_tracker_without_the_whole_document_layers_is_stored_as_such():
+    model = train("tracker", TrainingData(DATA.train[:2], []), whole_document=False, consumer_threshold=0)
+    saved = model.save()
+    assert not any(".whole." in name for name in saved.weights)
+    assert type(model).load(saved).edges(document(*PASTA), {}) == model.edges(document(*PASTA), {}) != {}
 
 
 def test_a_long_document_works(tracker):
@@ -146,7 +211,7 @@ def test_images_are_read_only_if_asked_for(tracker):
 
 def test_what_is_not_labelled_is_not_learned():
     rng = torch.Generator().manual_seed(0)
-    output = network.Output(
+    output = judging.Output(
         *(torch.randn(s, generator=rng, requires_grad=True) for s in [(1, 3, 4), (1, 3, 3), (1, 3)])
     )
     # Step 1 needs step 0, and step 2 has no labels.
@@ -154,6 +219,16 @@ def test_what_is_not_labelled_is_not_learned():
     loss.tracker_loss(output, [loss.Targets(edges, edges, torch.tensor([0, 0, -1]))]).backward()
     assert output.consumers.grad[0, 0].any() and not output.consumers.grad[0, 1].any()
     assert (output.edges.grad[0] != 0).equal(edges) and output.not_steps.grad[0].bool().tolist() == [1, 1, 0]
+
+
+def test_the_side_tasks_learn_starts_and_paths_as_far_as_the_first_unlabelled_step():
+    shapes = [(1, 6, 7), (1, 6, 6), (1, 6), (1, 6), (1, 6, 6)]
+    output = judging.Output(*(torch.zeros(shape, requires_grad=True) for shape in shapes))
+    edges, known = map(torch.from_numpy, targets(graph([], [0], [], [1, 2], None, [3])))
+    loss.tracker_loss(output, [loss.Targets(edges, known, torch.zeros(6))]).backward()
+    assert (-output.starts.grad[0]).sign().tolist() == [1, -1, 1, -1, 0, 0]
+    learnt = (-output.paths.grad[0]).sign()
+    assert learnt[:3, 1:4].tolist() == [[1, -1, 1], [0, -1, 1], [0, 0, 1]] and not learnt[:, 4:].any()
 
 
 def test_merged_steps_keep_their_edges():

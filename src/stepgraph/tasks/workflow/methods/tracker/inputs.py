@@ -18,8 +18,8 @@ from stepgraph.encoders.text.states import stored_token_states
 from stepgraph.encoders.text.tokens import token_states
 from stepgraph.tasks.workflow.cues import things
 from stepgraph.tasks.workflow.images import image_similarities
+from stepgraph.tasks.workflow.methods.tracker.documents import Document
 from stepgraph.tasks.workflow.methods.tracker.layout import Layout, layout
-from stepgraph.tasks.workflow.methods.tracker.network import Document
 from stepgraph.tasks.workflow.pairs import step_and_pair_features
 
 MAX_MENTIONS = 32  # of a line

@@ -8,13 +8,31 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from stepgraph.tasks.workflow.methods.tracker.network import Output, pad_squares
+from stepgraph.tasks.workflow.methods.tracker.documents import pad_squares
+from stepgraph.tasks.workflow.methods.tracker.drafts import reach
+from stepgraph.tasks.workflow.methods.tracker.judging import Output
 
 
 class Targets(NamedTuple):
     edges: Tensor  # (steps, steps)
     known: Tensor  # (steps, steps): the pairs i < j whose step j is labelled
     not_steps: Tensor  # (steps,): 1, 0, or -1 where it is not known
+
+
+def _side_loss(starts: Tensor, paths: Tensor, edges: Tensor, known: Tensor) -> Tensor:
+    """Return the side tasks' loss, on the steps that have an edge and follow no unlabelled step."""
+    earlier = torch.ones_like(known).triu(1)
+    is_whole = (known == earlier).all(1).cumprod(1).bool()
+    counted = is_whole & (edges.any(1) | edges.any(2))
+    start_losses = F.binary_cross_entropy_with_logits(starts, (~edges.any(1)).float(), reduction="none")
+    # Counting paths could overflow, so each step shares its result among its consumers.
+    has_path = reach(edges / edges.sum(2, keepdim=True).clamp(min=1)) > 0
+    path_losses = F.binary_cross_entropy_with_logits(paths, has_path.float(), reduction="none")
+    distances = earlier.cumsum(2).clamp(min=1)  # Far pairs are many, and would outweigh the near ones.
+    return (
+        start_losses[counted].sum()
+        + (path_losses / distances)[known & counted[:, None] & counted[..., None]].sum()
+    )
 
 
 def tracker_loss(output: Output, targets: Sequence[Targets]) -> Tensor:
@@ -33,4 +51,7 @@ def tracker_loss(output: Output, targets: Sequence[Targets]) -> Tensor:
     not_steps = pad_sequence([t.not_steps for t in targets], batch_first=True, padding_value=-1)
     logits = torch.cat([output.edges[known], output.not_steps[not_steps >= 0]])
     labels = torch.cat([edges[known], not_steps[not_steps >= 0]]).float()
-    return consumer_loss + F.binary_cross_entropy_with_logits(logits, labels, reduction="sum") / 2
+    loss = consumer_loss + F.binary_cross_entropy_with_logits(logits, labels, reduction="sum") / 2
+    if output.starts is not None and output.paths is not None:
+        loss = loss + _side_loss(output.starts, output.paths, edges, known)
+    return loss

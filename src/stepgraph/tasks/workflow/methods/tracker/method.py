@@ -17,6 +17,7 @@ from stepgraph.encoders.settings import EncoderLayers
 from stepgraph.encoders.table import Features
 from stepgraph.evaluation.counts import count
 from stepgraph.storage.models import SavedModel
+from stepgraph.tasks.workflow.methods.tracker.documents import Shape
 from stepgraph.tasks.workflow.methods.tracker.examples import (
     BATCH,
     Batch,
@@ -35,9 +36,10 @@ from stepgraph.tasks.workflow.methods.tracker.inputs import (
     outline,
     read,
 )
+from stepgraph.tasks.workflow.methods.tracker.judging import Output
 from stepgraph.tasks.workflow.methods.tracker.layout import layout
 from stepgraph.tasks.workflow.methods.tracker.loss import tracker_loss
-from stepgraph.tasks.workflow.methods.tracker.network import Output, Shape, TrackerNetwork
+from stepgraph.tasks.workflow.methods.tracker.network import TrackerNetwork
 from stepgraph.tasks.workflow.metrics import reduced_edges, selection_score
 from stepgraph.tasks.workflow.model import DecodedSettings, Workflow, WorkflowModel, decode
 from stepgraph.tasks.workflow.pairs import step_and_pair_features
