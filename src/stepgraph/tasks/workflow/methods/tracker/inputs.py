@@ -25,7 +25,7 @@ from stepgraph.tasks.workflow.pairs import step_and_pair_features
 MAX_MENTIONS = 32  # of a line
 MAX_HEADING = 200  # characters
 # A heading is shared by many steps, so at full strength the networks would learn documents by heart.
-TITLE_WEIGHT, SECTION_WEIGHT = 0.1, 0.3
+TITLE_WEIGHT, SECTION_WEIGHT = 0.03, 0.1
 Groups = list[list[int]]  # the lines that make up each step
 
 
