@@ -120,8 +120,7 @@ class TrackerNetwork(nn.Module):
         draft = output(self.judge(drafted), alone, possible, joint=bool(self.whole))
         if not self.whole:
             return [draft]
-        if self.training:
-            starts, paths = self.whole.is_start(steps)[..., 0], self.whole.is_path(drafted)[..., 0]
-            draft = draft._replace(starts=starts.float(), paths=paths.float())
+        starts, paths = self.whole.is_start(steps)[..., 0], self.whole.is_path(drafted)[..., 0]
+        draft = draft._replace(starts=starts.float(), paths=paths.float())
         links = torch.cat([flow, features[..., self.whole.links]], -1)
         return [draft, output(*self.whole.revise(draft, steps, pairs, links, lengths), possible, joint=True)]
