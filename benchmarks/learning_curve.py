@@ -28,7 +28,7 @@ def main(files: list[Path]) -> None:
         model, _ = WORKFLOW.methods["tracker"].train(data._replace(validation=[]), {}, settings)
         for name, gold in held_out.items():
             scores = summarise(document_counts(p, model.predict(p, {})) for p in gold)
-            figures = f"edge F1 {scores['edge_f1']}, far-edge F1 {scores['far_edge_f1']}"
+            figures = f"edge F1 {scores['edge_f1']:.1f}, far-edge F1 {scores['far_edge_f1']:.1f}"
             print(f"{len(data.train)} documents, on {name}: {figures}", flush=True)
 
 
