@@ -115,9 +115,8 @@ def measure(count: int) -> tuple[dict[str, float], float]:
             folder / "all",
         )
         marks["assemble"] = time.perf_counter()
-        for shard in range(table.SHARDS):
-            procedures = read_table(folder / "all", lambda id_: table.shard_of(id_) == shard)  # noqa: B023
-            write_features(procedures, table.shard_table(folder, shard), FeatureSettings(), BackEnds())
+        for path, procedures in table.shards(read_table(folder / "all"), folder).items():
+            write_features(procedures, path, FeatureSettings(), BackEnds())
         data = training_data(read_table(folder / "all"), lambda _: True, "both")
         features = table.read_features(data.train + data.validation, sorted(folder.glob("*.parquet")))
         marks["feature storage"] = time.perf_counter()

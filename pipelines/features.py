@@ -1,20 +1,18 @@
-"""Image features, with a task for each shard of documents."""
+"""Image features, with a job for each shard of documents."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from prefect import flow
-
-from pipelines.tasks import retrying_task, runner
-from pipelines.workers import settle
-from stepgraph.compute.settings import ComputeSettings
-from stepgraph.core.console import progress
+from pipelines.jobs import Job
+from pipelines.workers import Workers
 from stepgraph.core.files import remove_partial_files
+from stepgraph.core.procedure import Procedure
 from stepgraph.encoders.describer import write_features
 from stepgraph.encoders.readable import unreadable_images
 from stepgraph.encoders.settings import BackEnds, FeatureSettings
-from stepgraph.encoders.table import SHARDS, shard_of, shard_table
-from stepgraph.storage.tables import read_table
+from stepgraph.encoders.table import shards
 
 
 class Written(NamedTuple):
@@ -22,35 +20,32 @@ class Written(NamedTuple):
     unreadable: set[str]
 
 
-@retrying_task
 def shard_features(
-    table: Path,
-    shard: int,
-    out: Path,
-    settings: FeatureSettings,
-    back_ends: BackEnds,
-    compute: ComputeSettings | None = None,
+    procedures: list[Procedure], table: Path, settings: FeatureSettings, back_ends: BackEnds
 ) -> Written:
-    settle(compute)
-    procedures = read_table(table, lambda id_: shard_of(id_) == shard)
     unreadable = unreadable_images(image for procedure in procedures for image in procedure.all_images)
-    return Written(
-        write_features(procedures, shard_table(out, shard), settings, back_ends, unreadable), unreadable
-    )
+    return Written(write_features(procedures, table, settings, back_ends, unreadable), unreadable)
 
 
-@flow(name="features", task_runner=runner(1))
 def all_features(
-    table: Path,
-    out: Path,
+    workers: Workers,
+    parts: Mapping[Path, Sequence[Procedure]],
     settings: FeatureSettings,
     back_ends: BackEnds,
-    compute: ComputeSettings | None = None,
-) -> Written:
-    """Write the features of a table's procedures. An image that cannot be read is named, and gets no row."""
-    futures = [shard_features.submit(table, n, out, settings, back_ends, compute) for n in range(SHARDS)]
-    shards = [future.result() for future in progress(futures, f"{out.name} shards")]
-    remove_partial_files(out)  # A worker that was killed may have left some.
-    return Written(
-        sum(shard.rows for shard in shards), {image for shard in shards for image in shard.unreadable}
-    )
+) -> dict[Path, list[Written]]:
+    """Write each part's tables in its folder. An image that cannot be read is named, and gets no row."""
+    tables = {table: shard for folder, part in parts.items() for table, shard in shards(part, folder).items()}
+    jobs = [
+        Job(
+            f"{table.parent.name}/{table.stem}",
+            partial(shard_features, shard, table, settings, back_ends),
+            sum(len(procedure.all_images) for procedure in shard),
+        )
+        for table, shard in tables.items()
+    ]
+    written: dict[Path, list[Written]] = {folder: [] for folder in parts}
+    for table, result in zip(tables, workers.run_all("images", jobs), strict=True):
+        written[table.parent].append(result)
+    for folder in parts:
+        remove_partial_files(folder)  # A worker that was killed may have left some.
+    return written

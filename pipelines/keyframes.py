@@ -1,25 +1,19 @@
-"""Keyframes, with a task for each video."""
+"""Keyframes, with a job for each video."""
 
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
-from prefect import flow
-
-from pipelines.tasks import retrying_task, runner
-from pipelines.workers import settle
-from stepgraph.compute.settings import ComputeSettings
-from stepgraph.core.console import progress, say
+from pipelines.jobs import Job
+from pipelines.workers import Workers
+from stepgraph.core.console import say
 from stepgraph.core.errors import VideoError
 from stepgraph.core.files import remove_partial_files
 from stepgraph.curate.keyframes.extract import Keyframes, extract_keyframes
 from stepgraph.curate.keyframes.settings import KeyframeSettings
-from stepgraph.storage.tables import read_table
 
 
-@retrying_task
-def video_keyframes(
-    video: Path, out: Path, settings: KeyframeSettings, compute: ComputeSettings | None = None
-) -> Keyframes | None:
-    settle(compute)
+def video_keyframes(video: Path, out: Path, settings: KeyframeSettings) -> Keyframes | None:
     try:
         return extract_keyframes(video, out, settings)
     except VideoError as error:  # One bad download must not stop a crawl of thousands.
@@ -27,13 +21,12 @@ def video_keyframes(
         return None
 
 
-@flow(name="keyframes", task_runner=runner(1))
 def all_keyframes(
-    table: Path, out: Path, settings: KeyframeSettings, compute: ComputeSettings | None = None
+    workers: Workers, videos: Iterable[str], out: Path, settings: KeyframeSettings
 ) -> dict[str, Keyframes | None]:
-    """Return the keyframes of each video in a table, or None for one that cannot be read."""
-    videos = sorted({video for procedure in read_table(table) for video in procedure.all_videos})
-    futures = {video: video_keyframes.submit(Path(video), out, settings, compute) for video in videos}
-    results = {video: future.result() for video, future in progress(futures.items(), "videos")}
+    """Return the keyframes of each video, or None for one that cannot be read."""
+    paths = sorted(set(videos))
+    jobs = [Job(Path(path).name, partial(video_keyframes, Path(path), out, settings)) for path in paths]
+    results = workers.run_all("videos", jobs)
     remove_partial_files(out)  # A worker that was killed may have left some.
-    return results
+    return dict(zip(paths, results, strict=True))

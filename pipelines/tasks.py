@@ -7,12 +7,13 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
+from pipelines.jobs import JobCrashed
 from stepgraph.core.errors import StepgraphError
 
 
 def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:
     """Tell whether a retry could help. Bad input fails the same way every time."""
-    return not isinstance(state.data, StepgraphError)
+    return isinstance(state.data, JobCrashed) or not isinstance(state.data, StepgraphError)
 
 
 # Prefect caches nothing: DVC decides what runs.

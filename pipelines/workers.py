@@ -1,71 +1,75 @@
-"""Where the tasks that run networks go: one after another in this process, or to a Ray cluster."""
+"""Where a stage's jobs run: one after another in this process, or on a Ray cluster."""
 
-import logging
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+import socket
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
-from prefect.futures import PrefectFuture
-from prefect.task_runners import TaskRunner
-
-from pipelines.tasks import runner
-from stepgraph.compute.devices import device, use_device
+from pipelines.jobs import Job, R
+from stepgraph.compute.devices import use_device
 from stepgraph.compute.settings import ComputeSettings
-from stepgraph.core.console import say
+from stepgraph.core.console import progress
 from stepgraph.core.errors import StepgraphError
 from stepgraph.encoders import cache
 
-MAX_CORES = 4  # A task on a node with no GPU gets this many, because each task loads the models.
+if TYPE_CHECKING:
+    from pipelines.cluster.pool import Pool
 
 
-def settle(compute: ComputeSettings | None) -> None:
-    """Apply the settings in the process that a task has landed in."""
-    if compute:
-        if compute.ray:
-            os.chdir(os.environ.get("STEPGRAPH_FOLDER", "."))  # Settings may hold relative paths.
-        use_device(compute.device, quiet=True)
-        cache.limits["patches"] = compute.patch_cache_gigabytes * 1e9
+class Workers(ExitStack):
+    """Inside its `with` block, this runs jobs. It turns to Ray and Prefect only once there is one."""
+
+    def __init__(self, stage: str, compute: ComputeSettings, always_a_flow: bool = False) -> None:
+        """Jobs on a cluster are tasks of a Prefect flow. With `always_a_flow`, local ones are too."""
+        super().__init__()
+        self.stage, self.compute, self.is_flow = stage, compute, always_a_flow or bool(compute.ray)
+        self.server = ""
+
+    def __enter__(self) -> Self:
+        if self.compute.ray:
+            use_device("cpu", quiet=True)  # A GPU on this host is Ray's to give out.
+        else:
+            use_device(self.compute.device)
+            cache.limits["patches"] = self.compute.patch_cache_gigabytes * 1e9
+        return self
+
+    @cached_property
+    def pool(self) -> "Pool":
+        from pipelines.cluster.connection import connected
+
+        self.enter_context(connected(str(self.compute.ray)))
+        from pipelines.cluster.pool import pool
+
+        return self.enter_context(pool(self.compute))
+
+    def run_all(self, label: str, jobs: Sequence[Job[R]]) -> list[R]:
+        """Return the jobs' results in order. `label` names what their sizes count."""
+        if not (self.is_flow and jobs):
+            return [job.call() for job in progress(jobs, label, size=lambda job: job.size)]
+        from pipelines.fan_out import fan_out
+        from pipelines.server import prefect_server
+
+        # The workers start while Prefect does. In this process, one job already uses every core.
+        at_once = self.pool.grow(len(jobs)) if self.compute.ray else 1
+        self.server = self.server or self.enter_context(prefect_server())
+        if self.compute.ray:
+            return fan_out(self.stage, label, jobs, self.pool.run, at_once, self.pool.close)
+        return fan_out(self.stage, label, jobs, _run_here, at_once)
 
 
-@contextmanager
-def workers(compute: ComputeSettings) -> Iterator[TaskRunner[PrefectFuture[Any]]]:
-    """Yield a task runner for `Flow.with_options`."""
-    if not compute.ray:
-        yield runner(1)  # One task already uses every core.
-        return
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+def run_on_worker(compute: ComputeSettings, item: str, call: Callable[[], R]) -> R:
+    """Run a stage that is one job, whose own progress is then the stage's."""
+    with Workers(item, compute) as workers:
+        return workers.pool.run(Job(item, call), with_progress=True) if compute.ray else call()
+
+
+def _run_here(job: Job[R]) -> R:
     try:
-        import ray
-        from prefect_ray import RayTaskRunner
-        from prefect_ray.context import remote_options
-    except ImportError:
-        raise StepgraphError("compute.ray: Ray is not installed; run `make cluster`") from None
-
-    # Workers must run the code that DVC hashed, which in a refresh is the worktree's.
-    variables = {name: value for name, value in os.environ.items() if name.startswith(("STEPGRAPH_", "HF_"))}
-    variables["STEPGRAPH_FOLDER"] = str(Path.cwd())
-    variables["PYTHONPATH"] = os.pathsep.join(map(str, [Path.cwd() / "src", Path.cwd()]))
-    try:
-        ray.init(compute.ray, runtime_env={"env_vars": variables}, logging_level=logging.ERROR)
-    except ConnectionError:
-        raise StepgraphError(f"compute.ray: no Ray cluster answers at {compute.ray}") from None
-    try:
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        needs = resources(nodes, device())
-        say(f"ray: {len(nodes)} nodes; each task takes {needs['num_cpus']} cores and {needs['num_gpus']} GPU")
-        # Ray would end a worker after each task that had a GPU, and the next would load the models again.
-        with remote_options(**needs, max_calls=0):
-            yield RayTaskRunner()
-    finally:
-        ray.shutdown()
-
-
-def resources(nodes: list[dict[str, float]], where: str) -> dict[str, int]:
-    """Return what a task asks for. With GPUs, that is one GPU and its share of the cores for decoding."""
-    if where == "cpu":
-        return {"num_gpus": 0, "num_cpus": int(min([MAX_CORES, *(n["CPU"] for n in nodes if n.get("CPU"))]))}
-    if not (shares := [node.get("CPU", 0) // node["GPU"] for node in nodes if node.get("GPU")]):
-        raise StepgraphError("compute.ray: the cluster has no GPU; give it one, or set compute.device to cpu")
-    return {"num_gpus": 1, "num_cpus": int(min(shares))}
+        return job.call()
+    except (StepgraphError, OSError):
+        raise  # These name their file.
+    except Exception as error:
+        traceback.print_exc()
+        raise job.failure(socket.gethostname(), error) from None

@@ -1,7 +1,9 @@
 """What the evaluation stages of all tasks share."""
 
 from collections.abc import Callable
+from functools import partial
 
+from pipelines.workers import run_on_worker
 from stages._run import Run
 from stepgraph.storage.models import write_choice
 from stepgraph.storage.tables import read_table
@@ -10,7 +12,11 @@ from stepgraph.tasks.evaluation import Evaluation
 
 
 def evaluate_task(run: Run, task: Task, evaluate: Callable[[Evaluation], str]) -> None:
-    run.use_device()
+    chosen = run_on_worker(run.compute, f"evaluating {task.name}", partial(_evaluate, run, task, evaluate))
+    write_choice(run.models, task.name, chosen)
+
+
+def _evaluate(run: Run, task: Task, evaluate: Callable[[Evaluation], str]) -> str:
     job = Evaluation(
         task,
         run.dataset.methods[task.name],
@@ -21,4 +27,4 @@ def evaluate_task(run: Run, task: Task, evaluate: Callable[[Evaluation], str]) -
         run.models,
         run.reports,
     )
-    write_choice(run.models, task.name, evaluate(job))
+    return evaluate(job)

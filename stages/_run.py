@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from stepgraph.compute.devices import use_device
 from stepgraph.compute.settings import ComputeSettings
 from stepgraph.core.params import read_section
 from stepgraph.core.process import exit_on_error
@@ -48,10 +47,13 @@ class Run:
     def params(self, section: str, kind: type[S]) -> S:
         return read_section(section, kind)
 
-    def use_device(self) -> ComputeSettings:
-        """Choose the device and say which. The settings returned name it, for the workers."""
-        compute = self.params("compute", ComputeSettings)
-        return compute.model_copy(update={"device": use_device(compute.device)})
+    @property
+    def compute(self) -> ComputeSettings:
+        return self.params("compute", ComputeSettings)
+
+    def code(self, stage: str) -> list[Path]:
+        """Return the Python files that a stage runs, for the keys of what it keeps in the cache."""
+        return sorted(Path(".code", self.name, stage).rglob("*.py"))
 
     def table(self, stage: str, name: str = "procedures") -> Path:
         return self.data / stage / f"{name}.parquet"

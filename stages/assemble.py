@@ -2,14 +2,15 @@
 
 from functools import partial
 
+from pipelines.images import all_vectors, find_unreadable
+from pipelines.workers import Workers
 from stages._drops import warn_of_drops
 from stages._run import Run, launch
 from stepgraph.core.console import say
 from stepgraph.curate.assemble import Duplicate, assemble, dropped_files, join_labels
 from stepgraph.curate.settings import AssembleSettings
 from stepgraph.curate.statistics import describe, group_by, sizes
-from stepgraph.encoders.readable import with_readable_images
-from stepgraph.encoders.resnet.vectors import image_vectors
+from stepgraph.encoders.readable import without_images
 from stepgraph.encoders.settings import FeatureSettings
 from stepgraph.labels.standoff import read_labels, realign
 from stepgraph.labels.store import read_store, store_of
@@ -19,9 +20,16 @@ from stepgraph.storage.tables import read_table, write_table
 
 
 def main(run: Run) -> None:
-    run.use_device()
-    aligned, unreadable_in_pages = with_readable_images(read_table(run.table("align")))
-    corpora, unreadable_in_corpora = with_readable_images(read_table(run.table("corpora")))
+    with Workers("assemble", run.compute) as workers:
+        _assemble(run, workers)
+
+
+def _assemble(run: Run, workers: Workers) -> None:
+    tables = read_table(run.table("align")), read_table(run.table("corpora"))
+    unreadable = find_unreadable(
+        workers, (image for table in tables for p in table for image in p.all_images)
+    )
+    aligned, corpora = ([without_images(p, unreadable) for p in table] for table in tables)
     pages, stale = join_labels(aligned, read_labels(run.data / "render" / "labels.jsonl"))
     imported = agreed_labels(read_store(store_of(run.name)), pages + corpora)
     corpora = [realign(p, imported[p.id], p.all_images) if p.id in imported else p for p in corpora]
@@ -31,10 +39,8 @@ def main(run: Run) -> None:
         say(f"warning: {id_}: the labels of steps {positions} are left out: those steps have changed or gone")
     settings = run.params("assemble", AssembleSettings)
     # These are the vectors that the `features` stage will need, unless the user gives it other weights.
-    embed = partial(
-        image_vectors, settings=FeatureSettings(precision=run.params("features", FeatureSettings).precision)
-    )
-    result = assemble(documents, settings, embed)
+    imagenet = FeatureSettings(precision=run.params("features", FeatureSettings).precision)
+    result = assemble(documents, settings, partial(all_vectors, workers, imagenet))
     write_table(result.labelled, run.table("assemble", "labelled"))
     write_table(result.unlabelled, run.table("assemble", "unlabelled"))
     for rows, path in [
@@ -60,7 +66,7 @@ def main(run: Run) -> None:
         "duplicates_dropped": sum(not row.kept for row in result.duplicates),
         "duplicate_image_groups": len({row.group for row in result.duplicate_images}),
         "duplicate_images_dropped": sum(not row.kept for row in result.duplicate_images),
-        "unreadable_images": len(unreadable_in_pages | unreadable_in_corpora),
+        "unreadable_images": len(unreadable),
         "stale_labels": sum(map(len, stale.values())),
     }
     run.report("assemble", counts)

@@ -3,10 +3,14 @@
 This comes first, because DVC deletes a stage's outs before it runs, so failing later loses results.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
+from pipelines.cluster.connection import NoCluster, connected, living_nodes
+from pipelines.cluster.shares import share_of
 from pipelines.restore import restore_crawl
 from stages._run import HOWTOS, Run, launch
+from stepgraph.compute.devices import use_device
 from stepgraph.compute.settings import ComputeSettings
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
@@ -70,8 +74,17 @@ def _check_settings(run: Run) -> None:
     }:
         file.checked()
     Describer(run.params("features", FeatureSettings), run.dataset.regions)
-    if run.params("compute", ComputeSettings).device == "cuda":
-        run.use_device()
+    if run.compute.device == "cuda":
+        _check_for_gpu(run.compute)
+
+
+def _check_for_gpu(compute: ComputeSettings) -> None:
+    """Ask whichever will do the work. A cluster may be started later, since the crawl needs none."""
+    if not compute.ray:
+        use_device(compute.device)
+    elif compute.ray != "auto":
+        with suppress(NoCluster), connected(compute.ray):
+            share_of(living_nodes(), compute.device)
 
 
 def _check_sources(run: Run) -> None:

@@ -3,20 +3,18 @@
 from collections import Counter
 
 from pipelines.keyframes import all_keyframes
-from pipelines.server import prefect_server
-from pipelines.workers import workers
+from pipelines.workers import Workers
 from stages._run import Run, launch
 from stepgraph.curate.keyframes.settings import KeyframeSettings
 from stepgraph.curate.keyframes.table import write_keyframes
+from stepgraph.storage.tables import read_table
 
 
 def main(run: Run) -> None:
     folder, settings = run.data / "keyframes" / "frames", run.params("keyframes", KeyframeSettings)
-    compute = run.use_device()
-    with prefect_server(), workers(compute) as runner:
-        results = all_keyframes.with_options(task_runner=runner)(
-            run.table("filter"), folder, settings, compute
-        )
+    videos = [video for procedure in read_table(run.table("filter")) for video in procedure.all_videos]
+    with Workers("keyframes", run.compute, always_a_flow=True) as workers:
+        results = all_keyframes(workers, videos, folder, settings)
 
     readable = {video: result for video, result in results.items() if result}
     write_keyframes(

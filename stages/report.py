@@ -1,11 +1,12 @@
 """Write the data set's summary, and the same as HTML with charts and the worst documents."""
 
+from functools import partial
 from typing import Any
 
+from pipelines.workers import run_on_worker
 from stages._run import Run, launch
 from stepgraph.core.console import say
 from stepgraph.core.files import write_text
-from stepgraph.core.procedure import Procedure
 from stepgraph.encoders.table import read_features
 from stepgraph.encoders.weights import is_seeded
 from stepgraph.output.report.html import html_report
@@ -31,13 +32,14 @@ def main(run: Run) -> None:
     text = summary(run.name, description, run.reports, methods, chosen, terms)
     write_text(markdown_path := run.reports / "report.md", text)
 
-    page = html_report(run.name, text, run.reports, methods, _comparisons(run, chosen, labelled))
+    comparisons = run_on_worker(run.compute, "the worst documents", partial(_comparisons, run, chosen))
+    page = html_report(run.name, text, run.reports, methods, comparisons)
     write_text(html_path := run.data / "report" / "index.html", page)
     say(f"wrote {markdown_path} and {html_path}")
 
 
-def _comparisons(run: Run, chosen: dict[str, str], labelled: list[Procedure]) -> dict[str, list[Any]]:
-    run.use_device()
+def _comparisons(run: Run, chosen: dict[str, str]) -> dict[str, list[Any]]:
+    labelled = read_table(run.table("assemble", "labelled"))
     stored, by_id = StoredRun(run.data.parents[1], run.name), {p.id: p for p in labelled}
     ids = {
         task: worst(stored.counts(task.name, "validation").get(chosen[task.name], {}), task) for task in TASKS

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,11 +24,11 @@ class Commands:
     folder: Path
     lock: int  # The commands hold it too, so one that outlives a killed refresh keeps the next one out.
 
-    def dvc(self, *arguments: str) -> None:
-        self.python("-m", "dvc", "--wait-for-lock", *arguments)
+    def dvc(self, *arguments: str, watch: Callable[[str], None] | None = None) -> None:
+        self.python("-m", "dvc", "--wait-for-lock", *arguments, watch=watch)
 
-    def python(self, *arguments: str) -> None:
-        """Run Python and log its output. If it fails, raise the first error that it printed."""
+    def python(self, *arguments: str, watch: Callable[[str], None] | None = None) -> None:
+        """Run Python, and log and `watch` its lines. If it fails, raise the first error that it printed."""
         log, errors, last = get_run_logger(), list[str](), deque[str](maxlen=1)
         with (
             subprocess.Popen(
@@ -47,6 +48,8 @@ class Commands:
                 for line in filter(None, map(str.rstrip, process.stdout or ())):
                     say(line)
                     log.info("%s", line)
+                    if watch:
+                        watch(line)
                     errors += re.findall(r"(?i)^error: (.+)", line)
                     last.append(line)
                 process.wait()

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
-from dvc.stage import PipelineStage
 from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
@@ -13,6 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from pipelines.refresh import store
 from pipelines.refresh.commands import Commands
 from pipelines.refresh.push import complete_push
+from pipelines.refresh.stages import run_stages
 from pipelines.refresh.worktree import Worktree, home_of, only_refresh
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
@@ -72,22 +72,7 @@ def _run_stages(tree: Worktree, commands: Commands, settings: RefreshSettings, u
             store.restore_crawl(repo, tree)
         store.restore_results(tree, commands, stages)
         write_text(unfinished, last)
-        for stage in stages:
-            _run_stage(stage, tree, commands, settings)
-
-
-def _run_stage(stage: PipelineStage, tree: Worktree, commands: Commands, settings: RefreshSettings) -> None:
-    retries = 0 if stage.name == "check" else settings.retries  # Bad settings fail every time.
-
-    @task(name=stage.name, retries=retries, retry_delay_seconds=settings.retry_seconds, cache_policy=NO_CACHE)
-    def repro() -> None:
-        if not store.is_current(stage):
-            commands.dvc("repro", "--single-item", f"{tree.pipeline}:{stage.name}")
-
-    try:
-        repro()
-    except StepgraphError as error:
-        raise StepgraphError(f"the stage {stage.name} failed, so nothing is promoted: {error}") from None
+        run_stages(stages, tree, commands, settings)
 
 
 def _promote(

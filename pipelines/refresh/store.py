@@ -45,10 +45,17 @@ def remove_damaged_objects(repo: Repo) -> None:
 
 
 def stages_in_order(repo: Repo, tree: Worktree) -> list[PipelineStage]:
-    """Return the stages in the order of DVC's graph, and otherwise as dvc.yaml lists them."""
+    """Return the stages in the order of DVC's graph, and otherwise as dvc.yaml lists them.
+
+    Those that train come together, so that a cluster can run them side by side.
+    """
     stages = [stage for stage in repo.index.stages if Path(stage.path) == tree.folder / tree.pipeline]
     graph = repo.index.graph.subgraph(stages).reverse()
-    return list(nx.lexicographical_topological_sort(graph, key=stages.index))
+    return list(nx.lexicographical_topological_sort(graph, key=lambda s: (not trains(s), stages.index(s))))
+
+
+def trains(stage: PipelineStage) -> bool:
+    return bool(stage.name.startswith("train_"))
 
 
 def is_current(stage: PipelineStage) -> bool:

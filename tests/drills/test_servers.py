@@ -1,21 +1,18 @@
-"""A real S3 server, Ray cluster and Prefect work pool, all on loopback."""
+"""A real S3 server and Prefect work pool, both on loopback."""
 
 import hashlib
 import os
 import shutil
-import signal
 import socket
-import subprocess
 import sys
-import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
-import psutil
 import pytest
 import requests
 from helpers import cli
-from projects import BIN, clone_of, commit, edit_yaml, git, repro, run
-from refreshes import BRANCH, WORKTREE, by_name, crawling_project, pulled, refresh, refresh_command
+from processes import running, wait_until
+from projects import BIN, clone_of, git, repro, run
+from refreshes import BRANCH, WORKTREE, by_name, crawling_project, pulled, refresh
 
 WEEK = "2027-01-10"
 
@@ -25,34 +22,6 @@ def free_ports(count):
         return [
             stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
         ]
-
-
-@contextmanager
-def running(command, log, **options):
-    with log.open("a") as file:
-        process = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file, **options)
-    try:
-        yield process
-    finally:
-        kill(process)
-
-
-def kill(process):
-    with suppress(psutil.NoSuchProcess):
-        for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                member.send_signal(signal.SIGKILL)
-    process.wait()
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(requests.ConnectionError):
-            if condition():
-                return
-        time.sleep(0.05)
-    raise TimeoutError
 
 
 class S3:
@@ -127,48 +96,6 @@ def test_a_file_cut_short_on_s3_is_sent_again_and_a_clone_restores_it(s3, site, 
     assert by_name(clone) == by_name(project / WORKTREE)
 
 
-@pytest.mark.parametrize("kills", [False, True], ids=["calm", "a node is killed"])
-def test_two_ray_nodes_give_the_same_tables(weeks, tmp_path, tmp_path_factory, monkeypatch, kills):
-    pytest.importorskip("prefect_ray")
-    project, (port,) = weeks.copy(tmp_path / "copy"), free_ports(1)
-    edit_yaml(project / "params.yaml", "compute.ray", f"127.0.0.2:{port}")
-    commit(project)
-    monkeypatch.setenv("STEPGRAPH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("RAY_AUTH_MODE", "token")
-    monkeypatch.setenv("RAY_AUTH_TOKEN", os.urandom(16).hex())
-    # Without this file in its home, Ray asks the cloud metadata addresses where it is.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    models = {"HF_HOME": os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface"))}  # noqa: PTH111
-    environment = os.environ | models | {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0"}
-    node = [BIN / "ray", "start", "--block", "--num-cpus=1", "--object-store-memory=200000000"]
-    head = ["--head", f"--port={port}", "--node-ip-address=127.0.0.2", "--include-dashboard=false"]
-    second = [f"--address=127.0.0.2:{port}", "--node-ip-address=127.0.0.3"]
-    log = tmp_path / "ray.log"
-
-    def tasks(process):
-        busy = []
-        for child in psutil.Process(process.pid).children(recursive=True):
-            with suppress(psutil.Error):
-                busy += [child.pid] * ("".join(child.cmdline()) == "ray::shard_features")
-        return busy
-
-    with ExitStack() as cluster:
-        nodes = []
-        for number, options in enumerate([head, second], 1):
-            nodes.append(cluster.enter_context(running([*node, *options], log, env=environment)))
-            wait_until(lambda number=number: log.read_text().count("Ray runtime started") == number)
-        with running(refresh_command(WEEK), tmp_path / "refresh.log", cwd=project) as process:
-            wait_until(lambda: all(map(tasks, nodes)) or process.poll() is not None, 300)
-            if kills and process.poll() is None:
-                time.sleep(1)
-                wait_until(lambda: tasks(nodes[1]))
-                kill(nodes[1])
-            process.wait()
-    output = (tmp_path / "refresh.log").read_text()
-    assert process.returncode == 0 and "ray: 2 nodes" in output, output
-    assert by_name(project / WORKTREE) == weeks.calm
-
-
 def test_the_same_deployment_runs_from_a_work_pool(weeks, tmp_path):
     project = weeks.copy(tmp_path / "copy")
     assert (
@@ -180,24 +107,3 @@ def test_the_same_deployment_runs_from_a_work_pool(weeks, tmp_path):
         now = ["deployment", "run", "refresh/web", "--param", f"snapshot={WEEK}", "--watch"]
         assert run(project, BIN / "prefect", *now).returncode == 0, (tmp_path / "log").read_text()
     assert by_name(project / WORKTREE) == weeks.calm and git(project, "rev-parse", f"{BRANCH}^") == weeks.good
-
-
-def test_the_batch_script_with_stand_ins_for_slurm(weeks, tmp_path, monkeypatch):
-    pytest.importorskip("prefect_ray")
-    project = weeks.copy(tmp_path / "copy")
-    edit_yaml(project / "params.yaml", "compute.ray", "auto")
-    commit(project)
-    stand_ins = {
-        "scontrol": "echo 127.0.0.2; echo 127.0.0.3",
-        "srun": 'while [ "${1#--}" != "$1" ]; do shift; done; exec "$@"',
-    }
-    for name, script in stand_ins.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / name).chmod(0o755)
-    job = {"SLURM_JOB_NODELIST": "two", "SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "1"}
-    for name, value in (job | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}).items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.delenv("PREFECT_API_URL")
-    result = run(project, "scripts/slurm.sh", "web", "--snapshot", WEEK)
-    assert result.returncode == 0 and "ray: 2 nodes" in result.stdout, result.stdout
-    assert by_name(project / WORKTREE) == weeks.calm

@@ -55,12 +55,10 @@ def test_the_features_command_does_the_rest_and_fails(how_to, tmp_path):
 
 
 def test_the_features_stage_does_the_rest_and_models_can_use_it(how_to, tmp_path, capsys):
-    write_table([how_to], documents := tmp_path / "documents.parquet")
-    shard = table.shard_of(how_to.id)
-    written = shard_features.fn(documents, shard, tmp_path, FeatureSettings(), BackEnds())
+    written = shard_features([how_to], shard := tmp_path / "shard.parquet", FeatureSettings(), BackEnds())
     assert (written.rows, len(written.unreadable)) == (1, 2)
     assert_both_named(capsys.readouterr().err)
-    features = table.read_features([how_to], [table.shard_table(tmp_path, shard)])
+    features = table.read_features([how_to], [shard])
     usable = without_images(how_to, set(how_to.all_images) - features.keys())
     assert_only_the_good_is_left(usable)
     assert len(table.first_image(features, usable.steps[0]).boxes)

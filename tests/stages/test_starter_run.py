@@ -51,5 +51,8 @@ def test_the_html_report_shows_documents_and_the_committed_ones_do_not(starter, 
 
 def test_the_flows_report_a_task_for_each_site_video_and_shard(cold_run):
     tasks = json.loads((cold_run / "tasks.json").read_text())
-    names = Counter(task["name"].rpartition("-")[0] for task in tasks if task["state_type"] == "COMPLETED")
-    assert names == {"starter_host": 3, "video_keyframes": 5, "shard_features": 16}
+    done = Counter(task["task_key"].rpartition("-")[0] for task in tasks if task["state_type"] == "COMPLETED")
+    assert done == {"starter_host": 3, "run_job": 7}
+    names = {task["name"] for task in tasks}
+    assert {"labelled/shard-0", "unlabelled/shard-0"} <= names
+    assert sum(name.endswith(".mp4") for name in names) == 5

@@ -113,7 +113,7 @@ def _warnings_on(stream):
 
 def _without_progress(stderr):
     """Drop the lines of progress, which come only on a slow machine."""
-    return re.sub(r"(?m)^(?!error|warning).+: \d+(/\d+)?\n", "", stderr)
+    return re.sub(r"(?m)^(?!error|warning).+: \d+(/\d+, [\d:]+ left)?\n", "", stderr)
 
 
 def assert_one_error(result, *parts):

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from stepgraph.core.console import progress
 from stepgraph.core.procedure import SPLITS, Procedure
 from stepgraph.core.words import content_words
 from stepgraph.curate.neighbours import Vectors, similar_groups
@@ -46,7 +45,7 @@ def unit_vectors(vectors: Iterable[np.ndarray], count: int) -> np.ndarray:
     Half precision halves the memory and moves a cosine by less than 0.001.
     """
     rows = np.zeros((count, 0), np.float16)
-    for row, vector in enumerate(progress(vectors, "image vectors", count)):
+    for row, vector in enumerate(vectors):
         if not row:
             rows = np.zeros((count, len(vector)), np.float16)
         # `np.linalg.norm` is avoided because BLAS's threads would compete with torch's for the cores.

@@ -1,6 +1,6 @@
 """Finding unreadable images. Each is reported and left out, and the work goes on."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -55,9 +55,3 @@ def without_images(procedure: Procedure, removed: Container[str]) -> Procedure:
         for step in procedure.steps
     ]
     return procedure.model_copy(update={"steps": steps})
-
-
-def with_readable_images(procedures: Sequence[Procedure]) -> tuple[list[Procedure], set[str]]:
-    """Return the procedures without the images that cannot be read, and those images."""
-    unreadable = unreadable_images(image for procedure in procedures for image in procedure.all_images)
-    return [without_images(procedure, unreadable) for procedure in procedures], unreadable

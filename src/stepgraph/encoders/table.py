@@ -1,5 +1,6 @@
 """The feature table, with a row for each step and image. Reading it loads no network."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +33,7 @@ SCHEMA = stamped(
     FORMAT_VERSION,
 )
 ROWS_PER_GROUP = 128  # a row can take 400 kB
-SHARDS = 8
+IMAGES_PER_SHARD = 256  # at most, on average. Each shard is a job, so a large crawl can use many workers.
 OWLVIT = BackEnds()
 
 
@@ -74,13 +75,25 @@ def first_image(features: Features, step: Step) -> ImageFeatures:
     return features[step.images[0]]
 
 
-def shard_of(id_: str) -> int:
-    """Return a document's shard, by a hash of its id, so that a new document changes only one shard."""
-    return int(digest(id_), 16) % SHARDS
+def shards(procedures: Sequence[Procedure], folder: Path) -> dict[Path, list[Procedure]]:
+    """Return the tables to write in a folder, each with its documents.
+
+    Their number is a power of two, so that it seldom changes, and a new document changes only one table.
+    """
+    images = sum(len(procedure.all_images) for procedure in procedures)
+    return _divided(procedures, folder, 2 ** (max(images - 1, 0) // IMAGES_PER_SHARD).bit_length())
 
 
-def shard_table(folder: Path, shard: int) -> Path:
-    return folder / f"shard-{shard}.parquet"
+def stored_shards(procedures: Sequence[Procedure], folder: Path) -> dict[Path, list[Procedure]]:
+    """Return the tables that a folder has, each with those of the documents that belong to it."""
+    return _divided(procedures, folder, max(len(list(folder.glob("shard-*.parquet"))), 1))
+
+
+def _divided(procedures: Sequence[Procedure], folder: Path, count: int) -> dict[Path, list[Procedure]]:
+    members: list[list[Procedure]] = [[] for _ in range(count)]
+    for procedure in procedures:
+        members[int(digest(procedure.id), 16) % count].append(procedure)
+    return {folder / f"shard-{number}.parquet": shard for number, shard in enumerate(members)}
 
 
 def row_images(procedures: Iterable[Procedure]) -> dict[tuple[str, int, int], tuple[str, str]]:
@@ -120,6 +133,29 @@ def read_features(
                 words = Words(*_arrays(batch, row, ("words", "word_spans"))) if fused else None
                 features.add(*wanted[key], image, words)
     return features
+
+
+def row_digests(procedures: Sequence[Procedure], tables: Iterable[Path]) -> dict[str, str]:
+    """Return a hash of each procedure's rows and of what made them, whichever table they are in."""
+    hashers = {procedure.id: hashlib.sha256() for procedure in procedures}
+    for file in (open_table(table, SCHEMA) for table in tables):
+        made_by = repr(sorted(file.schema_arrow.metadata.items())).encode()
+        for batch in file.iter_batches(ROWS_PER_GROUP):
+            for row, id_ in enumerate(batch["id"].to_pylist()):
+                if hasher := hashers.get(id_):
+                    hasher.update(made_by)
+                    for column in batch.columns:
+                        hasher.update(_content(column.slice(row, 1)))
+    return {id_: hasher.hexdigest() for id_, hasher in hashers.items()}
+
+
+def _content(values: pa.Array) -> bytes:
+    """Return the values as bytes. Arrow's own buffers will not do, as they hold neighbouring rows too."""
+    while pa.types.is_list(values.type):
+        values = values.flatten()
+    if pa.types.is_string(values.type):
+        return repr(values.to_pylist()).encode()
+    return bytes(values.to_numpy(zero_copy_only=False).tobytes())
 
 
 def warn_of_seeded(subject: str) -> None:

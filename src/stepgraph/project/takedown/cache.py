@@ -1,4 +1,4 @@
-"""Deleting what STEPGRAPH_CACHE may hold of excluded pages: keyframes, vectors and training checkpoints."""
+"""Deleting what STEPGRAPH_CACHE may hold of excluded pages: results and training checkpoints."""
 
 import shutil
 
