@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import pairwise
 
 import pytest
 from helpers import document
@@ -24,7 +25,7 @@ def test_batches_keep_the_order_and_are_as_full_as_the_limit_lets_them_be(weight
     made = list(batches(weights, limit, int))
     assert [weight for batch in made for weight in batch] == weights
     assert all(len(batch) == 1 or 0 <= sum(batch) <= limit for batch in made) and all(made)
-    assert all(sum(batch) + following[0] > limit for batch, following in zip(made, made[1:], strict=False))
+    assert all(sum(batch) + following[0] > limit for batch, following in pairwise(made))
 
 
 def test_a_worker_takes_one_gpu_and_its_part_of_the_cores():
