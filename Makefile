@@ -64,12 +64,12 @@ setup: $(if $(wildcard pyproject.toml),.venv/installed)
 
 ## Add Ray and S3.
 cluster: setup
-	$(BIN)/pip install --quiet --no-deps --requirement requirements-cluster.lock
+	$(BIN)/python scripts/install.py cluster
 
-## Swap in faiss-gpu. The two builds own the same files, so both go first.
+## Install the builds of torch and faiss for this machine's GPUs, or for other machines':
+## make gpu [CUDA=cu126] [FAISS=cpu] [TORCH_INDEX=URL]
 gpu: setup
-	$(BIN)/pip uninstall --quiet --yes faiss-cpu faiss-gpu
-	$(BIN)/pip install --quiet --constraint requirements.lock "faiss-gpu>=1.15,<2"
+	$(BIN)/python scripts/install.py gpu
 
 .venv/installed: requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info[:2] != (3, 11))' 2>/dev/null || { \
@@ -77,8 +77,8 @@ gpu: setup
 			"Install it, or name it with PYTHON=/path/to/python." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	@echo "Installing the locked packages. The first time takes a few minutes."
-	$(BIN)/pip install --quiet --no-deps --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/python scripts/install.py setup
 	@touch $@
 
 ## Lock the dependencies again, after a change to pyproject.toml. It needs uv.

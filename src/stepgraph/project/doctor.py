@@ -7,16 +7,14 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import ffmpeg
 
-from stepgraph.compute.devices import device, device_name, use_device
-from stepgraph.compute.settings import ComputeSettings
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import cache_folder
-from stepgraph.core.params import read_section
 from stepgraph.encoders import pretrained
+from stepgraph.project.finding import Finding
+from stepgraph.project.gpu.checks import check_faiss, check_gpu
 from stepgraph.project.remote import is_shared
 from stepgraph.readers.ffmpeg import ffmpeg_version, find_ffmpeg, run_ffmpeg
 
@@ -31,17 +29,11 @@ sys.exit(None if remote.fs.exists(f"{remote.path}/files") or remote.fs.exists(to
 """
 
 
-class Finding(NamedTuple):
-    state: Literal["ok", "warning", "broken"]
-    found: str
-    remedy: str = ""
-
-
 def examine(project: Path) -> Iterator[tuple[str, Finding]]:
     checks: dict[str, Callable[[Path], Finding]] = {
         "ffmpeg": _ffmpeg,
-        "GPU": _gpu,
-        "faiss": _faiss,
+        "GPU": check_gpu,
+        "faiss": check_faiss,
         "weights": _weights,
         "disk": _disk,
         "remote": _remote,
@@ -57,35 +49,6 @@ def _ffmpeg(_: Path) -> Finding:
     except StepgraphError as error:
         return Finding("broken", str(error).partition(";")[0], remedy)
     return Finding("ok", ffmpeg_version().partition(" Copyright")[0])
-
-
-def _gpu(project: Path) -> Finding:
-    try:
-        choice = read_section("compute", ComputeSettings, project).device
-    except StepgraphError as error:
-        return Finding("broken", str(error), "Mend params.yaml.")
-    remedy = "Check that nvidia-smi lists a GPU, and that its driver suits this torch's CUDA."
-    try:
-        use_device(choice, quiet=True)
-    except StepgraphError as error:
-        return Finding("broken", str(error), remedy)
-    if choice == "auto" and device() == "cpu":
-        return Finding("warning", f"none, so auto chooses {device_name()}", f"To use one: {remedy}")
-    return Finding("ok", device_name())
-
-
-def _faiss(_: Path) -> Finding:
-    try:
-        import faiss
-
-        gpus = faiss.get_num_gpus()
-    except (ImportError, AttributeError) as error:  # faiss-cpu and faiss-gpu overwrite each other's files.
-        return Finding(
-            "broken", f"cannot be imported ({error})", "Run `make gpu`, or delete .venv and `make setup`."
-        )
-    if device() == "cuda" and not gpus:
-        return Finding("warning", f"{faiss.__version__} sees no GPU", "Run `make gpu` to swap in faiss-gpu.")
-    return Finding("ok", f"{faiss.__version__}, on the {'GPU' if gpus and device() == 'cuda' else 'CPU'}")
 
 
 def _weights(_: Path) -> Finding:
