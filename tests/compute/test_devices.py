@@ -35,7 +35,7 @@ def gpu():
     else:
         with stand_in_gpu() as stand_in:
             yield
-        assert stand_in.operations
+        assert stand_in.calls
 
 
 def cpu():

@@ -1,15 +1,29 @@
 """Batches of sequences of unequal length, which are given end to end with their lengths."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_sequence
+
+from stepgraph.compute.tensors import mixed_precision, moved
+
+
+class Lstm(nn.LSTM):
+    """An LSTM that stays in float32 under mixed precision.
+
+    torch would run cuDNN's in float16 even when asked for bfloat16, and small gradients would round to zero.
+    """
+
+    def forward(self, values: Any, hx: Any = None) -> Any:
+        with mixed_precision(False):
+            return super().forward(values.float(), hx)
 
 
 def _positions(lengths: Sequence[int], device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """Return each sequence's first row and length as columns, and the positions in the longest."""
-    counts = torch.tensor(lengths, device=device)[:, None]
+    counts = moved(torch.tensor(lengths), device)[:, None]
     return counts.cumsum(0) - counts, counts, torch.arange(max(lengths), device=device)
 
 
@@ -21,11 +35,14 @@ def pad_rows(rows: Tensor, lengths: Sequence[int], value: float = 0) -> Tensor:
     return extended.index_select(0, places.flatten()).view(*places.shape, *rows.shape[1:])
 
 
-def run_bilstm(lstm: nn.LSTM, rows: Tensor, lengths: Sequence[int]) -> Tensor:
+def run_bilstm(lstm: Lstm, rows: Tensor, lengths: Sequence[int]) -> Tensor:
     """Return a one-layer BiLSTM's states as (batch, longest, size), with zeros past each sequence's end."""
     if not rows.is_cpu:
-        packed = pack_sequence(rows.split(list(lengths)), enforce_sorted=False)
-        return pad_packed_sequence(lstm(packed)[0], batch_first=True)[0]
+        # Only the rows' numbers are packed, on the CPU, since packing and unpacking would wait for a GPU.
+        numbers = pack_sequence(torch.arange(len(rows)).split(list(lengths)), enforce_sorted=False)
+        order, inverse = moved((numbers.data, numbers.data.argsort()), rows.device)
+        states = lstm(PackedSequence(rows[order], numbers.batch_sizes))[0]
+        return pad_rows(states.data[inverse], lengths)
     # On a CPU, torch has a fused kernel only for sequences that are not packed, and it is over twice as
     # fast. So each direction reads its own padded copy, in which the padding comes last.
     _, counts, positions = _positions(lengths, rows.device)

@@ -57,9 +57,9 @@ def fit(
             deque(samples, maxlen=0)  # This advances the generators, so later epochs draw the same samples.
             continue
         network.to(device()).train()
-        total = 0.0
+        total = torch.zeros((), dtype=torch.float64)  # It is read once, since reading waits for a GPU.
         for example in progress(samples, f"epoch {epoch}/{epochs}", len(examples)):
-            total += gradients.compute(example)
+            total = total + gradients.compute(example)
             nn.utils.clip_grad_norm_(network.parameters(), max_gradient)
             optimiser.step()
             schedule.step()
@@ -71,7 +71,7 @@ def fit(
         if checkpoint:
             write_checkpoint(_state(stateful) | {"curve": curve, "best": best}, checkpoint)
         score_note = "" if math.isnan(score) else f", validation F1 {score:.1f}"
-        say(f"epoch {epoch}/{epochs}: loss {total / len(examples):.3f}{score_note}")
+        say(f"epoch {epoch}/{epochs}: loss {float(total) / len(examples):.3f}{score_note}")
     network.cpu().eval()
     network.load_state_dict(best)
     return curve

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import torch
@@ -24,13 +25,13 @@ class Gradients:
     share: Share | None
     parts: int = 1  # The parts' gradients add up to the batch's, so the update is the same.
 
-    def compute(self, example: Any) -> float:
-        """Replace the network's gradients by the example's, and return its loss."""
+    def compute(self, example: Any) -> Tensor:
+        """Replace the network's gradients by the example's, and return its loss, still on the device."""
         while True:
             self.network.zero_grad()
             try:
                 on_device = example if device() == "cpu" else moved(example, device())
-                return sum(self._backward(on_device, part) for part in range(self.parts))
+                return reduce(torch.add, (self._backward(on_device, part) for part in range(self.parts)))
             except torch.OutOfMemoryError:
                 if not self.share or self.parts == MAX_PARTS:
                     raise StepgraphError(
@@ -39,7 +40,7 @@ class Gradients:
                 self.parts *= 2
                 say(f"warning: the GPU ran out of memory; taking each batch in {self.parts} parts")
 
-    def _backward(self, example: Any, part: int) -> float:
+    def _backward(self, example: Any, part: int) -> Tensor:
         # On a CPU these small networks gain nothing from bfloat16.
         with mixed_precision(device() != "cpu" and has_bfloat16()):
             if self.share and self.parts > 1:
@@ -48,4 +49,4 @@ class Gradients:
                 loss = self.loss(example)
         if loss.requires_grad:
             loss.backward()
-        return loss.item()
+        return loss.detach().double()

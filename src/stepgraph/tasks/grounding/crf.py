@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
+from stepgraph.compute.tensors import moved
+
 OUTSIDE, BEGIN, INSIDE = range(3)
 TAGS = 3
 FORBIDDEN = -1e4
@@ -49,7 +51,7 @@ class Crf(nn.Module):
 
     def loss(self, emissions: list[Tensor], tags: list[Tensor]) -> Tensor:
         """Return each sequence's negative log-likelihood."""
-        tags = [sequence.to(self.learned.device) for sequence in tags]
+        tags = moved(tags, self.learned.device)
         scores, gold = (nn.utils.rnn.pad_sequence(items) for items in (emissions, tags))  # time first
         mask = nn.utils.rnn.pad_sequence([torch.ones_like(sequence, dtype=torch.bool) for sequence in tags])
         transitions = self.transitions()

@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stepgraph.compute.tensors import masked, moved
 from stepgraph.core.geometry import matches
 from stepgraph.core.procedure import Entity, Procedure
 from stepgraph.encoders.describer import region_size
@@ -96,7 +97,8 @@ class SequenceModel(EndToEndModel, GroundingModel):
     ) -> tuple[Tensor, Tensor]:
         assert item.image
         spans = [item.word_span(entity) for entity in entities]
-        return self.network.ground(words, spans, self._names(entities).to(words.device), item.image, regions)
+        names = moved(self._names(entities), words.device)
+        return self.network.ground(words, spans, names, item.image, regions)
 
     def loss(self, document: Document) -> Tensor:
         """Return equation 9, the sum of three losses. Each is masked to the steps that have its labels."""
@@ -114,7 +116,7 @@ class SequenceModel(EndToEndModel, GroundingModel):
             visible = torch.tensor([bool(entity.boxes) for entity in entities])
             right = torch.tensor(np.array([matches(boxes, entity.boxes or []) for entity in entities]))
             groundable_losses.append(_cross_entropy(groundable, visible))
-            grounding_losses.append(_cross_entropy(in_region, right)[visible].sum(1))
+            grounding_losses.append(masked(_cross_entropy(in_region, right), visible).sum(1))
         return entity_loss + _mean(groundable_losses) + _mean(grounding_losses)
 
     def candidates(self, name: str, image: ImageFeatures) -> np.ndarray:
@@ -146,7 +148,7 @@ class SequenceModel(EndToEndModel, GroundingModel):
 
 
 def _cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
-    return F.binary_cross_entropy_with_logits(logits, truth.float().to(logits.device), reduction="none")
+    return F.binary_cross_entropy_with_logits(logits, moved(truth.float(), logits.device), reduction="none")
 
 
 def _mean(losses: list[Tensor]) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from stepgraph.compute.sequences import Lstm
 from stepgraph.tasks.grounding.crf import TAGS, Crf, WordSpan
 
 HEADS = 4
@@ -99,7 +100,7 @@ class SequenceNetwork(nn.Module, ABC):
         super().__init__()
         self.encoder, self.tsff, self.vsff = encoder, tsff, vsff
         self.dropout = nn.Dropout(dropout)
-        self.lstm = nn.LSTM(2 * word_size, size, bidirectional=True)
+        self.lstm = Lstm(2 * word_size, size, bidirectional=True)
         self.emissions = nn.Linear(2 * size, TAGS)
         self.crf = Crf()
 
@@ -202,6 +203,6 @@ class SeqGmperNetwork(SequenceNetwork):
         in_region = (
             self.pointer(attended) @ regions.T / regions.shape[1] + self.region_prior(evidence)[..., 0]
         )
-        best = evidence[torch.arange(len(spans)), evidence[..., 0].argmax(1)]
+        best = evidence[torch.arange(len(spans), device=evidence.device), evidence[..., 0].argmax(1)]
         groundable = self.groundable(entities) / math.sqrt(entities.shape[1]) + self.groundable_prior(best)
         return groundable[:, 0], in_region

@@ -8,6 +8,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stepgraph.compute.sequences import Lstm
+from stepgraph.compute.tensors import moved
 from stepgraph.core.procedure import Entity, Procedure
 from stepgraph.encoders.table import Features
 from stepgraph.encoders.text.network import tunable_encoder
@@ -46,7 +48,7 @@ class LstmWords(nn.Module):
         self.encoder = tunable_encoder(settings.encoder, 1).get_submodule(WORD_VECTORS)
         word_size = self.encoder.get_parameter("weight").shape[1]
         self.words = nn.Sequential(nn.LayerNorm(word_size), nn.Dropout(settings.dropout))
-        self.lstm = nn.LSTM(word_size, self.size // 2, bidirectional=True)
+        self.lstm = Lstm(word_size, self.size // 2, bidirectional=True)
 
     def forward(self, steps: list[Text]) -> list[Tensor]:
         pieces = (torch.cat(step.windows)[step.word_starts] for step in steps)
@@ -76,7 +78,7 @@ class Tagger(EndToEndModel, GroundingModel):
         tags = [step_tags(item.step, item.words) for item in tagged]
         if self.has_crf:
             return self.crf.loss(scores, tags).mean()
-        truth = torch.cat(tags).to(scores[0].device)
+        truth = moved(torch.cat(tags), scores[0].device)
         return F.cross_entropy(torch.cat(scores), truth, reduction="sum") / len(tagged)
 
     @torch.inference_mode()

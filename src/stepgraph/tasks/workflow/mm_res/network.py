@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from stepgraph.compute.sequences import run_bilstm
+from stepgraph.compute.sequences import Lstm, run_bilstm
+from stepgraph.compute.tensors import moved
 from stepgraph.tasks.workflow.mm_res.mmbt import Mmbt, Segment
 
 HEADS = 4
@@ -22,7 +23,7 @@ class InstructionEncoder(nn.Module):
         super().__init__()
         self.words = nn.Embedding.from_pretrained(word_vectors)
         self.prepare = nn.Sequential(nn.LayerNorm(word_vectors.shape[1]), nn.Dropout(dropout))
-        self.lstm = nn.LSTM(word_vectors.shape[1], size // 2, bidirectional=True)
+        self.lstm = Lstm(word_vectors.shape[1], size // 2, bidirectional=True)
         self.attention = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1))
 
     def forward(self, steps: list[Tensor]) -> Tensor:
@@ -30,7 +31,7 @@ class InstructionEncoder(nn.Module):
         states = run_bilstm(self.lstm, self.prepare(self.words(torch.cat(steps))), lengths)
         padding = torch.arange(states.shape[1]) >= torch.tensor(lengths)[:, None]
         weights = (
-            self.attention(states).masked_fill(padding[..., None].to(states.device), -math.inf).softmax(1)
+            self.attention(states).masked_fill(moved(padding[..., None], states.device), -math.inf).softmax(1)
         )
         pooled: Tensor = (weights * states).sum(1)
         return pooled
@@ -72,7 +73,7 @@ class RecipeNetwork(nn.Module):
     def point(self, steps: Tensor) -> Tensor:
         """Return logits whose cell (i, j), for i < j, says that step j needs step i."""
         count, size = steps.shape
-        encoded = decoded = steps + sinusoids(count, size).to(steps)
+        encoded = decoded = steps + moved(sinusoids(count, size), steps.device).to(steps.dtype)
         for layer in self.encoder:
             encoded = layer(encoded, encoded)
         for layer in self.decoder:

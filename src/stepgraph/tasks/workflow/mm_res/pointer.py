@@ -11,6 +11,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
+from stepgraph.compute.tensors import masked, moved
 from stepgraph.core.procedure import Procedure, Step
 from stepgraph.encoders.table import Features
 from stepgraph.encoders.text.network import text_encoder
@@ -41,9 +42,10 @@ class Pointer(MmResModel):
     def loss(self, example: Example) -> Tensor:
         inputs, labels = example
         logits = self.network(*inputs)
-        edges, labelled = (torch.from_numpy(matrix).to(logits.device) for matrix in labels)
+        edges, labelled = map(torch.from_numpy, labels)
+        edges = moved(edges, logits.device)
         losses = F.binary_cross_entropy_with_logits(logits, edges.float(), reduction="none")
-        return losses[labelled].sum() / edges.sum().clamp(min=1)
+        return masked(losses, labelled).sum() / edges.sum().clamp(min=1)
 
     def logits(self, procedure: Procedure, features: Features) -> Tensor:
         logits: Tensor = self.network(*self.inputs(procedure.steps, features))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
+from stepgraph.compute.sequences import Lstm
 from stepgraph.core.procedure import Entity
 from stepgraph.tasks.grounding.crf import TAGS, Crf, to_spans
 from stepgraph.tasks.grounding.methods.ranker.reading import Line
@@ -19,7 +20,7 @@ class Tagger(nn.Module):
     def __init__(self, state_size: int, size: int, dropout: float) -> None:
         super().__init__()
         self.words = nn.Sequential(nn.Linear(state_size, 2 * size), nn.GELU(), nn.Dropout(dropout))
-        self.lstm = nn.LSTM(2 * size, size, batch_first=True, bidirectional=True)
+        self.lstm = Lstm(2 * size, size, batch_first=True, bidirectional=True)
         self.emissions = nn.Sequential(nn.Dropout(dropout), nn.Linear(2 * size, TAGS))
         self.crf = Crf()
 

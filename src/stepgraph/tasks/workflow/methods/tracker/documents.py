@@ -7,6 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from stepgraph.compute.tensors import moved
+
 
 class Document(NamedTuple):
     states: Tensor  # (tokens, encoder size)
@@ -31,7 +33,7 @@ class Shape(NamedTuple):
 
 def document_indices(lengths: Sequence[int], device: torch.device) -> Tensor:
     """Return the number of the document that each row belongs to."""
-    return torch.repeat_interleave(torch.tensor(lengths)).to(device)
+    return moved(torch.repeat_interleave(torch.tensor(lengths)), device)
 
 
 def offset_indices(indices: Sequence[Tensor], lengths: Sequence[int]) -> Tensor:

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -17,7 +18,17 @@ BATCH = 8  # documents
 AS_WRITTEN = 3  # how much likelier a document is to be seen as it is, than as any one variant
 UNLINKED = 0.2  # how often two neighbours with no edge merge, as a share of how often two with one do
 
-Batch = list[tuple[Mapping[str, Reading], Outline, Targets]]
+
+@dataclass(frozen=True)
+class Sample:
+    """One variant of a document. It is not a tuple, so that training leaves its tensors on the CPU."""
+
+    readings: Mapping[str, Reading]
+    outline: Outline
+    targets: Targets
+
+
+Batch = list[Sample]
 
 
 class Example(NamedTuple):
@@ -88,9 +99,9 @@ def batch_stream(examples: Sequence[Example], rng: random.Random) -> Iterator[Ba
     """
     while True:
         samples = [
-            (readings, *rng.choice(versions[:1] * AS_WRITTEN + versions[1:]))
+            Sample(readings, *rng.choice(versions[:1] * AS_WRITTEN + versions[1:]))
             for readings, versions in examples
         ]
-        samples.sort(key=lambda item: len(item[1].groups) * rng.uniform(0.8, 1.2))
+        samples.sort(key=lambda sample: len(sample.outline.groups) * rng.uniform(0.8, 1.2))
         batches = [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
         yield from rng.sample(batches, len(batches))

@@ -8,12 +8,15 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from stepgraph.compute.tensors import masked, moved
 from stepgraph.tasks.workflow.methods.tracker.documents import pad_squares
 from stepgraph.tasks.workflow.methods.tracker.drafts import reach
 from stepgraph.tasks.workflow.methods.tracker.judging import Output
 
 
 class Targets(NamedTuple):
+    """A document's labels. They stay on the CPU, which works out what counts without waiting for a GPU."""
+
     edges: Tensor  # (steps, steps)
     known: Tensor  # (steps, steps): the pairs i < j whose step j is labelled
     not_steps: Tensor  # (steps,): 1, 0, or -1 where it is not known
@@ -24,14 +27,15 @@ def _side_loss(starts: Tensor, paths: Tensor, edges: Tensor, known: Tensor) -> T
     earlier = torch.ones_like(known).triu(1)
     is_whole = (known == earlier).all(1).cumprod(1).bool()
     counted = is_whole & (edges.any(1) | edges.any(2))
-    start_losses = F.binary_cross_entropy_with_logits(starts, (~edges.any(1)).float(), reduction="none")
     # Counting paths could overflow, so each step shares its result among its consumers.
     has_path = reach(edges / edges.sum(2, keepdim=True).clamp(min=1)) > 0
-    path_losses = F.binary_cross_entropy_with_logits(paths, has_path.float(), reduction="none")
     distances = earlier.cumsum(2).clamp(min=1)  # Far pairs are many, and would outweigh the near ones.
+    is_start, has_path, distances = moved((~edges.any(1), has_path, distances), starts.device)
+    start_losses = F.binary_cross_entropy_with_logits(starts, is_start.float(), reduction="none")
+    path_losses = F.binary_cross_entropy_with_logits(paths, has_path.float(), reduction="none")
     return (
-        start_losses[counted].sum()
-        + (path_losses / distances)[known & counted[:, None] & counted[..., None]].sum()
+        masked(start_losses, counted).sum()
+        + masked(path_losses / distances, known & counted[:, None] & counted[..., None]).sum()
     )
 
 
@@ -44,13 +48,12 @@ def tracker_loss(output: Output, targets: Sequence[Targets]) -> Tensor:
         [t.edges.any(1) | (t.known | torch.ones_like(t.known).tril()).all(1) for t in targets],
         batch_first=True,
     )
-    consumer_loss = (
-        -(consumers / consumers.sum(2, keepdim=True) * output.consumers).sum(2)[consumer_known].sum()
-    )
+    shares = moved(consumers / consumers.sum(2, keepdim=True), output.consumers.device)
+    consumer_loss = -masked((shares * output.consumers).sum(2), consumer_known).sum()
 
     not_steps = pad_sequence([t.not_steps for t in targets], batch_first=True, padding_value=-1)
-    logits = torch.cat([output.edges[known], output.not_steps[not_steps >= 0]])
-    labels = torch.cat([edges[known], not_steps[not_steps >= 0]]).float()
+    logits = torch.cat([masked(output.edges, known), masked(output.not_steps, not_steps >= 0)])
+    labels = moved(torch.cat([edges[known], not_steps[not_steps >= 0]]).float(), logits.device)
     loss = consumer_loss + F.binary_cross_entropy_with_logits(logits, labels, reduction="sum") / 2
     if output.starts is not None and output.paths is not None:
         loss = loss + _side_loss(output.starts, output.paths, edges, known)

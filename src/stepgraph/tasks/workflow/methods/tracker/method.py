@@ -10,6 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from stepgraph.compute.tensors import device_of, moved
 from stepgraph.core.console import progress
 from stepgraph.core.graph import Edge
 from stepgraph.core.procedure import Procedure, Step
@@ -187,8 +188,10 @@ class Tracker(NeuralModel, WorkflowModel):
         losses = []
         for (encoder, network), batch in zip(self.members, batches, strict=True):
             if samples := batch[part]:
-                drafts = network([document(readings[encoder], outlined) for readings, outlined, _ in samples])
-                targets = [labels for _, _, labels in samples]
+                # Documents are put together on the CPU, since their shapes depend on their values.
+                documents = [document(sample.readings[encoder], sample.outline) for sample in samples]
+                drafts = network(moved(documents, device_of(network)))
+                targets = [sample.targets for sample in samples]
                 losses += [tracker_loss(draft, targets) / len(batch) / len(drafts) for draft in drafts]
         return torch.stack(losses).sum() / STEPS_PER_DOCUMENT if losses else torch.zeros(())
 

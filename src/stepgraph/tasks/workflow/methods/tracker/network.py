@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from stepgraph.compute.devices import has_bfloat16
-from stepgraph.compute.sequences import pad_rows, run_bilstm
+from stepgraph.compute.sequences import Lstm, pad_rows, run_bilstm
+from stepgraph.compute.tensors import moved
 from stepgraph.tasks.workflow.methods.tracker import drafts
 from stepgraph.tasks.workflow.methods.tracker.antecedents import HEADS, Antecedents
 from stepgraph.tasks.workflow.methods.tracker.documents import (
@@ -36,7 +37,7 @@ class TrackerNetwork(nn.Module):
         self.attention = nn.Linear(2 * size, HEADS)
         self.words, self.cues = nn.Linear(2 * size, size), nn.Linear(shape.cues, size)
         self.norm = nn.LayerNorm(size)
-        self.context = nn.LSTM(size, size // 2, bidirectional=True)
+        self.context = Lstm(size, size // 2, bidirectional=True)
         self.antecedents = Antecedents(2 * size)
         self.source, self.target = nn.Linear(size, 2 * size), nn.Linear(size, 2 * size)
         self.distance = nn.Embedding(MAX_DISTANCE + 1, size)
@@ -105,7 +106,7 @@ class TrackerNetwork(nn.Module):
         )
         positions = torch.arange(steps.shape[1], device=steps.device)
         distances = positions - positions[:, None]
-        possible = (distances > 0) & (positions < positions.new_tensor(lengths)[:, None, None])
+        possible = (distances > 0) & (positions < moved(torch.tensor(lengths), steps.device)[:, None, None])
 
         features = pad_squares([document.pairs for document in documents])
         flow = self._flow(documents, tokens, len(positions))
@@ -122,5 +123,5 @@ class TrackerNetwork(nn.Module):
             return [draft]
         starts, paths = self.whole.is_start(steps)[..., 0], self.whole.is_path(drafted)[..., 0]
         draft = draft._replace(starts=starts.float(), paths=paths.float())
-        links = torch.cat([flow, features[..., self.whole.links]], -1)
+        links = torch.cat([flow, features[..., moved(torch.tensor(self.whole.links), steps.device)]], -1)
         return [draft, output(*self.whole.revise(draft, steps, pairs, links, lengths), possible, joint=True)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from stepgraph.compute.sequences import run_bilstm
+from stepgraph.compute.sequences import Lstm, run_bilstm
 from stepgraph.tasks.workflow.methods.tracker import drafts
 from stepgraph.tasks.workflow.methods.tracker.antecedents import HEADS
 from stepgraph.tasks.workflow.methods.tracker.documents import Document, Shape
@@ -23,7 +23,7 @@ class WholeDocument(nn.Module):
         self.step_layout, self.pair_layout = (nn.Linear(count, size) for count in shape.layout)
         self.gaps = nn.Linear(drafts.GAP_FEATURES, size)
         self.branches, self.norm = nn.Linear(3 * size + drafts.BRANCH_FEATURES, size), nn.LayerNorm(size)
-        self.lstm = nn.LSTM(size, size // 2, bidirectional=True)
+        self.lstm = Lstm(size, size // 2, bidirectional=True)
         self.source, self.target = nn.Linear(size, 2 * size), nn.Linear(size, 2 * size)
         self.paths = nn.Linear(HEADS + len(shape.links) + drafts.PATH_FEATURES, size)
         self.judge, self.alone = judge(size), nn.Linear(size, 2)
