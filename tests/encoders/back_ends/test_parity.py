@@ -13,14 +13,16 @@ from helpers import strip
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from torchvision.ops import FrozenBatchNorm2d
+from stand_in_gpu import stand_in_gpu
+from torchvision.ops import FrozenBatchNorm2d, nms
 
 from stepgraph.compute.devices import device
+from stepgraph.compute.tensors import moved
 from stepgraph.core.files import digest
 from stepgraph.encoders.back_ends.glip import fusion
 from stepgraph.encoders.back_ends.glip.detector import Glip
 from stepgraph.encoders.back_ends.pixels import resized
-from stepgraph.encoders.back_ends.vinvl.detector import VinVl, select
+from stepgraph.encoders.back_ends.vinvl.detector import CLASS_OVERLAP, VinVl, beaten, select
 from stepgraph.storage.images import open_image
 
 PIXELS = np.array([640, 90, 640, 90])
@@ -137,6 +139,25 @@ def test_a_beaten_box_takes_its_next_class_and_never_the_background():
         [1, 2, 1],
         close([0.8, 0.3, 0.02]),
     )
+
+
+@given(st.integers(1, 40), st.integers(0, 2**32))
+def test_each_class_keeps_the_boxes_that_torchvisions_suppression_keeps(count, seed):
+    # Small whole numbers give tied scores, empty boxes, and overlaps that are exactly at the threshold.
+    rng = torch.Generator().manual_seed(seed)
+    corners, sides = torch.randint(6, (2, count, 2), generator=rng).float()
+    boxes = torch.cat([corners, corners + 2 * sides - 1], 1)
+    probabilities = torch.randint(8, (count, 5), generator=rng) / 8
+    for scores, dropped in zip(probabilities.T, beaten(boxes, probabilities).T, strict=True):
+        assert (~dropped).nonzero()[:, 0].tolist() == sorted(nms(boxes, scores, CLASS_OVERLAP).tolist())
+
+
+def test_choosing_among_all_the_classes_waits_for_a_gpu_only_to_count_the_boxes():
+    torch.manual_seed(0)
+    boxes, probabilities = torch.rand(20, 2, 2).cumsum(1).flatten(1), torch.rand(20, 1595)
+    with stand_in_gpu() as stand_in:
+        select(*moved((boxes, probabilities), "cuda"))
+    assert stand_in.waits == {"__int__": 2}
 
 
 @pytest.mark.parametrize(

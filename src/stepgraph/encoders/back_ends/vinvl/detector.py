@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torchvision.ops import nms
+from torchvision.ops import box_iou, nms
 
 from stepgraph.core.geometry import with_area
 from stepgraph.encoders.back_ends.pixels import centred_bgr, clipped, extent, grid_points, moved
@@ -64,15 +64,26 @@ class VinVl:
         return boxes[nms(boxes, probabilities, PROPOSAL_OVERLAP)[:PROPOSALS]]
 
 
+def beaten(boxes: Tensor, probabilities: Tensor) -> Tensor:
+    """Return which boxes non-maximum suppression drops in each class, as (boxes, classes).
+
+    The classes share their boxes, so one pass down the ranks serves them all, and never waits for a GPU.
+    """
+    overlapping = box_iou(boxes, boxes).double() > CLASS_OVERLAP  # `nms` compares in float64 too.
+    overlapping.fill_diagonal_(False)
+    dropped = overlapping.new_zeros(probabilities.T.shape)
+    for contenders in probabilities.argsort(dim=0, descending=True, stable=True):
+        dropped |= overlapping.index_select(0, contenders) & ~dropped.gather(1, contenders[:, None])
+    return dropped.T
+
+
 def select(boxes: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Return the boxes to keep, with their scores and classes.
 
     A box takes the likeliest class in which no overlapping box beats it.
     """
-    unbeaten = torch.zeros_like(probabilities)
-    for class_index in range(1, probabilities.shape[1]):
-        winners = nms(boxes, probabilities[:, class_index], CLASS_OVERLAP)
-        unbeaten[winners, class_index] = probabilities[winners, class_index]
+    unbeaten = probabilities.masked_fill(beaten(boxes, probabilities), 0)
+    unbeaten[:, 0] = 0  # The first class is the background.
     scores, classes = unbeaten.max(1)
     count = min(max(int((scores >= MIN_SCORE).sum()), FEWEST), MOST, max(int(scores.count_nonzero()), 1))
     kept = scores.argsort(descending=True, stable=True)[:count]
