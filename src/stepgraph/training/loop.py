@@ -4,7 +4,7 @@ import copy
 import math
 import random
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,12 +33,14 @@ def fit(
     max_gradient: float = 5,
     draw: Callable[[T], Any] = lambda example: example,
     share: Share | None = None,
+    load: Callable[[Iterator[Any]], Iterator[Any]] = iter,
 ) -> Curve:
     """Train on the device. The network is on the CPU for `validate`, and at the end.
 
     `loss` is given what `draw` makes of an example, with its tensors on the device. With `share`, that is a
-    batch which can be taken in parts. If `validate` has nothing to score it gives NaN, and the last epoch is
-    kept.
+    batch which can be taken in parts. An epoch's draws go through `load` first, which may read ahead, and is
+    skipped for the epochs that a checkpoint holds. If `validate` has nothing to score it gives NaN, and the
+    last epoch is kept.
     """
     updates = epochs * len(examples)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -58,7 +60,7 @@ def fit(
             continue
         network.to(device()).train()
         total = torch.zeros((), dtype=torch.float64)  # It is read once, since reading waits for a GPU.
-        for example in progress(samples, f"epoch {epoch}/{epochs}", len(examples)):
+        for example in progress(load(samples), f"epoch {epoch}/{epochs}", len(examples)):
             total = total + gradients.compute(example)
             nn.utils.clip_grad_norm_(network.parameters(), max_gradient)
             optimiser.step()

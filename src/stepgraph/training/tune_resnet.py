@@ -1,7 +1,8 @@
 """Fine-tune ResNet-50 to tell food categories apart, as MM-ReS does on Recipe1M (section 4.3)."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import safetensors.numpy
@@ -12,8 +13,11 @@ from sklearn.metrics import f1_score
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision import transforms
+from torchvision.transforms.functional import hflip, resized_crop
 
 from stepgraph.compute.devices import device
+from stepgraph.compute.running import in_threads
+from stepgraph.compute.tensors import moved
 from stepgraph.core.errors import OnError, StepgraphError
 from stepgraph.core.files import naming, replacing
 from stepgraph.core.validation import Settings
@@ -25,11 +29,10 @@ from stepgraph.training.loop import fit, two_rates, weights_of
 
 HELD_OUT = 10  # one image in so many, of each category
 HEAD_RATE = 10  # times that of the pretrained layers
-_AUGMENT = transforms.Compose(
-    [transforms.RandomResizedCrop(224, (0.5, 1)), transforms.RandomHorizontalFlip()]
-)
+_CROP = transforms.RandomResizedCrop(224, (0.5, 1))
 
 Example = tuple[Path, int]
+Batch = tuple[Tensor, Tensor]  # pixels and labels
 
 
 class TuningSettings(Settings):
@@ -64,6 +67,36 @@ def _batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
     return [examples[start : start + size] for start in range(0, len(examples), size)]
 
 
+def _stacked(batches: Sequence[Sequence[Example]], pixels: Iterator[Tensor]) -> Iterator[Batch]:
+    for batch in batches:
+        yield torch.stack(list(islice(pixels, len(batch)))), torch.tensor([label for _, label in batch])
+
+
+def plain(batches: Sequence[Sequence[Example]]) -> Iterator[Batch]:
+    """Yield each batch's tensors, while the cores decode the next batch."""
+    paths = (path for batch in batches for path, _ in batch)
+    return _stacked(batches, in_threads(lambda path: PREPARE(open_image(path)), paths, len(batches[0])))
+
+
+def augmented(drawn: Iterable[Sequence[Example]]) -> Iterator[Batch]:
+    """Do as `plain` does, with a random crop and flip of each image."""
+
+    def view(image: Image.Image, crop: tuple[int, int, int, int], is_flipped: bool) -> Tensor:
+        cropped = resized_crop(image, *crop, _CROP.size)
+        pixels: Tensor = PREPARE(hflip(cropped) if is_flipped else cropped)
+        return pixels
+
+    batches = list(drawn)
+    ahead = max(map(len, batches))
+    images = in_threads(open_image, (path for batch in batches for path, _ in batch), ahead)
+    # The random numbers are drawn in this thread, so that the weights do not depend on the number of cores.
+    views = (
+        (image, _CROP.get_params(image, _CROP.scale, _CROP.ratio), bool(torch.rand(1) < 0.5))
+        for image in images
+    )
+    return _stacked(batches, in_threads(lambda chosen: view(*chosen), views, ahead))
+
+
 def tune_resnet(folder: Path, out: Path, settings: TuningSettings, report: OnError = warn) -> Curve:
     """Fine-tune the network, and write the best epoch's weights without the classifier.
 
@@ -79,19 +112,17 @@ def tune_resnet(folder: Path, out: Path, settings: TuningSettings, report: OnErr
     backbone = ResNet().network
     network = nn.Sequential(backbone, nn.Linear(2048, len(categories)))
 
-    def loss(batch: Sequence[Example]) -> Tensor:
-        pixels = torch.stack([PREPARE(_AUGMENT(open_image(image))) for image, _ in batch]).to(device())
-        return F.cross_entropy(network(pixels), torch.tensor([label for _, label in batch]).to(device()))
+    def loss(batch: Batch) -> Tensor:
+        pixels, labels = batch
+        return F.cross_entropy(network(pixels), labels)
 
-    @torch.inference_mode()
     def validate() -> float:
-        predictions = [
-            network(torch.stack([PREPARE(open_image(image)) for image, _ in batch])).argmax(1)
-            for batch in _batches(validation, settings.batch_size)
-        ]
-        return 100 * float(
-            f1_score([label for _, label in validation], torch.cat(predictions), average="macro")
-        )
+        network.to(device())  # On the CPU, a tenth of the images could take as long as a GPU's epoch.
+        with torch.inference_mode():
+            batches = plain(_batches(validation, settings.batch_size))
+            predictions = torch.cat([network(moved(pixels, device())).argmax(1) for pixels, _ in batches])
+        network.cpu()
+        return 100 * float(f1_score([label for _, label in validation], predictions.cpu(), average="macro"))
 
     optimiser = two_rates(network, "0.", settings.learning_rate, HEAD_RATE * settings.learning_rate)
     with replacing(out) as scratch:
@@ -104,6 +135,7 @@ def tune_resnet(folder: Path, out: Path, settings: TuningSettings, report: OnErr
             validate,
             settings.epochs,
             settings.seed,
+            load=augmented,
         )
         scratch.write_bytes(safetensors.numpy.save(weights_of(backbone)))
     return curve
