@@ -2,6 +2,7 @@
 
 On a CPU each core takes one input at a time, from decoding to result, which is also the fastest way. On a GPU
 the cores decode ahead, and every batch is padded to one size, so that the same kernels are always chosen.
+One input therefore costs a GPU as much as a full batch: give `each` all the inputs that are known.
 """
 
 import ctypes
@@ -19,6 +20,7 @@ import torch
 from torch import Tensor
 
 from stepgraph.compute.devices import device
+from stepgraph.compute.tensors import moved
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 
@@ -93,7 +95,7 @@ class Runner(Generic[T, R]):
             return self.prepare(read(source))
 
         if device() == "cpu":
-            yield from in_threads(lambda source: self._forward([load(source)])[0], sources)
+            yield from in_threads(lambda source: self._forward([load(source)], 1)[0], sources)
             return
         inputs = in_threads(load, sources, 2 * self.batch)
         while rows := list(islice(inputs, self.batch)):
@@ -103,7 +105,7 @@ class Runner(Generic[T, R]):
         while rows:
             chunk = rows[: self.batch]
             try:
-                results = self._forward(chunk + chunk[:1] * (self.batch - len(chunk)))
+                results = self._forward(chunk, self.batch)
             except torch.OutOfMemoryError:
                 if self.batch == 1:
                     raise StepgraphError("the GPU has no memory left, even for one input at a time") from None
@@ -114,5 +116,6 @@ class Runner(Generic[T, R]):
             rows = rows[len(chunk) :]
 
     @torch.inference_mode()
-    def _forward(self, rows: list[Tensor]) -> Sequence[R]:
-        return self.forward(torch.stack(rows).to(device()))
+    def _forward(self, rows: list[Tensor], size: int) -> Sequence[R]:
+        rows = moved(rows, device())  # The padding is made there, and so is not copied.
+        return self.forward(torch.stack(rows + rows[:1] * (size - len(rows))))

@@ -25,6 +25,14 @@ class Proposal(NamedTuple):
     classes: list[str] | None = None
 
 
+class Question(NamedTuple):
+    """What `describe` is given."""
+
+    image: str
+    boxes: np.ndarray
+    text: str
+
+
 class Checkpoint(NamedTuple):
     """The weights that the user brings for a back end."""
 
@@ -74,6 +82,10 @@ class BackEnd(ABC):
     @abstractmethod
     def describe(self, image: str, boxes: np.ndarray, text: str) -> Arrays:
         """Return the boxes' `features`. A back end that reads the text adds `words` and `word_spans`."""
+
+    def describe_each(self, questions: Sequence[Question]) -> Iterable[Arrays]:
+        """Describe several images. A back end whose network takes batches overrides this, to fill them."""
+        return (self.describe(*question) for question in questions)
 
     def detect(self, image: Image.Image, names: Sequence[str], count: int) -> Proposal:
         """Find the best regions and their classes, for `check-weights`. `names` are things to look for."""

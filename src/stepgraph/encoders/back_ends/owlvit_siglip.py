@@ -9,7 +9,7 @@ from itertools import tee
 
 import numpy as np
 
-from stepgraph.encoders.back_ends.base import BackEnd, Proposal
+from stepgraph.encoders.back_ends.base import BackEnd, Proposal, Question
 from stepgraph.encoders.back_ends.owlvit.back_end import OwlVitBackEnd
 from stepgraph.encoders.cache import Arrays
 from stepgraph.encoders.pretrained import OWLVIT, SIGLIP
@@ -43,8 +43,11 @@ class OwlVitSiglipBackEnd(BackEnd):
         return (Proposal(_joined(p.regions, v)) for p, v in zip(proposals, vectors, strict=True))
 
     def describe(self, image: str, boxes: np.ndarray, text: str) -> Arrays:
-        (vectors,) = siglip_regions([(image, boxes)], self.features)
-        return _joined(self._owlvit.describe(image, boxes, text), vectors)
+        return next(self.describe_each([Question(image, boxes, text)]))
+
+    def describe_each(self, questions: Sequence[Question]) -> Iterator[Arrays]:
+        vectors = siglip_regions([(image, boxes) for image, boxes, _ in questions], self.features)
+        return map(_joined, self._owlvit.describe_each(questions), vectors)
 
 
 BACK_END = OwlVitSiglipBackEnd

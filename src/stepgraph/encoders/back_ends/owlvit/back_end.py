@@ -9,7 +9,7 @@ import numpy as np
 from stepgraph.compute.devices import has_bfloat16, has_int8
 from stepgraph.core.files import digest, file_digest
 from stepgraph.core.geometry import iou
-from stepgraph.encoders.back_ends.base import BackEnd, Proposal
+from stepgraph.encoders.back_ends.base import BackEnd, Proposal, Question
 from stepgraph.encoders.cache import Arrays, Cache
 from stepgraph.encoders.pretrained import OWLVIT
 from stepgraph.encoders.settings import precision
@@ -61,16 +61,23 @@ class OwlVitBackEnd(BackEnd):
         return map(Proposal, self._regions(images, self.features.top_k))
 
     def describe(self, image: str, boxes: np.ndarray, text: str) -> Arrays:
+        return next(self.describe_each([Question(image, boxes, text)]))
+
+    def describe_each(self, questions: Sequence[Question]) -> Iterator[Arrays]:
         """Give each box the features of the OWL-ViT box that overlaps it most.
 
         OWL-ViT can describe only the boxes that it predicts itself.
         """
 
-        def borrow() -> Arrays:
-            patches = next(self._regions([image], PATCHES))
-            return {"features": patches["features"][iou(boxes, patches["boxes"]).argmax(1)]}
+        def recipe(question: Question) -> str:
+            return self.recipe(f"describe {file_digest(question.image)} {digest(question.boxes.tobytes())}")
 
-        return self.cache.get(self.recipe(f"describe {file_digest(image)} {digest(boxes.tobytes())}"), borrow)
+        def borrow(new: list[Question]) -> Iterator[Arrays]:
+            images = [question.image for question in new]
+            for question, patches in zip(new, self._regions(images, PATCHES), strict=True):
+                yield {"features": patches["features"][iou(question.boxes, patches["boxes"]).argmax(1)]}
+
+        return self.cache.get_each(questions, recipe, borrow)
 
     def _regions(self, images: Sequence[str], top_k: int) -> Iterator[Arrays]:
         bfloat16, int8 = self.precision == "bfloat16", self.precision == "int8"

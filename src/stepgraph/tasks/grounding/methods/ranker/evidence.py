@@ -129,10 +129,13 @@ def _previous_photo_features(shot: Shot, previous: Shot | None) -> list[Tensor]:
     ]
 
 
+def siglip_names(names: Sequence[str]) -> list[np.ndarray]:
+    return list(siglip_texts([f"a photo of {name.lower()}." for name in names], FeatureSettings()))
+
+
 def _siglip_features(shot: Shot, regions: Tensor) -> Tensor:
     """Return how well each name suits each of its candidates, by SigLIP, and how well it suits them all."""
-    prompts = [f"a photo of {name.lower()}." for name in shot.names]
-    names = np.stack(list(siglip_texts(prompts, FeatureSettings())))
+    names = np.stack(siglip_names(shot.names))
     cosines = torch.from_numpy(names @ shot.image.features[:, OWLVIT_SIZE:].astype(np.float32).T)
     fits = 20 * cosines.take_along_dim(regions, 1)
     best = fits.amax(1, keepdim=True)

@@ -13,7 +13,7 @@ from stepgraph.core.geometry import matches
 from stepgraph.core.procedure import Entity
 from stepgraph.core.words import stem
 from stepgraph.encoders.table import Features
-from stepgraph.tasks.grounding.methods.ranker.evidence import Shot, Sources, evidence, head
+from stepgraph.tasks.grounding.methods.ranker.evidence import Shot, Sources, evidence, head, siglip_names
 from stepgraph.tasks.grounding.methods.ranker.history import histories
 from stepgraph.tasks.grounding.methods.ranker.network import BoxInputs
 from stepgraph.tasks.grounding.methods.ranker.reading import Line
@@ -50,6 +50,11 @@ def image_queries(
 
     `only_labelled` skips the images that no label refers to.
     """
+    if sources.siglip:  # This fills the cache in one batch, where each photo would take a batch of its own.
+        shown = [entities[number] for number, line in lines.items() if line.step.images]
+        if only_labelled:
+            shown = [step for step in shown if any(entity.boxes is not None for entity in step)]
+        siglip_names([entity.text for step in shown for entity in step])
     previous = None
     history = list(histories([[stem(head(entity.text)) for entity in step] for step in entities]))
     for number, (step, words, states) in lines.items():
