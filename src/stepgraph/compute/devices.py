@@ -24,6 +24,10 @@ def use_device(choice: DeviceChoice, quiet: bool = False) -> str:
     """Select the device for this process's networks, report it unless `quiet`, and return it."""
     global _chosen
     _chosen = _resolve(choice)
+    if _chosen == "cuda":
+        from stepgraph.compute.determinism import set_up_gpu
+
+        set_up_gpu()
     if not quiet:
         say(f"device: {device_name()}")
     return _chosen
