@@ -71,7 +71,7 @@ def beaten(boxes: Tensor, probabilities: Tensor) -> Tensor:
     """
     overlapping = box_iou(boxes, boxes).double() > CLASS_OVERLAP  # `nms` compares in float64 too.
     overlapping.fill_diagonal_(False)
-    dropped = overlapping.new_zeros(probabilities.T.shape)
+    dropped: Tensor = overlapping.new_zeros(probabilities.T.shape)
     for contenders in probabilities.argsort(dim=0, descending=True, stable=True):
         dropped |= overlapping.index_select(0, contenders) & ~dropped.gather(1, contenders[:, None])
     return dropped.T
