@@ -1,14 +1,16 @@
 """Each frozen network alone, on inputs that are ready: python -m benchmarks.rates [--device cuda]
 
-It gives the rate, and the least cosine with float32 on the CPU. For OWL-ViT, that is of each image's best
-region with the nearest one found.
+It gives the rate, and the least cosine with float32 on the CPU. For a detector, that is of each image's best
+region with the nearest one found. VinVL and GLIP have seeded weights, which cost the same, and their rates
+include resizing.
 """
 
 import argparse
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle, islice
+from functools import partial
+from itertools import cycle, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,10 @@ import torch
 from stepgraph.compute.devices import has_bfloat16, use_device
 from stepgraph.compute.running import Runner
 from stepgraph.core.errors import StepgraphError
+from stepgraph.encoders.back_ends.glip.detector import Glip
 from stepgraph.encoders.back_ends.owlvit.back_end import OwlVitBackEnd
 from stepgraph.encoders.back_ends.owlvit.detector import OwlVit
+from stepgraph.encoders.back_ends.vinvl.detector import VinVl
 from stepgraph.encoders.resnet.network import ResNet
 from stepgraph.encoders.settings import BackEnds, FeatureSettings
 from stepgraph.encoders.siglip.network import Siglip
@@ -33,6 +37,10 @@ def rate(runner: Runner[Any, Any], inputs: Sequence[Any]) -> float:
     ready, bare = list(map(runner.prepare, inputs)), replace(runner, prepare=lambda pixels: pixels)
     results = bare.each(cycle(ready), lambda pixels: pixels)
     list(islice(results, len(ready)))  # the first pass lays the weights out
+    return _per_second(results)
+
+
+def _per_second(results: Iterator[Any]) -> float:
     start, done = time.perf_counter(), 0
     while time.perf_counter() - start < SECONDS:
         next(results)
@@ -53,8 +61,26 @@ def _agreement(exact: Any, fast: Any) -> float:
     return float(torch.cosine_similarity(torch.tensor(a[:1]).float(), torch.tensor(b).float()).max())
 
 
-def main(device: Any) -> None:
-    use_device(device)
+def _papers_networks(image: Any, text: str, device: str) -> None:
+    """Measure VinVL as the proposer and GLIP as the encoder, which each take one image at a time."""
+    boxes = np.array([[0.2, 0.2, 0.8, 0.8]] * 50)
+    networks: dict[str, Callable[[str], Callable[[Any], Any]]] = {
+        "VinVL": lambda where: VinVl(None, where).regions,
+        "GLIP": lambda where: partial(Glip(None, where).describe, boxes=boxes, text=text),
+    }
+    for name, load in networks.items():
+        work = load(device)
+        found = work(image)
+        exact = found if device == "cpu" else load("cpu")(image)
+        _show(name, _per_second(map(work, repeat(image))), _agreement(exact, found))
+
+
+def _show(name: str, per_second: float, cosine: float) -> None:
+    print(f"{name}: {per_second:.{1 if per_second >= 1 else 2}f} a second, cosine {cosine:.4f}", flush=True)
+
+
+def main(choice: Any) -> None:
+    device: Any = use_device(choice)
     images = [
         draw(parse_scene("bowl=bowl white; apple=round red in bowl"), "rates", n).image for n in range(4)
     ]
@@ -72,7 +98,8 @@ def main(device: Any) -> None:
         use_device(device, quiet=True)
         fast = runner(True)
         cosine = min(map(_agreement, exact, map(fast, inputs)))
-        print(f"{name}: {rate(fast, inputs):.1f} a second, cosine {cosine:.4f}")
+        _show(name, rate(fast, inputs), cosine)
+    _papers_networks(images[0], texts[0], device)
 
 
 if __name__ == "__main__":
