@@ -4,7 +4,7 @@ import copy
 import math
 import random
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,12 +33,14 @@ def fit(
     max_gradient: float = 5,
     draw: Callable[[T], Any] = lambda example: example,
     share: Share | None = None,
+    load: Callable[[Iterator[Any]], Iterator[Any]] = iter,
 ) -> Curve:
     """Train on the device. The network is on the CPU for `validate`, and at the end.
 
     `loss` is given what `draw` makes of an example, with its tensors on the device. With `share`, that is a
-    batch which can be taken in parts. If `validate` has nothing to score it gives NaN, and the last epoch is
-    kept.
+    batch which can be taken in parts. An epoch's draws go through `load` first, which may read ahead, and is
+    skipped for the epochs that a checkpoint holds. If `validate` has nothing to score it gives NaN, and the
+    last epoch is kept.
     """
     updates = epochs * len(examples)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -57,9 +59,9 @@ def fit(
             deque(samples, maxlen=0)  # This advances the generators, so later epochs draw the same samples.
             continue
         network.to(device()).train()
-        total = 0.0
-        for example in progress(samples, f"epoch {epoch}/{epochs}", len(examples)):
-            total += gradients.compute(example)
+        total = torch.zeros((), dtype=torch.float64)  # It is read once, since reading waits for a GPU.
+        for example in progress(load(samples), f"epoch {epoch}/{epochs}", len(examples)):
+            total = total + gradients.compute(example)
             nn.utils.clip_grad_norm_(network.parameters(), max_gradient)
             optimiser.step()
             schedule.step()
@@ -71,7 +73,7 @@ def fit(
         if checkpoint:
             write_checkpoint(_state(stateful) | {"curve": curve, "best": best}, checkpoint)
         score_note = "" if math.isnan(score) else f", validation F1 {score:.1f}"
-        say(f"epoch {epoch}/{epochs}: loss {total / len(examples):.3f}{score_note}")
+        say(f"epoch {epoch}/{epochs}: loss {float(total) / len(examples):.3f}{score_note}")
     network.cpu().eval()
     network.load_state_dict(best)
     return curve
