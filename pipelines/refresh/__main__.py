@@ -43,10 +43,12 @@ def run(
         datetime | None, typer.Option(formats=["%Y-%m-%d"], help="In place of today.")
     ] = None,
     accept: Annotated[bool, typer.Option("--accept", help="Promote it even if the gate is shut.")] = False,
+    until: Annotated[str | None, typer.Option(help="Stop after this stage, and promote nothing.")] = None,
+    job: Annotated[str | None, typer.Option(hidden=True)] = None,  # The Slurm scripts pass it.
 ) -> None:
     """Refresh once, now."""
     with prefect_server():
-        refresh(dataset, snapshot.date() if snapshot else date.today(), accept)
+        refresh(dataset, snapshot.date() if snapshot else date.today(), accept, until, job)
 
 
 @app.command()

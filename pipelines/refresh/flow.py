@@ -13,7 +13,7 @@ from prefect.cache_policies import NO_CACHE
 from pipelines.refresh import store
 from pipelines.refresh.commands import Commands
 from pipelines.refresh.push import complete_push
-from pipelines.refresh.worktree import Worktree, home_of, only_refresh
+from pipelines.refresh.worktree import Claim, Worktree, home_of, only_refresh
 from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import naming, write_text
@@ -35,11 +35,20 @@ def refresh_settings(project: Path) -> RefreshSettings:
 
 
 @flow(name="refresh", flow_run_name="refresh-{dataset}")
-def refresh(dataset: str = "web", snapshot: date | None = None, accept: bool = False) -> str | None:
-    """Crawl as of `snapshot` (today), and return the new commit. `accept` lets a fall through the gate."""
+def refresh(
+    dataset: str = "web",
+    snapshot: date | None = None,
+    accept: bool = False,
+    until: str | None = None,
+    job: str | None = None,
+) -> str | None:
+    """Crawl as of `snapshot` (today), and return the new commit. `accept` lets a fall through the gate.
+
+    It stops after the stage `until`, if there is one. `job` is a Slurm job that has claimed the project.
+    """
     snapshot = snapshot or date.today()
-    with only_refresh(PROJECT) as lock, naming(home_of(PROJECT)):
-        tree = Worktree(PROJECT, dataset)
+    with only_refresh(PROJECT, job) as lock, naming(home_of(PROJECT)):
+        tree = Worktree(PROJECT, dataset, Claim.read(PROJECT))
         if paths := tree.uncommitted_settings():
             say(f"warning: a refresh runs the last commit, without your changes to {', '.join(paths)}")
         tree.reset(snapshot)
@@ -47,7 +56,10 @@ def refresh(dataset: str = "web", snapshot: date | None = None, accept: bool = F
         # While this holds the last good lock, the worktree's crawl has grown from that run, and is kept.
         unfinished = tree.folder.with_name(f"{dataset}.unfinished")
         try:
-            _run_stages(tree, commands, settings, unfinished)
+            _run_stages(tree, commands, settings, unfinished, until)
+            if until:
+                say(f"stopped after {until}, so nothing is promoted yet")
+                return None
             commit = _promote(tree, commands, settings, snapshot, accept)
         except GateShut:
             unfinished.unlink()  # Pages in a layout that we cannot read have lost their media.
@@ -59,14 +71,17 @@ def refresh(dataset: str = "web", snapshot: date | None = None, accept: bool = F
     return commit
 
 
-def _run_stages(tree: Worktree, commands: Commands, settings: RefreshSettings, unfinished: Path) -> None:
+def _run_stages(
+    tree: Worktree, commands: Commands, settings: RefreshSettings, unfinished: Path, until: str | None
+) -> None:
     commands.python("scripts/dataset.py", tree.dataset)
     store.share_settings(tree)
     last = StoredRun(PROJECT, tree.dataset, tree.last_good).read(tree.lock) or ""
     resumed = unfinished.exists() and unfinished.read_text() == last and (tree.folder / tree.crawl).is_dir()
     with Repo(str(tree.folder)) as repo:
-        stages = store.stages_in_order(repo, tree)
-        store.remove_damaged_objects(repo)
+        stages = store.stages_in_order(repo, tree, until)
+        if not (resumed and tree.continues):  # It reads the whole cache, and a later job may hold GPUs.
+            store.remove_damaged_objects(repo)
         if not resumed:
             unfinished.unlink(missing_ok=True)
             store.restore_crawl(repo, tree)

@@ -44,11 +44,16 @@ def remove_damaged_objects(repo: Repo) -> None:
     objects.remove_damaged(repo.cache.local, progress(finished, "checking DVC's cache"))
 
 
-def stages_in_order(repo: Repo, tree: Worktree) -> list[PipelineStage]:
-    """Return the stages in the order of DVC's graph, and otherwise as dvc.yaml lists them."""
+def stages_in_order(repo: Repo, tree: Worktree, until: str | None) -> list[PipelineStage]:
+    """Return the stages up to `until`, in the order of DVC's graph, and otherwise as dvc.yaml lists them."""
     stages = [stage for stage in repo.index.stages if Path(stage.path) == tree.folder / tree.pipeline]
     graph = repo.index.graph.subgraph(stages).reverse()
-    return list(nx.lexicographical_topological_sort(graph, key=stages.index))
+    ordered = list(nx.lexicographical_topological_sort(graph, key=stages.index))
+    if not until:
+        return ordered
+    if until not in (names := [stage.name for stage in ordered]):
+        raise StepgraphError(f"{tree.pipeline}: has no stage {until}; choose from {', '.join(names)}")
+    return ordered[: names.index(until) + 1]
 
 
 def is_current(stage: PipelineStage) -> bool:
