@@ -321,7 +321,8 @@ def test_only_the_second_job_asks_for_gpus_and_no_refresh_comes_between_the_two(
 
 def test_what_would_fail_in_the_second_job_is_refused_before_the_crawl(project, slurm, site):
     def refusal(*arguments):
-        assert slurm.ended(job := slurm.submit(project, *arguments)) == "FAILED"
+        job = slurm.submit(project, *arguments)
+        assert slurm.ended(job) == "FAILED"
         (line,) = slurm.log(job).splitlines()
         return line
 
