@@ -26,7 +26,7 @@ SETTINGS = {
     "RAY_AUTH_MODE": "token",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",  # Slurm soon kills a job that it is ending.
-    "RAY_enable_metrics_collection": "0",  # Ray would serve its metrics on every address, with no token.
+    "RAY_enable_metrics_collection": "0",  # Nothing reads them, and each node would open another port.
 }
 # Other jobs may share a node, so no port is fixed. Tasks pass paths, so the object store can be small.
 START = [
