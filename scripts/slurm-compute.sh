@@ -11,5 +11,6 @@
 #SBATCH --signal=B:USR1@300
 #SBATCH --open-mode=append
 
+export PATH="$PWD/.venv/bin:$PATH" PYTHONPATH=.:src
 # Slurm signals only this process before the time limit, so Python takes its place.
-PYTHONPATH=.:src exec .venv/bin/python scripts/slurm_job.py compute
+exec .venv/bin/python scripts/slurm_job.py compute

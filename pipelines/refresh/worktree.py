@@ -1,4 +1,4 @@
-"""The git worktree in which a refresh runs, and the branch that records the good runs."""
+"""The git worktree in which a refresh runs, who may use it, and the branch that records the good runs."""
 
 import fcntl
 import os
@@ -172,6 +172,9 @@ class Worktree:
 
     def reset(self, snapshot: date) -> None:
         """Reset everything that git holds, unless an earlier job did. DVC's outs stay as they are."""
+        # A take-down that waited for one job deletes its page just before the next, which would fetch it.
+        if self.claim and EXCLUDED in self.uncommitted_settings():
+            raise StepgraphError(f"{EXCLUDED}: commit the take-down, and submit again. The crawl is kept")
         aside = self.folder.with_name(f"{self.dataset}.data")
         self._attach(aside)
         if aside.exists():

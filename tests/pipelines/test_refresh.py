@@ -14,10 +14,12 @@ from typing import NamedTuple
 import pytest
 import requests
 from loopback import Server
-from projects import BIN, commit, edit_yaml, git, repro, run
+from projects import BIN, append, commit, edit_yaml, git, repro, run
 from refreshes import BRANCH, WORKTREE, blog, by_name, committed, pulled, refresh, web_project
 from websites import publish
 
+from pipelines.refresh.worktree import Claim, Worktree, locked_refreshes, only_refresh
+from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import file_digest
 
 pytestmark = pytest.mark.slow
@@ -170,8 +172,6 @@ def test_a_changed_layout_shuts_the_gate_and_the_next_refresh_starts_from_the_la
 
 
 def test_a_second_refresh_and_a_checked_out_branch_are_refused(project, server):
-    from pipelines.refresh.worktree import only_refresh
-
     with only_refresh(project):
         assert refresh(project, later(21)).stdout.endswith("another refresh is running\n")
     git(project, "switch", BRANCH)
@@ -179,3 +179,76 @@ def test_a_second_refresh_and_a_checked_out_branch_are_refused(project, server):
         "refresh/web: is checked out"
         in run(project, sys.executable, "-m", "pipelines.refresh", "serve").stdout
     )
+
+
+@pytest.fixture
+def claimed(tmp_path):
+    """Return a bare project that Slurm's jobs 7 and 8 have claimed, and whose worktree the first has used."""
+    project = tmp_path / "project"
+    (project / "datasets/web").mkdir(parents=True)
+    for name in ("datasets/web/dataset.yaml", "datasets/excluded.txt"):
+        (project / name).touch()
+    (project / "params.yaml").write_text("crawl: {snapshot: 2020-01-01}\n")
+    (project / ".gitignore").write_text("/.dvc/\n")
+    git(project, "init")
+    commit(project)
+    head = git(project, "rev-parse", "HEAD")
+    with locked_refreshes(project, wait=False):
+        Claim(dataset="web", snapshot=date(2027, 1, 3), accept=False, head=head, jobs=["7", "8"]).write(
+            project
+        )
+    (next_job(project).folder / "datasets/web/dvc.lock").write_text("what the first job did")
+    return project
+
+
+def next_job(project):
+    with only_refresh(project, "8"):
+        (tree := Worktree(project, "web", claim := Claim.read(project))).reset(claim.snapshot)
+    return tree
+
+
+def test_a_later_job_keeps_the_commit_and_the_work_of_the_first(claimed):
+    began = git(claimed, "rev-parse", "HEAD")
+    append(claimed / "params.yaml")
+    commit(claimed)
+    tree = next_job(claimed)
+    assert tree.head == began and (tree.folder / tree.lock).read_text() == "what the first job did"
+    assert (tree.folder / "params.yaml").read_text() == 'crawl: {snapshot: "2027-01-03"}\n'
+
+
+def test_a_take_down_between_two_jobs_reaches_the_second(claimed):
+    append(claimed / "datasets/excluded.txt", "https://example.org/page\n")
+    with pytest.raises(StepgraphError, match="commit the take-down"):
+        next_job(claimed)
+    commit(claimed)
+    tree = next_job(claimed)
+    assert (tree.folder / "datasets/excluded.txt").read_text() == "https://example.org/page\n"
+    assert (
+        not (tree.folder / tree.lock).exists() and "2027-01-03" in (tree.folder / "params.yaml").read_text()
+    )
+    assert next_job(claimed).continues
+
+
+def test_a_job_that_is_requeued_after_its_commit_makes_no_other(claimed):
+    for expected in (True, False):
+        tree = next_job(claimed)
+        for name in (tree.labels, tree.pipeline, f"{tree.reports}/report.md"):
+            (tree.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (tree.folder / name).touch()
+        assert bool(tree.commit("Refresh")) == expected
+    assert git(claimed, "rev-parse", f"{BRANCH}^") == git(claimed, "rev-parse", "HEAD")
+
+
+def test_a_claim_keeps_out_other_jobs_and_a_host_that_cannot_ask_slurm(claimed, monkeypatch):
+    with (
+        pytest.raises(StepgraphError, match="job 9 has no refresh to go on with"),
+        only_refresh(claimed, "9"),
+    ):
+        pass
+    monkeypatch.setenv("PATH", "")
+    with (
+        pytest.raises(StepgraphError, match=r"jobs 7 and 8. If .* delete .*claim.json"),
+        only_refresh(claimed),
+    ):
+        pass
+    assert Claim.read(claimed).jobs == ["7", "8"]
