@@ -19,6 +19,7 @@ from stepgraph.core.console import say
 from stepgraph.core.errors import StepgraphError
 from stepgraph.core.process import exit_on_error
 
+TRIES = 3
 STARTUP_SECONDS = 600
 SHUTDOWN_SECONDS = 20
 LONGEST_TEMPORARY_PATH = 28  # Ray's sockets lie below it, and a socket's whole path may have 107 bytes.
@@ -45,33 +46,45 @@ def run(*command: str) -> int:
     # A step does not inherit the job's --cpus-per-task. If one node's Ray fails, the others go on.
     step = ["srun", f"--ntasks={nodes}", f"--cpus-per-task={os.environ['SLURM_CPUS_PER_TASK']}"]
     step += ["--export=ALL", "--kill-on-bad-exit=0", "--wait=0", sys.executable, __file__, "work"]
-    with _scratch() as folder:
-        # Unless its home holds this file, the head asks the cloud metadata addresses where it is. So the
-        # head has a home of its own and runs no task, and the workers keep the user's.
-        (folder / "ray_bootstrap_config.yaml").write_text("{}")
-        private = os.environ | {"HOME": str(folder)}
-        with _running([*START, *head, f"--temp-dir={folder}"], env=private) as process:
-            # A worker gives up on a head that is slow to start.
-            _wait_for((folder / "ray_current_cluster").exists, process, "its head")
-            with _running(step, stdin=subprocess.PIPE) as process:
-                _wait_for_workers(nodes, process)
-                say(f"Ray runs on {os.environ['SLURM_JOB_NODELIST']}")
-                code = subprocess.run(command).returncode
-                # A signal makes srun kill the workers outright, and they would leave their folders behind.
-                with suppress(subprocess.TimeoutExpired):
-                    process.communicate(timeout=2 * SHUTDOWN_SECONDS)
-                return code
+    # The workers start second, because they would give up on a head that is slow to start.
+    with _node(head), _running(step, stdin=subprocess.PIPE) as workers:
+        _wait_for_workers(nodes, workers)
+        say(f"Ray runs on {os.environ['SLURM_JOB_NODELIST']}")
+        code = subprocess.run(command).returncode
+        # A signal makes srun kill the workers outright, and they would leave their folders behind.
+        with suppress(subprocess.TimeoutExpired):
+            workers.communicate(timeout=2 * SHUTDOWN_SECONDS)
+        return code
 
 
 def work() -> int:
     """Offer Ray what Slurm gave this node, until standard input closes."""
     cores, gpus = os.environ["SLURM_CPUS_PER_TASK"], os.environ.get("SLURM_GPUS_ON_NODE", "0")
-    options = [f"--address={os.environ['RAY_ADDRESS']}", f"--num-cpus={cores}", f"--num-gpus={gpus}"]
-    with _scratch() as folder, _running([*START, *options, f"--temp-dir={folder}"]) as process:
-        while process.poll() is None:
+    with _node(
+        [f"--address={os.environ['RAY_ADDRESS']}", f"--num-cpus={cores}", f"--num-gpus={gpus}"]
+    ) as node:
+        while node.poll() is None:
             if select.select([sys.stdin], [], [], 1)[0]:
                 return 0
         return 1
+
+
+@contextmanager
+def _node(options: list[str]) -> Iterator[subprocess.Popen[bytes]]:
+    """Yield a node once it has started. Ray allows it a fixed 30 seconds, which a busy host may miss."""
+    for _ in range(TRIES):
+        with _scratch() as folder:
+            environment = dict(os.environ)
+            if "--head" in options:
+                # Unless its home holds this file, the head asks the cloud metadata addresses where it is.
+                # So it has a home of its own and runs no task, and the workers keep the user's.
+                (folder / "ray_bootstrap_config.yaml").write_text("{}")
+                environment["HOME"] = str(folder)
+            with _running([*START, *options, f"--temp-dir={folder}"], env=environment) as process:
+                if _comes_true((folder / "ray_current_cluster").exists, process):
+                    yield process
+                    return
+    raise StepgraphError(f"{socket.gethostname()}: Ray did not start; its own messages are above")
 
 
 def _own_address() -> str:
@@ -108,12 +121,14 @@ def _running(
         process.kill()
 
 
-def _wait_for(is_ready: Callable[[], bool], process: subprocess.Popen[bytes], what: str) -> None:
+def _comes_true(condition: Callable[[], bool], process: subprocess.Popen[bytes]) -> bool:
+    """Wait for the condition, for as long as the process may still bring it about."""
     deadline = time.monotonic() + STARTUP_SECONDS
-    while not is_ready():
+    while not condition():
         if process.poll() is not None or time.monotonic() > deadline:
-            raise StepgraphError(f"Ray did not start {what}; its own messages are above")
+            return False
         time.sleep(1)
+    return True
 
 
 def _wait_for_workers(count: int, step: subprocess.Popen[bytes]) -> None:
@@ -121,7 +136,9 @@ def _wait_for_workers(count: int, step: subprocess.Popen[bytes]) -> None:
 
     ray.init("auto", logging_level="error")
     try:
-        _wait_for(lambda: sum(node["Alive"] for node in ray.nodes()) > count, step, "on every node")
+        # The head counts as a node too.
+        if not _comes_true(lambda: sum(node["Alive"] for node in ray.nodes()) > count, step):
+            raise StepgraphError(f"{os.environ['SLURM_JOB_NODELIST']}: Ray did not start on every node")
     finally:
         ray.shutdown()
 
