@@ -217,7 +217,7 @@ def web_answer(host, address, port):
     with host.socket() as connection, suppress(OSError):
         connection.settimeout(60)
         connection.connect((address, port))
-        connection.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        connection.sendall(b"GET /api/admin/settings HTTP/1.0\r\n\r\n")
         if found := re.match(rb"HTTP/\S+ (\d+)", connection.recv(64)):
             return int(found[1])
     return None
