@@ -1,5 +1,6 @@
 """Run a command with Ray on every node of this Slurm job: python scripts/slurm_ray.py run COMMAND..."""
 
+import logging
 import os
 import re
 import secrets
@@ -134,7 +135,7 @@ def _comes_true(condition: Callable[[], bool], process: subprocess.Popen[bytes])
 def _wait_for_workers(count: int, step: subprocess.Popen[bytes]) -> None:
     import ray  # It reads its settings as it is imported.
 
-    ray.init("auto", logging_level="error")
+    ray.init("auto", logging_level=logging.ERROR)
     try:
         # The head counts as a node too.
         if not _comes_true(lambda: sum(node["Alive"] for node in ray.nodes()) > count, step):
