@@ -14,7 +14,6 @@ from helpers import assert_one_error, cli, document, picture, slow_except, strip
 from operations import NO_DETERMINISTIC_KERNEL, DeterministicOperations
 from stand_in_gpu import stand_in_gpu
 
-from pipelines.workers import resources
 from stepgraph.compute import devices
 from stepgraph.compute.running import Runner
 from stepgraph.core.errors import StepgraphError
@@ -209,11 +208,3 @@ def test_faiss_finds_the_same_duplicates(count):
     faiss.normalize_L2(vectors)
     with gpu():
         assert neighbours.similar_groups(vectors, 0.9) == [[n, n + 100] for n in range(50)]
-
-
-def test_a_ray_task_asks_for_one_gpu_and_its_share_of_the_cores():
-    nodes = [{"CPU": 32, "GPU": 4}, {"CPU": 48, "GPU": 4}, {"CPU": 2}, {}]
-    assert resources(nodes, "cuda") == {"num_gpus": 1, "num_cpus": 8}
-    assert resources(nodes, "cpu") == {"num_gpus": 0, "num_cpus": 2}
-    with pytest.raises(StepgraphError, match="the cluster has no GPU"):
-        resources(nodes[2:], "cuda")

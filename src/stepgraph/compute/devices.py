@@ -10,9 +10,11 @@ _chosen: str | None = None
 
 
 def _resolve(choice: DeviceChoice) -> str:
+    if choice == "cpu":
+        return choice
     import torch
 
-    if choice != "cpu" and torch.cuda.is_available():
+    if torch.cuda.is_available():
         return "cuda"
     if choice == "cuda":
         cause = "it finds no GPU" if torch.version.cuda else "it was built without CUDA"
