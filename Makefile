@@ -4,6 +4,7 @@ PYTHON ?= python3.11
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 PIPELINE := $(if $(filter starter,$(DATASET)),dvc.yaml,datasets/$(DATASET)/dvc.yaml)
+UNSHARE := unshare --mount $(if $(filter 0,$(shell id -u)),,--map-root-user)
 export CORPUS WEIGHTS
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
@@ -36,9 +37,10 @@ test: lint
 test-all: lint
 	$(PYTEST)
 
-## Real faults, S3, Ray and a work pool. The namespace lets them mount a small disk and fill it.
+## Real faults, S3, a work pool and, as root, Ray and Slurm on three hosts.
+## The namespace lets them mount a small disk and fill it.
 drills: cluster
-	$$(unshare -rm true 2>/dev/null && echo unshare -rm) $(BIN)/pytest tests/drills -k "not label_studio"
+	$$($(UNSHARE) true 2>/dev/null && echo $(UNSHARE)) $(BIN)/pytest tests/drills -k "not label_studio"
 
 ## The labelling loop, with a real Label Studio and Chromium.
 labelling-check: setup
