@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -118,7 +118,8 @@ def main(
         (server,) = psutil.Process().children()
         write_project(project := Path(scratch, "project"), address, bool(ray_cores))
         seconds = []
-        with local_ray(Path(scratch), ray_cores) if ray_cores else nullcontext({}) as workers:
+        with ExitStack() as stack:
+            workers = stack.enter_context(local_ray(Path(scratch), ray_cores)) if ray_cores else {}
             for edition, changed in enumerate([documents, documents // 100]):
                 for number in range(changed):
                     page_photos = int(photos * (number + 1)) - int(photos * number)
