@@ -221,12 +221,33 @@ train_grounding:
     dropout: 0.2
   bert: *tagger
   bert_crf: *tagger
-  evg:
+  evg: # BERT-CRF, and then EVG
     seed: 0
     encoder: minilm
     epochs: 3
     learning_rate: 0.001
     encoder_learning_rate: 0.0001
-    size: 128
+    size: 128 # of EVG's cross-modal layer
     dropout: 0.2
     regions: 10
+  umt_evg: &fused
+    seed: 0
+    encoder: minilm
+    epochs: 3
+    learning_rate: 0.0003
+    encoder_learning_rate: 0.0001
+    size: 128
+    dropout: 0.1
+    regions: 10
+  umgf_evg: {<<: *fused, graph_size: 256, graph_layers: 2} # published: 512 and 6
+  ita_evg: {<<: *fused, learning_rate: 0.001, temperature: 2}
+  bartner: &generator
+    seed: 0
+    encoder_layers: 3 # of BART's six
+    decoder_layers: 2
+    epochs: 3
+    learning_rate: 0.0003
+    encoder_learning_rate: 0.0001
+    dropout: 0.1
+  bartner_evg: {<<: *generator, encoder: minilm, size: 128, regions: 10}
+  h_index: {<<: *generator, regions: 18}

@@ -17,6 +17,13 @@ QUICK = {
     "ranker": {"encoders": {"minilm": 2}, "epochs": 30, "networks": 2, "box_epochs": 20},
     "seqgmper_paper": {"encoder": "minilm", "size": 64, "epochs": 3, "learning_rate": 0.003},
     "evg": {"learning_rate": 0.003},
+    "ita_evg": {"learning_rate": 0.003},
+    "umt_evg": {"learning_rate": 0.001},
+    "umgf_evg": {"learning_rate": 0.001, "graph_size": 32, "graph_layers": 1},
+    **dict.fromkeys(
+        ["bartner", "bartner_evg", "h_index"],
+        {"learning_rate": 0.001, "encoder_learning_rate": 0.0002, "encoder_layers": 1, "decoder_layers": 1},
+    ),
 }
 
 
@@ -29,8 +36,11 @@ def labelled(folder):
     return document(*steps)
 
 
+def quick_settings(name, **changes):
+    quick = {"epochs": 2, "dropout": 0, "learning_rate": 0.01} | QUICK.get(name, {}) | changes
+    return params(GROUNDING.methods[name].settings_class, "train_grounding", name, **quick)
+
+
 def trained(name, gold, features, copies=20):
-    quick = {"epochs": 2, "dropout": 0, "learning_rate": 0.01} | QUICK.get(name, {})
-    model_class = GROUNDING.methods[name]
-    settings = params(model_class.settings_class, "train_grounding", name, **quick)
-    return model_class.train(TrainingData([gold] * copies, [gold]), features, settings)[0]
+    data = TrainingData([gold] * copies, [gold])
+    return GROUNDING.methods[name].train(data, features, quick_settings(name))[0]

@@ -113,10 +113,8 @@ def compute_features(
 ) -> Features:
     features, describer = FeatureSet(back_ends), Describer(settings, back_ends)
     shots = list(dict.fromkeys(row_images(procedures).values()))
-    for (path, text), (image, _, words) in zip(
-        progress(shots, "images"), describer.describe(shots), strict=True
-    ):
-        features.add(path, text, image, words)
+    for shot, description in zip(progress(shots, "images"), describer.describe(shots), strict=True):
+        features.add(*shot, *description)
     return features
 
 

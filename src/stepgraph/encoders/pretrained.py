@@ -83,6 +83,9 @@ DISTILROBERTA = Pretrained(
 )
 BERT = Pretrained("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594", _ENCODER)
 BERT_TOKENIZER = replace(BERT, files=("config.json", "tokenizer.json", "tokenizer_config.json"))
+BART = Pretrained(
+    "facebook/bart-base", "aadd2ab0ae0c8268c7c9693540e9904811f36177", ("model.safetensors", "tokenizer.json")
+)
 
 TEXT_ENCODERS = {"minilm": MINILM, "distilroberta": DISTILROBERTA, "bert": BERT}
-ALL = (RESNET, OWLVIT, SIGLIP, *TEXT_ENCODERS.values())
+ALL = (RESNET, OWLVIT, SIGLIP, BART, *TEXT_ENCODERS.values())

@@ -61,9 +61,14 @@ class FeatureSet(dict[str, ImageFeatures]):
         super().__init__()
         self.back_ends = back_ends
         self.by_text: dict[tuple[str, str], tuple[ImageFeatures, Words]] = {}
+        self.classes: dict[str, list[str]] = {}  # each region's name, if the proposer gives them
 
-    def add(self, path: str, text: str, image: ImageFeatures, words: Words | None) -> None:
+    def add(
+        self, path: str, text: str, image: ImageFeatures, classes: list[str] | None, words: Words | None
+    ) -> None:
         self.setdefault(path, image)
+        if classes:
+            self.classes.setdefault(path, classes)
         if words:
             self.by_text[path, text] = image, words
 
@@ -131,7 +136,8 @@ def read_features(
                 image = ImageFeatures(*_arrays(batch, row, ImageFeatures._fields))
                 fused = "words" in batch.column_names and batch["words"][row].is_valid
                 words = Words(*_arrays(batch, row, ("words", "word_spans"))) if fused else None
-                features.add(*wanted[key], image, words)
+                classes = batch["classes"][row].as_py() if "classes" in batch.column_names else None
+                features.add(*wanted[key], image, classes, words)
     return features
 
 

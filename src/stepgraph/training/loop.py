@@ -5,6 +5,7 @@ import math
 import random
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,15 +35,17 @@ def fit(
     draw: Callable[[T], Any] = lambda example: example,
     share: Share | None = None,
     load: Callable[[Iterator[Any]], Iterator[Any]] = iter,
+    epoch_length: int | None = None,
 ) -> Curve:
     """Train on the device. The network is on the CPU for `validate`, and at the end.
 
     `loss` is given what `draw` makes of an example, with its tensors on the device. With `share`, that is a
     batch which can be taken in parts. An epoch's draws go through `load` first, which may read ahead, and is
     skipped for the epochs that a checkpoint holds. If `validate` has nothing to score it gives NaN, and the
-    last epoch is kept.
+    last epoch is kept. An epoch is one pass, or `epoch_length` updates of as many passes as they need.
     """
-    updates = epochs * len(examples)
+    length = epoch_length or len(examples)
+    updates = epochs * length
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda done: min(1, (done + 1) / (WARM_UP * updates), (1 - done / updates) / (1 - WARM_UP))
     )
@@ -53,14 +56,15 @@ def fit(
         _restore(stateful, saved)
         say(f"resuming after epoch {len(curve)}/{epochs}")
 
+    stream = chain.from_iterable(rng.sample(examples, len(examples)) for _ in range(updates))
     for epoch in range(1, epochs + 1):
-        samples = map(draw, rng.sample(examples, len(examples)))
+        samples = map(draw, islice(stream, length))
         if epoch <= len(curve):
             deque(samples, maxlen=0)  # This advances the generators, so later epochs draw the same samples.
             continue
         network.to(device()).train()
         total = torch.zeros((), dtype=torch.float64)  # It is read once, since reading waits for a GPU.
-        for example in progress(load(samples), f"epoch {epoch}/{epochs}", len(examples)):
+        for example in progress(load(samples), f"epoch {epoch}/{epochs}", length):
             total = total + gradients.compute(example)
             nn.utils.clip_grad_norm_(network.parameters(), max_gradient)
             optimiser.step()
@@ -73,7 +77,7 @@ def fit(
         if checkpoint:
             write_checkpoint(_state(stateful) | {"curve": curve, "best": best}, checkpoint)
         score_note = "" if math.isnan(score) else f", validation F1 {score:.1f}"
-        say(f"epoch {epoch}/{epochs}: loss {float(total) / len(examples):.3f}{score_note}")
+        say(f"epoch {epoch}/{epochs}: loss {float(total) / length:.3f}{score_note}")
     network.cpu().eval()
     network.load_state_dict(best)
     return curve

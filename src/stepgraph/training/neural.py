@@ -1,21 +1,18 @@
 """Models whose weights are those of a torch network."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import torch
 from pydantic import Field
-from torch import Tensor, nn
+from torch import nn
 
-from stepgraph.core.procedure import Procedure
 from stepgraph.core.validation import Settings
 from stepgraph.encoders.table import Features
 from stepgraph.storage.models import SavedModel
 from stepgraph.training.data import Curve, TrainingData
-from stepgraph.training.loop import fit, load_weights, two_rates, weights_of
+from stepgraph.training.loop import load_weights, weights_of
 from stepgraph.training.model import Model, Weights
-from stepgraph.training.updates import Share
 
 
 class NeuralSettings(Settings):
@@ -50,30 +47,3 @@ class NeuralModel(Model):
         load_weights(model.network, saved.weights)
         model.weights = {}  # The network holds them now.
         return model
-
-
-class EndToEndModel(NeuralModel):
-    """One network that learns from one loss. The epoch with the best validation score is kept."""
-
-    encoder_prefix: ClassVar[str] = "encoder."  # of the parameters that learn at `encoder_learning_rate`
-    partial_loss: Share | None = None  # lets a batch be taken in parts when a GPU runs out of memory
-
-    @abstractmethod
-    def examples(self, procedures: Sequence[Procedure], features: Features) -> Sequence[Any]:
-        """Return what `loss` is given, with one item for each update."""
-
-    @abstractmethod
-    def loss(self, example: Any) -> Tensor: ...
-
-    def fit(self, data: TrainingData, features: Features) -> Curve:
-        rates = getattr(self.settings, "encoder_learning_rate", 0), self.settings.learning_rate
-        return fit(
-            self.network,
-            two_rates(self.network, self.encoder_prefix, *rates),
-            self.examples(data.train, features),
-            self.loss,
-            lambda: self.validation_f1(data, features),
-            self.settings.epochs,
-            self.settings.seed,
-            share=self.partial_loss,
-        )

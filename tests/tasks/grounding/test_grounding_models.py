@@ -16,7 +16,7 @@ from stepgraph.tasks.grounding.subtasks import subtask_counts
 from stepgraph.tasks.grounding.task import GROUNDING
 from stepgraph.training.model import load_model
 
-TEXT_ONLY = ("bilstm_crf", "bert", "bert_crf")
+TEXT_ONLY = ("bilstm_crf", "bert", "bert_crf", "bartner")
 
 
 @pytest.fixture(scope="module")

@@ -144,12 +144,8 @@ def test_the_hand_crafted_similarities():
         Step(text="Red onions, rice", images=["a"]),
         Step(text=""),
     ]
-    cosine, best, words, word_pairs, *distance = text_similarities(steps, {"red": 1, "onion": 2, "ric": 2})[
-        0, 1
-    ]
-    assert [cosine, best, *np.expm1([words, word_pairs]), *distance] == pytest.approx(
-        [5**0.5 / 3, 1, 2, 1, 1, 0]
-    )
+    cosine, best, words, word_pairs = text_similarities(steps, {"red": 1, "onion": 2, "ric": 2})[0, 1]
+    assert [cosine, best, *np.expm1([words, word_pairs])] == pytest.approx([5**0.5 / 3, 1, 2, 1])
     a, b = (FEATURES[name].image_vector for name in "ab")
     apart = a @ b / np.linalg.norm(a) / np.linalg.norm(b)
     assert image_similarities(steps, FEATURES)[0, 1:] == pytest.approx(

@@ -30,3 +30,7 @@ def tunable_encoder(name: str = "minilm", layers: int | None = None) -> nn.Modul
     # Words that training never sees must stay comparable with those that it does.
     encoder.get_parameter("embeddings.word_embeddings.weight").requires_grad_(False)
     return encoder
+
+
+def width_of(encoder: nn.Module) -> int:
+    return encoder.get_parameter("embeddings.word_embeddings.weight").shape[1]

@@ -63,6 +63,18 @@ class Crf(nn.Module):
             path_scores = torch.where(present[:, None], advanced, path_scores)
         return path_scores.logsumexp(1) - gold_score
 
+    def log_marginals(self, emissions: list[Tensor]) -> list[Tensor]:
+        """Return the log-probability of each tag at each word, by the forward-backward algorithm."""
+        scores, transitions = nn.utils.rnn.pad_sequence(emissions), self.transitions()
+        mask = nn.utils.rnn.pad_sequence([torch.ones_like(row, dtype=torch.bool) for row in emissions])
+        forward, backward = [transitions[OUTSIDE] + scores[0]], [torch.zeros_like(scores[0])]
+        for score in scores[1:]:
+            forward.append((forward[-1][:, :, None] + transitions).logsumexp(1) + score)
+        for score, present in zip(scores[1:].flip(0), mask[1:].flip(0), strict=True):
+            backward.append((transitions + (score + backward[-1])[:, None]).logsumexp(2) * present)
+        marginals = (torch.stack(forward) + torch.stack(backward[::-1])).log_softmax(2)
+        return [marginals[: len(row), number] for number, row in enumerate(emissions)]
+
     def decode(self, emissions: Tensor) -> list[int]:
         """Return the best tags of one sequence, by the Viterbi algorithm."""
         transitions = self.transitions()

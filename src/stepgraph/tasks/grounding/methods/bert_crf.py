@@ -1,9 +1,9 @@
 """SeqGMPER's baseline BERT-CRF-None, which finds spans and gives no boxes."""
 
-from stepgraph.tasks.grounding.seq_gmper.taggers import BertWords, Tagger
+from stepgraph.tasks.grounding.gmner.text_taggers import BertWords, TextTagger
 
 
-class BertCrf(Tagger):
+class BertCrf(TextTagger):
     reader, has_crf = BertWords, True
 
 

@@ -1,9 +1,9 @@
 """SeqGMPER's baseline BiLSTM-CRF-None, which finds spans and gives no boxes."""
 
-from stepgraph.tasks.grounding.seq_gmper.taggers import LstmWords, Tagger
+from stepgraph.tasks.grounding.gmner.text_taggers import LstmWords, TextTagger
 
 
-class BiLstmCrf(Tagger):
+class BiLstmCrf(TextTagger):
     reader, has_crf = LstmWords, True
 
 

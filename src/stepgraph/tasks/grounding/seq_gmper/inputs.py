@@ -15,8 +15,13 @@ from stepgraph.encoders.text.network import tokenizer
 from stepgraph.tasks.grounding.crf import WordSpan
 from stepgraph.tasks.grounding.seq_gmper.network import Regions, Text
 from stepgraph.tasks.grounding.words import NOTHING_TAGGED, word_span
+from stepgraph.training.model import State
 
 WINDOW = 126  # word pieces, without the two that frame them
+
+
+class RegionState(State):
+    region_size: int
 
 
 def box_labelled(step: Step) -> list[Entity]:
@@ -29,6 +34,7 @@ class StepInput(NamedTuple):
     words: list[Span]
     text: Text
     image: Regions | None
+    context: torch.Tensor | None = None  # word pieces that say what the image shows
 
     def word_span(self, entity: Entity) -> WordSpan:
         return word_span(self.words, entity)
@@ -60,13 +66,10 @@ def step_inputs(
     return inputs
 
 
-def tagged_documents(
-    procedures: Iterable[Procedure], features: Features, regions: int | None, encoder: str
-) -> list[Document]:
-    """Return the inputs of the procedures that have labelled spans to learn from."""
-    documents = (step_inputs(procedure, features, regions, encoder) for procedure in procedures)
+def tagged_documents(documents: Iterable[Document]) -> list[Document]:
+    """Return the documents that have labelled spans to learn from."""
     if tagged := [d for d in documents if any(item.step.entities is not None for item in d.values())]:
-        return list(tagged)
+        return tagged
     raise StepgraphError(NOTHING_TAGGED)
 
 

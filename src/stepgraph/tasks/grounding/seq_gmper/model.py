@@ -15,12 +15,13 @@ from stepgraph.core.geometry import matches
 from stepgraph.core.procedure import Entity, Procedure
 from stepgraph.encoders.describer import region_size
 from stepgraph.encoders.table import Features, ImageFeatures
-from stepgraph.encoders.text.network import tunable_encoder
+from stepgraph.encoders.text.network import tunable_encoder, width_of
 from stepgraph.tasks.grounding.boxes import give_boxes
 from stepgraph.tasks.grounding.crf import to_spans
 from stepgraph.tasks.grounding.model import GroundingModel, given_spans
 from stepgraph.tasks.grounding.seq_gmper.inputs import (
     Document,
+    RegionState,
     StepInput,
     box_labelled,
     step_inputs,
@@ -29,13 +30,12 @@ from stepgraph.tasks.grounding.seq_gmper.inputs import (
 from stepgraph.tasks.grounding.seq_gmper.network import SequenceNetwork
 from stepgraph.tasks.grounding.words import step_tags, unboxed_entity
 from stepgraph.training.data import TrainingData
-from stepgraph.training.model import State
-from stepgraph.training.neural import EndToEndModel, NeuralSettings
+from stepgraph.training.end_to_end import EndToEndModel, EndToEndSettings
 
 GLIP_WORD_SIZE = 768
 
 
-class SeqGmperSettings(NeuralSettings):
+class SeqGmperSettings(EndToEndSettings):
     encoder: Literal["minilm", "bert", "glip"] = "minilm"
     encoder_learning_rate: float = Field(ge=0)
     size: int = Field(ge=8, multiple_of=8)
@@ -43,10 +43,6 @@ class SeqGmperSettings(NeuralSettings):
     tsff: bool
     vsff: bool
     groundable_threshold: float = Field(ge=0, le=1)
-
-
-class RegionState(State):
-    region_size: int
 
 
 class SequenceModel(EndToEndModel, GroundingModel):
@@ -78,12 +74,13 @@ class SequenceModel(EndToEndModel, GroundingModel):
         encoder, word_size = None, GLIP_WORD_SIZE
         if self.settings.encoder != "glip":
             encoder = tunable_encoder(self.settings.encoder)
-            word_size = encoder.get_parameter("embeddings.word_embeddings.weight").shape[1]
+            word_size = width_of(encoder)
         shape = self.settings.model_dump(include={"size", "dropout", "tsff", "vsff"})
         return self._network(encoder, word_size, shape)
 
     def examples(self, procedures: Sequence[Procedure], features: Features) -> list[Document]:
-        return tagged_documents(procedures, features, self.settings.regions, self.settings.encoder)
+        regions, encoder = self.settings.regions, self.settings.encoder
+        return tagged_documents(step_inputs(p, features, regions, encoder) for p in procedures)
 
     def _encode(self, document: Document) -> tuple[dict[int, Tensor], dict[int, Tensor]]:
         """Return the fused words of each step, and the fused regions of each step that has an image."""

@@ -12,10 +12,10 @@ from stepgraph.core.procedure import Procedure
 from stepgraph.encoders.settings import checked_depths
 from stepgraph.encoders.table import Features
 from stepgraph.tasks.workflow.model import DecodedSettings, WorkflowModel, decode
-from stepgraph.training.neural import EndToEndModel, NeuralSettings
+from stepgraph.training.end_to_end import EndToEndModel, EndToEndSettings
 
 
-class NetworkSettings(NeuralSettings, DecodedSettings):
+class NetworkSettings(EndToEndSettings, DecodedSettings):
     size: int = Field(ge=8, multiple_of=8)
 
 

@@ -33,7 +33,7 @@ def inverse_frequencies(steps: Sequence[Step]) -> dict[str, float]:
 def text_similarities(steps: Sequence[Step], idf: Mapping[str, float]) -> np.ndarray:
     """Return the text features of each pair of steps (i, j).
 
-    They are the TF-IDF cosine, whether it is i's best, the shared words and word pairs, and the distance.
+    They are the TF-IDF cosine, whether it is i's best, and the shared words and word pairs.
     """
     words = [_stems(step) for step in steps]
     rarest, counts = max(idf.values(), default=1.0), [Counter(stems) for stems in words]
@@ -46,9 +46,13 @@ def text_similarities(steps: Sequence[Step], idf: Mapping[str, float]) -> np.nda
     shared = [
         matrix @ matrix.T for matrix in (incidence(words), incidence([list(pairwise(w)) for w in words]))
     ]
-    distance = np.arange(len(steps)) - np.arange(len(steps))[:, None]
     best = (cosine > 0) & (cosine == cosine.max(1, keepdims=True))
-    return np.stack([cosine, best, *np.log1p(shared), distance == 1, np.log(distance.clip(min=1))], -1)
+    return np.stack([cosine, best, *np.log1p(shared)], -1)
+
+
+def _distances(count: int) -> np.ndarray:
+    distance = np.arange(count) - np.arange(count)[:, None]
+    return np.stack([distance == 1, np.log(distance.clip(min=1))], -1)
 
 
 class SvmSettings(DecodedSettings):
@@ -58,6 +62,7 @@ class SvmSettings(DecodedSettings):
 
 class SvmState(State):
     idf: dict[str, float] = {}
+    distances: bool = True  # Models stored by version 0.1 have weights for them, and do not say.
 
 
 class Svm(WorkflowModel):
@@ -69,12 +74,14 @@ class Svm(WorkflowModel):
 
     def _describe(self, steps: Sequence[Step], features: Features) -> np.ndarray:
         text = [text_similarities(steps, self.state.idf)] if self.reads_text else []
+        text += [_distances(len(steps))] if self.reads_text and self.state.distances else []
         images = [image_similarities(steps, features)] if self.reads_images else []
         return np.concatenate(text + images, -1)
 
     def fit(self, data: TrainingData, features: Features) -> Curve:
         from sklearn.svm import LinearSVC  # Only training needs this slow import.
 
+        self.state.distances = False  # The paper names none, and with them the SVM learns only the chain.
         if self.reads_text:
             self.state.idf = inverse_frequencies([step for p in data.train for step in p.steps])
         described = [self._describe(procedure.steps, features) for procedure in data.train]
