@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 from helpers import ROOT
 
@@ -13,12 +14,14 @@ from stepgraph.crawl.journal import open_journal
 from stepgraph.crawl.store import read_crawl
 from stepgraph.curate.keyframes.table import read_keyframes
 from stepgraph.encoders.describer import encoder_words
-from stepgraph.encoders.table import first_image, read_features
+from stepgraph.encoders.table import ImageFeatures, first_image, read_features
 from stepgraph.labels.standoff import attach, read_labels
 from stepgraph.storage.jsonl import read_jsonl
+from stepgraph.storage.models import read_model
 from stepgraph.storage.tables import read_table
 from stepgraph.tasks.grounding.task import GROUNDING
 from stepgraph.tasks.workflow.task import WORKFLOW
+from stepgraph.training.loop import weights_of
 from stepgraph.training.model import load_model
 
 V1 = ROOT / "tests/formats/v1"
@@ -111,6 +114,24 @@ def test_a_ranker():
     (bowl,) = model.predict(BREAD, read_features([BREAD], [V1 / "features.parquet"])).steps[1].entities
     assert bowl.text == "bowl"
     assert [*bowl.boxes[0], *bowl.box_scores] == pytest.approx([0.28, 0.013, 0.973, 0.931, 0.291], abs=0.002)
+
+
+def test_a_t1_model_that_has_weights_for_distances():
+    assert load_model(WORKFLOW.methods, V1 / "t1").edges(BREAD, {}) == pytest.approx(
+        {(0, 1): 0.68488, (1, 2): 0.68488}, abs=0.0001
+    )
+
+
+def test_an_evg_model_that_has_a_column_for_each_rank():
+    # The file leaves out the two encoders, which are MiniLM's own weights, to stay small.
+    saved, evg = read_model(V1 / "evg"), GROUNDING.methods["evg"]
+    fresh = evg(evg.settings_class(**saved.config["settings"]), evg.state_class(region_size=4))
+    encoders = {name: weight for name, weight in weights_of(fresh.network).items() if ".encoder." in name}
+    model = evg.load(saved._replace(weights=encoders | saved.weights)).assuming_visible()
+    boxes = np.array([[0, 0, 0.5, 0.5], [0.5, 0.5, 1, 1], [0, 0.5, 0.5, 1]], np.float32)
+    features = {BREAD.steps[1].images[0]: ImageFeatures(np.zeros(1), boxes, np.ones(3), np.eye(3, 4))}
+    (bowl,) = model.predict(BREAD, features, keep_spans=True).steps[1].entities
+    assert [*bowl.boxes[0], *bowl.box_scores] == pytest.approx([0, 0.5, 0.5, 1, 0.597], abs=0.002)
 
 
 def test_a_model_from_a_later_release_is_refused(tmp_path):
