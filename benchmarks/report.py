@@ -55,7 +55,7 @@ def main(count: int = 10_000) -> None:
             ]
         text = summary(run.name, "", reports, run.dataset.methods, chosen, licences(by_id.values()))
         page = html_report(
-            run.name, text, reports, {task: [method] for task, method in chosen.items()}, comparisons
+            run.name, text, reports, {task: [method] for task, method in chosen.items()}, comparisons, {}
         )
     print(f"{count} documents: {len(page.encode()) / 1e6:.1f} MB")
 

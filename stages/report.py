@@ -7,8 +7,10 @@ from pipelines.workers import run_on_worker
 from stages._run import Run, launch
 from stepgraph.core.console import say
 from stepgraph.core.files import write_text
+from stepgraph.core.procedure import Procedure
 from stepgraph.encoders.table import read_features
 from stepgraph.encoders.weights import is_seeded
+from stepgraph.output.papers.sections import Papers
 from stepgraph.output.report.html import html_report
 from stepgraph.output.report.licences import licences
 from stepgraph.output.report.summary import summary
@@ -29,18 +31,31 @@ def main(run: Run) -> None:
         description += "\n\n**The features come from seeded, random weights, so these scores mean nothing.**"
     labelled = read_table(run.table("assemble", "labelled"))
     terms = licences(labelled + read_table(run.table("assemble", "unlabelled")))
-    text = summary(run.name, description, run.reports, methods, chosen, terms)
+    papers = Papers(run.dataset, _stored(run), labelled).sections(chosen)
+    text = summary(run.name, description, run.reports, methods, chosen, terms, papers)
     write_text(markdown_path := run.reports / "report.md", text)
 
-    comparisons = run_on_worker(run.compute, "the worst documents", partial(_comparisons, run, chosen))
-    page = html_report(run.name, text, run.reports, methods, comparisons)
+    comparisons, figures = run_on_worker(
+        run.compute, "the report's examples", partial(_examples, run, chosen)
+    )
+    page = html_report(run.name, text, run.reports, methods, comparisons, figures)
     write_text(html_path := run.data / "report" / "index.html", page)
     say(f"wrote {markdown_path} and {html_path}")
 
 
-def _comparisons(run: Run, chosen: dict[str, str]) -> dict[str, list[Any]]:
+def _stored(run: Run) -> StoredRun:
+    return StoredRun(run.data.parents[1], run.name)
+
+
+def _examples(run: Run, chosen: dict[str, str]) -> tuple[dict[str, list[Any]], dict[str, dict[str, Any]]]:
+    """Return the parts that need the models."""
     labelled = read_table(run.table("assemble", "labelled"))
-    stored, by_id = StoredRun(run.data.parents[1], run.name), {p.id: p for p in labelled}
+    figures = Papers(run.dataset, _stored(run), labelled).figures(run.models, run.feature_tables("labelled"))
+    return _comparisons(run, labelled, chosen), figures
+
+
+def _comparisons(run: Run, labelled: list[Procedure], chosen: dict[str, str]) -> dict[str, list[Any]]:
+    stored, by_id = _stored(run), {p.id: p for p in labelled}
     ids = {
         task: worst(stored.counts(task.name, "validation").get(chosen[task.name], {}), task) for task in TASKS
     }

@@ -42,11 +42,11 @@ grounding_methods:
   bert-crf-none: {model: bert_crf, train_on: *part}
   evg: {model: evg, train_on: *part, against: seqgmper}
   seqgmper-paper: {model: seqgmper_paper, encoder: minilm, epochs: 3, train_on: *part}
-  seqgmper-none: {model: seqgmper, epochs: 3, groundable_threshold: 1, train_on: *part}
+  seqgmper-none: {model: seqgmper, epochs: 3, regions: 50, groundable_threshold: 1, train_on: *part}
   seqgmper: {model: seqgmper, epochs: 3, regions: 50, train_on: *part}
   # Its Table 3
-  no-tsff: {model: seqgmper, epochs: 3, tsff: false, train_on: *part, against: seqgmper}
-  no-vsff: {model: seqgmper, epochs: 3, vsff: false, train_on: *part, against: seqgmper}
+  no-tsff: {model: seqgmper, epochs: 3, regions: 50, tsff: false, train_on: *part, against: seqgmper}
+  no-vsff: {model: seqgmper, epochs: 3, regions: 50, vsff: false, train_on: *part, against: seqgmper}
   # Its Figure 4
   seqgmper-5: {model: seqgmper, epochs: 3, regions: 5, train_on: *part}
   seqgmper-10: {model: seqgmper, epochs: 3, regions: 10, train_on: *part}

@@ -129,7 +129,8 @@ def test_a_refresh_outlives_a_worker_that_is_cut_off_and_trains_side_by_side(
 
 class TestJobs:
     @pytest.fixture(scope="class")
-    def cluster(self, tmp_path_factory, prefect_address):
+    @classmethod
+    def cluster(cls, tmp_path_factory, prefect_address):
         from stepgraph.encoders.resnet.vectors import resnet
 
         resnet(None)  # The hosts cannot download it.

@@ -59,9 +59,7 @@ def test_the_reports_tables(tmp_path):
 
     (tmp_path / "workflow_calibration.csv").write_text("band\n")
     report = section(tmp_path, methods, "ours")
-    table = table_under("MM-ReS's Table 3", report)
-    assert [row[1][:5] for row in table] == ["chain", "T1 ha", "M1 ha", "ours"] and table[0][0] == r"a\|b"
-    assert table[1][2:11] == ["80.0", "40.0", "53.3"] * 3
+    assert table_under("Workflow on test", report)[0][0] == r"a\|b"
     ours = table_under("Means over seeds, on test", report)[2]
     assert ours[2:] == ["ours", "7", "2", "60.0 (0.0-100.0)", "53.3", "66.7"]
     assert table_under("Paired differences, on test", report)[0][2:] == [

@@ -14,6 +14,8 @@ from stepgraph.evaluation.comparisons import difference_scores, mean_scores
 from stepgraph.evaluation.results import Results
 from stepgraph.output.compare.comparison import compare_runs
 from stepgraph.output.compare.text import describe
+from stepgraph.output.papers import mm_res
+from stepgraph.output.papers.runs import Runs
 from stepgraph.output.report.charts import curves
 from stepgraph.project.gate.checks import checks
 from stepgraph.project.gate.settings import RefreshSettings
@@ -22,7 +24,6 @@ from stepgraph.storage.tables import write_table
 from stepgraph.tasks.grounding import metrics as grounding
 from stepgraph.tasks.scoring import score_predictions
 from stepgraph.tasks.workflow import metrics as workflow
-from stepgraph.tasks.workflow.report.section import section
 from stepgraph.tasks.workflow.task import WORKFLOW
 from stepgraph.training.loop import fit
 
@@ -90,15 +91,10 @@ def test_a_run_that_counted_nothing_is_in_no_mean_or_difference():
     assert mean_scores([nothing, wrong], "edge") == difference_scores([nothing], [wrong], "edge") == {}
 
 
-def test_the_report_averages_no_missing_score(tmp_path):
-    results = Results(workflow.summarise)
-    for name, row in {"t1": counts(0, 2, 0), "t2": counts(1, 2, 2)}.items():
-        results.add(name, graph([], split="test", corpus="own"), row)
-    results.write(tmp_path, "workflow")
-    results.write_comparisons(tmp_path, "workflow", ["edge"], {"t1": ["t1"]}, {"t1": 1}, {})
-    (tmp_path / "workflow_calibration.csv").write_text("band\n")
-    report = section(tmp_path, {name: Method(model=name) for name in ("t1", "t2")}, "t1")
-    assert table_under("MM-ReS's Table 3", report)[0][2:11] == ["", "0.0", "0.0"] * 3
+def test_the_report_averages_no_missing_score():
+    runs = {"t1": {"a": counts(0, 2, 0)}, "t2": {"a": counts(1, 2, 2)}}
+    report = mm_res.section(Runs({name: Method(model=name) for name in runs}, runs), [], "t1")
+    assert table_under("Its text rows, on all 1 test documents", report)[1][1:10] == ["", "0.0", "0.0"] * 3
 
 
 def test_the_gate_sees_no_fall_from_a_score_for_nothing(tmp_path):

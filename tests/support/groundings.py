@@ -13,6 +13,7 @@ SHOTS = {
         ["egg", "olive oil", "pan"],
     ),
 }
+SMALL_BART = dict(learning_rate=0.001, encoder_learning_rate=0.0002, encoder_layers=1, decoder_layers=1)
 QUICK = {
     "ranker": {"encoders": {"minilm": 2}, "epochs": 30, "networks": 2, "box_epochs": 20},
     "seqgmper_paper": {"encoder": "minilm", "size": 64, "epochs": 3, "learning_rate": 0.003},
@@ -20,10 +21,9 @@ QUICK = {
     "ita_evg": {"learning_rate": 0.003},
     "umt_evg": {"learning_rate": 0.001},
     "umgf_evg": {"learning_rate": 0.001, "graph_size": 32, "graph_layers": 1},
-    **dict.fromkeys(
-        ["bartner", "bartner_evg", "h_index"],
-        {"learning_rate": 0.001, "encoder_learning_rate": 0.0002, "encoder_layers": 1, "decoder_layers": 1},
-    ),
+    "bartner": SMALL_BART,
+    "bartner_evg": SMALL_BART,
+    "h_index": SMALL_BART,
 }
 
 

@@ -196,7 +196,8 @@ def test_lines_fit_the_window_and_hold_each_word_and_character_once(text):
 @pytest.mark.slow
 class TestHIndex:
     @pytest.fixture(scope="class")
-    def model(self):
+    @classmethod
+    def model(cls):
         batches = [document(*(p.steps[0] for p in SHUFFLED[n::8])) for n in range(0, 8, 2)]
         return train(GROUNDING.methods["h_index"], "h_index", batches, epochs=1, updates=60)
 

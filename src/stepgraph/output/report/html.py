@@ -20,8 +20,12 @@ def html_report(
     reports: Path,
     methods: Mapping[str, Iterable[str]],
     comparisons: Mapping[str, Sequence[Any]],
+    figures: Mapping[str, Mapping[str, Any]],
 ) -> str:
-    """Render the Markdown `summary`, with charts and the worst documents beside each task's tables."""
+    """Render the Markdown `summary`, with charts and the worst documents beside each task's tables.
+
+    `figures` has more for the template, by the heading of its section.
+    """
     summary = summary.replace("[duplicates.csv](duplicates.csv)", f"`reports/{name}/duplicates.csv`")
     opening, *parts = summary.split("\n## ")
     sections = []
@@ -35,7 +39,7 @@ def html_report(
                 "curves": charts.curves(reports, task, list(methods[task.name])),
                 "worst": comparisons[task.name],
             }
-        sections.append(section)
+        sections.append(section | {"case_study": None, "sweep": None, **figures.get(heading, {})})
     template = templates().get_template("report/report.html.jinja")
     return template.render(name=name, opening=_html(opening), sections=sections)
 

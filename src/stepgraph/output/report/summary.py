@@ -1,7 +1,7 @@
 """A data set's Markdown summary, from its metrics. It holds counts and scores, and no document's text."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ def summary(
     methods: Mapping[str, Mapping[str, Method]],
     chosen: Mapping[str, str],
     licences: pd.DataFrame,
+    papers: Sequence[str] = (),
 ) -> str:
     """Return the summary as Markdown.
 
@@ -44,7 +45,7 @@ def summary(
         "summary.md.jinja",
         name=name,
         description=description,
-        sections=[section.strip() for section in sections],
+        sections=[section.strip() for section in [*sections, *papers]],
         labelled=_labelled_table(metrics["assemble"]["labelled"]),
         licences=markdown(licences),
         funnel=markdown(crawled.funnel(metrics["parse"], metrics["filter"], sizes)),
