@@ -38,7 +38,13 @@ grounding_methods:
   bilstm-crf-none: {model: bilstm_crf, train_on: &part {with_images: true}}
   bert-none: {model: bert, train_on: *part}
   bert-crf-none: {model: bert_crf, train_on: *part}
+  bartner-none: {model: bartner, train_on: *part}
   evg: {model: evg, train_on: *part, against: seqgmper}
+  umt-evg: {model: umt_evg, train_on: *part}
+  umgf-evg: {model: umgf_evg, train_on: *part}
+  ita-evg: {model: ita_evg, train_on: *part}
+  bartner-evg: {model: bartner_evg, train_on: *part}
+  h-index: {model: h_index, train_on: *part}
   seqgmper-paper: {model: seqgmper_paper, encoder: minilm, epochs: 3, train_on: *part}
   seqgmper-none: {model: seqgmper, epochs: 3, regions: 50, groundable_threshold: 1, train_on: *part}
   seqgmper: {model: seqgmper, epochs: 3, regions: 50, train_on: *part}

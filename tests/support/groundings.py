@@ -13,7 +13,12 @@ SHOTS = {
         ["egg", "olive oil", "pan"],
     ),
 }
-SMALL_BART = dict(learning_rate=0.001, encoder_learning_rate=0.0002, encoder_layers=1, decoder_layers=1)
+SMALL_BART = {
+    "learning_rate": 0.001,
+    "encoder_learning_rate": 0.0002,
+    "encoder_layers": 1,
+    "decoder_layers": 1,
+}
 QUICK = {
     "ranker": {"encoders": {"minilm": 2}, "epochs": 30, "networks": 2, "box_epochs": 20},
     "seqgmper_paper": {"encoder": "minilm", "size": 64, "epochs": 3, "learning_rate": 0.003},

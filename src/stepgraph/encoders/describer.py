@@ -113,8 +113,8 @@ def compute_features(
 ) -> Features:
     features, describer = FeatureSet(back_ends), Describer(settings, back_ends)
     shots = list(dict.fromkeys(row_images(procedures).values()))
-    for shot, description in zip(progress(shots, "images"), describer.describe(shots), strict=True):
-        features.add(*shot, *description)
+    for (path, text), found in zip(progress(shots, "images"), describer.describe(shots), strict=True):
+        features.add(path, text, found.image, found.classes, found.words)
     return features
 
 

@@ -57,7 +57,7 @@ class EndToEndModel(NeuralModel):
     def loss(self, example: Any) -> Tensor: ...
 
     @classmethod
-    def train(cls, data: TrainingData, features: Features, settings: EndToEndSettings) -> tuple[Self, Curve]:
+    def train(cls, data: TrainingData, features: Features, settings: Any) -> tuple[Self, Curve]:
         """Train at the best of the rates. The first wins a tie, or when validation has nothing to score."""
         factor, best = settings.rate_factors[0], -math.inf
         if len(settings.rate_factors) > 1:

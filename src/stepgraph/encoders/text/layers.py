@@ -27,7 +27,7 @@ class Attention(nn.Module):
         self.out_proj: nn.Module = nn.Linear(size, size)
 
     def _split(self, states: Tensor) -> Tensor:
-        return states.unflatten(2, (self.heads, -1)).transpose(1, 2)
+        return torch.unflatten(states, 2, (self.heads, -1)).transpose(1, 2)
 
     def memory(self, context: Tensor) -> Memory:
         return Memory(self._split(self.k_proj(context)), self._split(self.v_proj(context)))
