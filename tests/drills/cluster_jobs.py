@@ -41,7 +41,7 @@ def describe():
         "host": socket.gethostname(),
         "pid": os.getpid(),
         "device": chosen,
-        "used_gpu": bool(gpu and gpu.operations),
+        "used_gpu": bool(gpu and gpu.calls),
         "computed": cache.computed["resnet"],
     }
 

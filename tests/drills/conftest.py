@@ -21,6 +21,13 @@ class Weeks(NamedTuple):
         return folder / self.project.name
 
 
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """The last bits of trained weights depend on the number of threads, and each worker here has one core."""
+    with environment(OMP_NUM_THREADS=1):
+        yield
+
+
 @pytest.fixture
 def weeks(two_refreshes, server):
     return two_refreshes

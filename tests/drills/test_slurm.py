@@ -232,7 +232,9 @@ def test_a_refresh_with_one_requeue_gives_a_local_runs_results_in_one_commit(wee
     edit_yaml(project / "params.yaml", "compute.ray", "auto")
     commit(project)
     with slurm.driver.reaching(read_yaml(project / "params.yaml")["crawl"]["sites"]["blog"]["url"]):
-        slurm.completes(crawl := slurm.submit(project, "web", "--snapshot", WEEK, *WORKERS))
+        slurm.completes(
+            crawl := slurm.submit(project, "web", "--snapshot", WEEK, *WORKERS, "--cpus-per-task=1")
+        )
     assert git(project, "rev-parse", BRANCH) == weeks.good
     _, compute = slurm.jobs()
     slurm.reaches(compute, lambda: "stages.features" in slurm.log(compute))
