@@ -1,5 +1,7 @@
 """Prefect flows: the fan-out and retries inside a stage, and the refresh. Only dvc.yaml orders the stages."""
 
+import atexit
+import gc
 import os
 
 QUIET = {
@@ -13,3 +15,8 @@ QUIET = {
 # Prefect reads these when it is imported, and a server that we start inherits them.
 for _name, _value in QUIET.items():
     os.environ.setdefault(_name, _value)
+
+# Each stage and worker is a new process, whose imports make a million objects that live until it ends.
+# Searching those for garbage, at Python's usual rate and again at exit, took a quarter of a stage's start-up.
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)

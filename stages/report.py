@@ -8,7 +8,7 @@ from stages._run import Run, launch
 from stepgraph.core.console import say
 from stepgraph.core.files import write_text
 from stepgraph.core.procedure import Procedure
-from stepgraph.encoders.table import read_features
+from stepgraph.encoders.table import stored_shards
 from stepgraph.encoders.weights import is_seeded
 from stepgraph.output.papers.sections import Papers
 from stepgraph.output.report.html import html_report
@@ -18,8 +18,8 @@ from stepgraph.output.report.worst import comparison, worst
 from stepgraph.project.runs.stored import StoredRun
 from stepgraph.storage.models import chosen_folder
 from stepgraph.storage.tables import read_table
-from stepgraph.tasks.predictor import Predictor
 from stepgraph.tasks.registry import TASKS
+from stepgraph.tasks.stored_predictions import StoredPredictor
 
 
 def main(run: Run) -> None:
@@ -60,14 +60,16 @@ def _comparisons(run: Run, labelled: list[Procedure], chosen: dict[str, str]) ->
         task: worst(stored.counts(task.name, "validation").get(chosen[task.name], {}), task) for task in TASKS
     }
     ids = {task: [id_ for id_ in task_ids if id_ in by_id] for task, task_ids in ids.items()}
-    documents = [by_id[id_] for task_ids in ids.values() for id_ in task_ids]
-    features = read_features(documents, run.feature_tables("labelled"), run.dataset.regions)
-    predictor = Predictor(run.models)
+    documents = [by_id[id_] for id_ in sorted({id_ for task_ids in ids.values() for id_ in task_ids})]
+    predictor = StoredPredictor.of(run.models, run.code("report"), run.dataset.regions)
+    predicted = {
+        procedure.id: procedure
+        for table, shard in stored_shards(documents, run.data / "features" / "labelled").items()
+        for procedure in predictor.predict(shard, table)
+    }
     return {
         task.name: [
-            comparison(
-                by_id[id_], predictor.predict(by_id[id_], features=features), f"{task.name}-{number}", task
-            )
+            comparison(by_id[id_], predicted[id_], f"{task.name}-{number}", task)
             for number, id_ in enumerate(task_ids)
         ]
         for task, task_ids in ids.items()

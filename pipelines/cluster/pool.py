@@ -51,8 +51,8 @@ class Pool:
         self.actors: list[Any] = []
         self.idle = SimpleQueue[Any]()
         self.closed = threading.Event()
-        each = f"{self.share.cores} cores and {self.share.gpus} GPU"
-        say(f"ray: {len(nodes)} nodes, with room for {self.places} workers of {each}")
+        each = f"cores: {self.share.cores}, GPUs: {self.share.gpus}"
+        say(f"ray: nodes: {len(nodes)}; room for workers: {self.places} ({each})")
 
     def grow(self, jobs: int) -> int:
         """Start a worker for each job, as far as the cluster has room, and return how many there are."""
