@@ -65,6 +65,7 @@ def _comparisons(run: Run, labelled: list[Procedure], chosen: dict[str, str]) ->
     predicted = {
         procedure.id: procedure
         for table, shard in stored_shards(documents, run.data / "features" / "labelled").items()
+        if shard
         for procedure in predictor.predict(shard, table)
     }
     return {
