@@ -19,16 +19,17 @@ SMALL_BART = {
     "encoder_layers": 1,
     "decoder_layers": 1,
 }
+WITH_EVG = {"learning_rate": 0.001, "encoder_learning_rate": 0.0003, "updates": 90}
 QUICK = {
     "ranker": {"encoders": {"minilm": 2}, "epochs": 30, "networks": 2, "box_epochs": 20},
     "seqgmper_paper": {"encoder": "minilm", "size": 64, "epochs": 3, "learning_rate": 0.003},
-    "evg": {"learning_rate": 0.003},
-    "ita_evg": {"learning_rate": 0.003},
-    "umt_evg": {"learning_rate": 0.001},
-    "umgf_evg": {"learning_rate": 0.001, "graph_size": 32, "graph_layers": 1},
+    "evg": WITH_EVG,
+    "ita_evg": WITH_EVG,
+    "umt_evg": WITH_EVG,
+    "umgf_evg": WITH_EVG | {"graph_size": 32, "graph_layers": 1},
     "bartner": SMALL_BART,
-    "bartner_evg": SMALL_BART,
-    "h_index": SMALL_BART,
+    "bartner_evg": SMALL_BART | WITH_EVG,
+    "h_index": SMALL_BART | {"updates": 90},
 }
 
 
