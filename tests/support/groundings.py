@@ -19,7 +19,7 @@ SMALL_BART = {
     "encoder_layers": 1,
     "decoder_layers": 1,
 }
-WITH_EVG = {"learning_rate": 0.001, "encoder_learning_rate": 0.0003, "updates": 90}
+WITH_EVG = {"learning_rate": 0.001, "encoder_learning_rate": 0.0003}
 QUICK = {
     "ranker": {"encoders": {"minilm": 2}, "epochs": 30, "networks": 2, "box_epochs": 20},
     "seqgmper_paper": {"encoder": "minilm", "size": 64, "epochs": 3, "learning_rate": 0.003},
@@ -29,7 +29,7 @@ QUICK = {
     "umgf_evg": WITH_EVG | {"graph_size": 32, "graph_layers": 1},
     "bartner": SMALL_BART,
     "bartner_evg": SMALL_BART | WITH_EVG,
-    "h_index": SMALL_BART | {"updates": 90},
+    "h_index": SMALL_BART,
 }
 
 
@@ -48,5 +48,7 @@ def quick_settings(name, **changes):
 
 
 def trained(name, gold, features, copies=20):
+    # These choose a region by its content, which takes more updates than learning its rank by heart.
+    budget = {"updates": 4 * copies} if name.endswith(("evg", "h_index")) else {}
     data = TrainingData([gold] * copies, [gold])
-    return GROUNDING.methods[name].train(data, features, quick_settings(name))[0]
+    return GROUNDING.methods[name].train(data, features, quick_settings(name, **budget))[0]
