@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from stepgraph.core.graph import edges_of, reduce
+from stepgraph.core.graph import far
 from stepgraph.core.procedure import Procedure
 from stepgraph.encoders.table import Features
 from stepgraph.output.papers.mm_res import TABLE_3
 from stepgraph.output.papers.runs import Runs
 from stepgraph.output.papers.seq_gmper import sizes_of
 from stepgraph.output.predictions.page import view
+from stepgraph.tasks.workflow.metrics import reduced_edges
 from stepgraph.tasks.workflow.task import WORKFLOW
 from stepgraph.training.model import load_model
 
@@ -20,10 +21,6 @@ MOST_STEPS = 15  # Four graphs of more steps cannot be read side by side.
 
 def case_of(runs: Runs, labelled: Sequence[Procedure]) -> Procedure | None:
     """Return the short, illustrated validation document with the most far edges. No score has a say."""
-
-    def far_edges(procedure: Procedure) -> int:
-        return sum(j > i + 1 for i, j in reduce(edges_of(step.after for step in procedure.steps)))
-
     if not all(map(runs.first, MODALITIES)):
         return None
     suitable = (
@@ -31,7 +28,7 @@ def case_of(runs: Runs, labelled: Sequence[Procedure]) -> Procedure | None:
         for p in labelled
         if p.split == "validation" and p.has_graph and p.all_images and len(p.steps) <= MOST_STEPS
     )
-    return min(suitable, key=lambda procedure: (-far_edges(procedure), procedure.id), default=None)
+    return min(suitable, key=lambda p: (-len(far(reduced_edges(p))), p.id), default=None)
 
 
 def case_study(gold: Procedure, runs: Runs, models: Path, features: Features) -> dict[str, Any]:
