@@ -18,11 +18,12 @@ from stepgraph.core.errors import StepgraphError
 from stepgraph.core.files import naming, read_text, write_text
 from stepgraph.core.params import read_yaml
 from stepgraph.core.validation import validate
+from stepgraph.crawl import exclusions
 from stepgraph.project.git import commit_of, git, is_ancestor
 from stepgraph.project.runs.branch import latest_refresh, pipeline_folder
 from stepgraph.project.scaffold import code_links
 
-EXCLUDED = "datasets/excluded.txt"
+EXCLUDED = exclusions.EXCLUDED.as_posix()  # as git names it
 AUTHOR = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
