@@ -9,7 +9,7 @@ from stepgraph.core.params import PARAMS
 from stepgraph.core.procedure import Origin, Procedure
 from stepgraph.core.registry import Registry
 from stepgraph.core.validation import Settings, validate
-from stepgraph.evaluation.counts import Documents, Rows, Scores
+from stepgraph.evaluation.counts import Counts, Documents, Rows, Scores
 from stepgraph.training.data import TrainingData, training_data
 
 if TYPE_CHECKING:
@@ -77,9 +77,16 @@ class Task(ABC):
     ) -> dict[str, Origin | None]:
         """Say where each of this task's layers in a prediction came from."""
 
+    @staticmethod
     @abstractmethod
+    def document_counts(gold: Procedure, predicted: Procedure) -> Counts: ...
+
+    @staticmethod
+    @abstractmethod
+    def summarise(rows: Rows) -> Scores: ...
+
     def counts(self, pairs: Sequence[tuple[Procedure, Procedure]]) -> Documents:
         """Count pairs of gold and predicted procedures, as far as the second predict this task."""
-
-    @abstractmethod
-    def summarise(self, rows: Rows) -> Scores: ...
+        if not any(self.has_labels(predicted) for _, predicted in pairs):
+            return {}
+        return {gold.id: self.document_counts(gold, predicted) for gold, predicted in pairs}

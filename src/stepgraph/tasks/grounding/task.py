@@ -1,6 +1,5 @@
 """The grounding task: which objects each step names, and where each is in the step's photo."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from stepgraph.core.errors import StepgraphError
@@ -8,7 +7,6 @@ from stepgraph.core.methods import Method
 from stepgraph.core.procedure import Origin, Procedure
 from stepgraph.core.validation import Settings
 from stepgraph.encoders.back_ends.registry import has_features_of
-from stepgraph.evaluation.counts import Documents, Rows, Scores
 from stepgraph.tasks.base import Task
 from stepgraph.tasks.grounding.metrics import document_counts, summarise
 
@@ -27,6 +25,8 @@ class GroundingTask(Task):
     deciding = ("gmper", "span")
     mistakes_shown_as = "steps"
     own_tables = ("calibration", "sweep")
+    document_counts = staticmethod(document_counts)
+    summarise = staticmethod(summarise)
 
     def check(self, method: Method, settings: Settings, regions: "BackEnds", where: str) -> None:
         model = self.methods[method.model]
@@ -53,14 +53,6 @@ class GroundingTask(Task):
         if keep_spans and all(step.entities is not None for step in original.steps):
             spans = (original.origins and original.origins.entities) or original.labelled_by
         return {"entities": spans, "boxes": "predicted"}
-
-    def counts(self, pairs: Sequence[tuple[Procedure, Procedure]]) -> Documents:
-        if not any(self.has_labels(predicted) for _, predicted in pairs):
-            return {}
-        return {gold.id: document_counts(gold, predicted) for gold, predicted in pairs}
-
-    def summarise(self, rows: Rows) -> Scores:
-        return summarise(rows)
 
 
 GROUNDING = GroundingTask()

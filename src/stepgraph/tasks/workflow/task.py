@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from stepgraph.core.procedure import Origin, Procedure
-from stepgraph.evaluation.counts import Documents, Rows, Scores
+from stepgraph.evaluation.counts import Documents
 from stepgraph.tasks.base import Task
 from stepgraph.tasks.workflow.metrics import document_counts, summarise
 
@@ -22,6 +22,8 @@ class WorkflowTask(Task):
     deciding = ("edge",)
     mistakes_shown_as = "graph"
     own_tables = ("calibration",)
+    document_counts = staticmethod(document_counts)
+    summarise = staticmethod(summarise)
 
     def can_score(self, gold: Procedure) -> bool:
         return gold.has_graph
@@ -45,9 +47,6 @@ class WorkflowTask(Task):
             for gold, predicted in pairs
             if self.can_score(gold)
         }
-
-    def summarise(self, rows: Rows) -> Scores:
-        return summarise(rows)
 
 
 WORKFLOW = WorkflowTask()
