@@ -58,6 +58,7 @@ grounding_methods:
     model: bartner
     encoder_layers: 2
     decoder_layers: 1
+    pretraining_updates: 600 # A generator must also learn to write pointers, and skips entities until it has.
   bilstm-crf-none: {<<: *budget, model: bilstm_crf}
   bert-none: &minilm {<<: *budget, model: bert, encoder: minilm, depth: 3}
   bert-crf-none: {<<: *minilm, model: bert_crf}
