@@ -12,13 +12,15 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 ## Run the pipeline: make run [DATASET=public], or make run DATASET=own CORPUS=FILE_OR_FOLDER,
 ## or make run DATASET=paper WEIGHTS=FOLDER. With TASKS=workflow, a new data set has only your corpus and that task.
+## JOBS=N trains that many methods at a time.
 run: setup
 	@$(BIN)/python scripts/dataset.py "$(DATASET)" "$$CORPUS" "$$WEIGHTS" "$$TASKS"
+	$(if $(JOBS),$(BIN)/python scripts/train_parallel.py $(PIPELINE) "$(JOBS)")
 	$(BIN)/dvc repro $(PIPELINE)
 
-## The slow methods, more seeds and learning curves: make experiments [CORPUS=FILE_OR_FOLDER]
+## The slow methods, more seeds and learning curves: make experiments [CORPUS=FILE_OR_FOLDER] [JOBS=2]
 experiments:
-	@$(MAKE) --no-print-directory run DATASET=experiments$(if $(CORPUS),-own)
+	@$(MAKE) --no-print-directory run DATASET=experiments$(if $(CORPUS),-own) JOBS=$(or $(JOBS),2)
 
 ## Train the models that come with the package, and put them in it.
 release:
