@@ -63,7 +63,9 @@ def test_experiments_on_a_corpus_get_all_ten_methods_and_a_data_set_of_their_own
     (tmp_path / "my corpus.jsonl").touch()
     monkeypatch.chdir(tmp_path)
     plan = ["make", "--dry-run", "-C", ROOT, "experiments", "CORPUS=my corpus.jsonl"]
-    assert "repro datasets/experiments-own/dvc.yaml" in subprocess.check_output(plan, text=True)
+    commands = subprocess.check_output(plan, text=True)
+    assert 'train_parallel.py datasets/experiments-own/dvc.yaml "2"' in commands
+    assert "repro datasets/experiments-own/dvc.yaml" in commands
     runpy.run_path(str(ROOT / "scripts/dataset.py"))["main"]("experiments-own", "my corpus.jsonl")
     dataset = read_dataset(dataset_file("experiments-own"))
     assert dataset.corpora == {"own": "my corpus.jsonl"}
