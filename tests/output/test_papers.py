@@ -67,6 +67,13 @@ class TestMmRes:
         assert claims["T3 less T2"] == ("-0.94", "15", "0.0", "cannot be told here")
         assert claims["M1 less T1"] == ("3.59", "", "", "not run")
 
+    def test_a_clear_gain_on_five_documents_gets_no_verdict_and_the_report_says_why(self):
+        labelled = [illustrated(graph([], [0], id=i)) for i in IDS[:5]]
+        report = mm_res.section(runs("edge", m4=(9, "m4", {}), t3=(1, "t3", {})), labelled, "m4")
+        (row,) = (row for row in table_under("MM-ReS's claims", report) if row[1] == "M4 less T3")
+        assert row[4].startswith("80.0") and row[5] == "cannot be told here"
+        assert "needs 6 or more documents on which the two methods differ" in report
+
     def test_the_statistics_keep_a_corpus_s_name_as_text(self, report):
         assert table_under("MM-ReS's Table 1", report)[0] == [r"a\|b", "10", "20", "20"]
 

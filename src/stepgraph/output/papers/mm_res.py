@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from stepgraph.core.procedure import Procedure
 from stepgraph.core.templates import render_markdown
 from stepgraph.curate.statistics import group_by, sizes
-from stepgraph.output.papers.runs import Claim, Runs, cell, table
+from stepgraph.output.papers.runs import VERDICT_RULE, Claim, Runs, cell, table
 from stepgraph.tasks.workflow.metrics import summarise
 
 HEADING = "MM-ReS"
@@ -62,6 +62,7 @@ def section(test: Runs, labelled: Sequence[Procedure], chosen: str) -> str:
         table_3=_table_3(illustrated, TABLE_3, chosen),
         documents=test.documents,
         text_rows=_table_3(test, TEXT_ONLY, chosen),
+        verdict_rule=VERDICT_RULE,
         claims=table(_claim(claim, test, illustrated) for claim in CLAIMS),
     )
 

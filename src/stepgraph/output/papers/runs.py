@@ -7,12 +7,16 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from stepgraph.core.methods import Method
-from stepgraph.evaluation.comparisons import gain, verdict
+from stepgraph.evaluation.comparisons import FEWEST_CHANGED, gain, verdict
 from stepgraph.evaluation.counts import Documents, Scores, rounded
 from stepgraph.evaluation.paired import pair
 from stepgraph.evaluation.tables import markdown
 
 VERDICTS = {"better": "holds", "worse": "does not hold", "within noise": "cannot be told here"}
+VERDICT_RULE = (
+    "Each is a paired difference on test. It holds if its interval is above 0, and does not if that is below."
+    f" Either needs {FEWEST_CHANGED} or more documents on which the two methods differ."
+)
 
 
 class Claim(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 from stepgraph.core.procedure import SPLITS, Procedure
 from stepgraph.core.templates import render_markdown
-from stepgraph.output.papers.runs import Claim, Runs, cell, table
+from stepgraph.output.papers.runs import VERDICT_RULE, Claim, Runs, cell, table
 from stepgraph.tasks.grounding.metrics import summarise
 
 HEADING = "SeqGMPER"
@@ -82,6 +82,7 @@ def section(test: Runs, validation: Runs, labelled: Sequence[Procedure], chosen:
         table_4=table(row for names in models.values() for row in _subtasks(test, names["SeqGMPER"])),
         sweep=curves
         and table({"K": k} | {m: c.get(k, "") for m, c in curves.items()} for k in sizes_of(curves)),
+        verdict_rule=VERDICT_RULE,
         claims=table(_claim(claim, test, baselines | names) for names in models.values() for claim in CLAIMS),
     )
 
