@@ -48,6 +48,16 @@ def test_a_stage_depends_on_its_code(name):
     }
 
 
+def test_check_is_the_only_stage_that_waits_for_no_other():
+    """DVC takes the stages that could come first in an order that changes from run to run."""
+    waiting = {
+        name
+        for name, stage in STAGES.items()
+        if any(path.startswith("data/${name}/") for path in stage.get("deps", []))
+    }
+    assert STAGES.keys() - waiting == {"check"}
+
+
 @pytest.mark.parametrize("name", ["public", "experiments", "release"])
 def test_a_committed_pipeline_is_in_step_with_the_root(name):
     pipeline_of = runpy.run_path(str(ROOT / "scripts/dataset.py"))["pipeline_of"]

@@ -46,6 +46,8 @@ stages:
       cmd: ${python} -m stages.fingerprint ${name} ${key}
       wdir: ${root}
       always_changed: true
+      deps:
+        - data/${name}/inputs/check.txt
       outs:
         - data/${name}/inputs/corpus-${key}.txt
 
@@ -55,6 +57,8 @@ stages:
       cmd: ${python} -m stages.fingerprint_pages ${name} ${key}
       wdir: ${root}
       always_changed: true
+      deps:
+        - data/${name}/inputs/check.txt
       outs:
         - data/${name}/inputs/pages-${key}.txt
 
