@@ -7,7 +7,7 @@ import subprocess
 from contextlib import closing, contextmanager
 
 from helpers import ROOT, cli, document, picture
-from projects import BIN, git
+from projects import BIN, append, git
 from refreshes import WORKTREE, pulled, refresh
 from searches import files_that_hold
 from takedowns import TEXT, WORD, manual, needles, shell, untrained_project
@@ -69,6 +69,7 @@ def test_label_studio_forgets_a_page_whether_it_runs_or_not(tmp_path):
     home, photos = tmp_path / ".label-studio", {}
 
     def forget(word):
+        append(home / "server.log", f"An error that quotes {word}.\n")
         holders = files_that_hold([word.encode()], home)
         for place in ("label_studio.sqlite3", "export", "media/export", "media/upload"):
             assert any(path.is_relative_to(home / "data" / place) for path in holders)
@@ -89,7 +90,7 @@ def test_label_studio_forgets_a_page_whether_it_runs_or_not(tmp_path):
             photos[word] = copy.read_bytes()
         work_on_every_task(studio)
         kept = all_tasks(studio, "a.example/11")
-        exports = files_that_hold([b"staying-put"], home)
+        exports = files_that_hold([b"staying-put"], home / "data")
         forget("quokkas")
         assert len(all_tasks(studio)) == 2 * len(kept) and all_tasks(studio, "a.example/11") == kept
 
