@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from itertools import pairwise
 from urllib.parse import urlsplit
@@ -130,6 +131,20 @@ def test_the_crawl_delay_holds_across_processes(site, tmp_path):
     assert [worker.wait(120) for worker in workers] == [0, 0, 0]
     least = [0.1 if request.path == "/robots.txt" else 0.2 for request in site.log[1:]]
     assert len(site.log) == 24 and all(gap >= wait for gap, wait in zip(gaps(site), least, strict=True))
+
+
+def test_the_delay_after_a_killed_crawl_counts_from_the_end_of_its_request(site, tmp_path):
+    publish(site, {"/a": "x"})
+    busy = threading.Event()
+    site.faults["/a"] = [lambda handler: (time.sleep(0.5), busy.set(), SILENT(handler))]
+    worker = start_crawl(site, tmp_path, timeout=60)
+    assert busy.wait(120)
+    site.asked()
+    still_busy = time.monotonic()
+    worker.kill()
+    worker.wait()
+    assert crawl(site, tmp_path, delay=0.5) == {"/a": "ok"}
+    assert site.log[0].time - still_busy >= 0.5
 
 
 def test_a_long_retry_after_leaves_the_host_alone_in_this_run_and_the_next(site, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urljoin
 
@@ -110,11 +111,12 @@ class PoliteFetcher(Fetcher):
     def _request(self, url: str, max_bytes: float, headers: Mapping[str, str]) -> Reply:
         """Send a request once the host's delay has passed, and never two to a host at once.
 
-        The time of the last request is kept in a file, which all threads and processes share.
+        A file that all threads and processes share says when the last request ended. It is empty while
+        one is under way.
         """
         clock = self._clock_folder / digest(host_of(url))[:24]
         with FileLock(clock.with_suffix(".lock")):
-            last_request, retry_after = json.loads((clock.exists() and clock.read_text()) or "[0, 0]")
+            last_request, retry_after = _read_clock(clock)
             wait = max(self._delay(url), retry_after) - max(time.time() - last_request, 0)
             if wait > self.crawl.max_wait:
                 self._give_up(host_of(url), wait)
@@ -122,8 +124,18 @@ class PoliteFetcher(Fetcher):
             if not self.spend():
                 return Reply("over_budget")
             self.pause(wait)
-            # The time is saved first in case this process is killed.
-            clock.write_text(json.dumps([time.time(), 0]))
+            clock.write_text("")
             reply = super()._request(url, max_bytes, headers)
             clock.write_text(json.dumps([time.time(), min(reply.retry_after, LONGEST_REMEMBERED)]))
             return reply
+
+
+def _read_clock(clock: Path) -> tuple[float, float]:
+    """Return when a host's last request ended, and the seconds that its reply asked clients to wait."""
+    if not clock.exists():
+        return 0, 0
+    if not clock.read_text():
+        # A process was killed during its request, which may have lasted until now.
+        clock.write_text(json.dumps([time.time(), 0]))
+    ended, retry_after = json.loads(clock.read_text())
+    return ended, retry_after
