@@ -23,7 +23,7 @@ workflow_methods:
   quarter: {<<: *small, train_on: {share: 0.25}}
   half: {<<: *small, train_on: {share: 0.5}}
   # MM-ReS's Table 3. A network with no pretrained encoder has five times the updates, which take no longer.
-  t1: {model: t1, train_on: &illustrated {with_images: true}}
+  t1: &svm {model: t1, pretrain_on: {}, train_on: &illustrated {with_images: true}, cost_factors: [1, 0.01]}
   t2: &pretrained
     model: t2
     pretrain_on: {}
@@ -33,10 +33,10 @@ workflow_methods:
     epochs: 2
     rate_factors: [1, 0.5]
   t3: &from_scratch {<<: *pretrained, model: t3, pretraining_updates: 3000, updates: 500}
-  i1: {model: i1, train_on: *illustrated}
+  i1: {<<: *svm, model: i1}
   i2: &no_text {<<: *pretrained, model: i2, pretraining_updates: 0, updates: 500}
   i3: {<<: *no_text, model: i3}
-  m1: {model: m1, train_on: *illustrated}
+  m1: {<<: *svm, model: m1}
   m2: {<<: *pretrained, model: m2}
   m3: {<<: *from_scratch, model: m3}
   m4: {<<: *pretrained, model: m4}

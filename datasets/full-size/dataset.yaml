@@ -12,7 +12,7 @@ regions: {proposer: owlvit, encoder: owlvit} # `paper` shows how to use VinVL's 
 
 workflow_methods:
   tracker: {model: tracker}
-  t1: {model: t1, train_on: &illustrated {with_images: true}}
+  t1: &svm {model: t1, pretrain_on: {}, train_on: &illustrated {with_images: true}, cost_factors: [1, 0.1, 0.01]}
   t3: &mm_res
     model: t3
     pretrain_on: {}
@@ -29,10 +29,10 @@ workflow_methods:
     encoder_learning_rate: 0.00002
     pretraining_updates: 10000
     updates: 1200
-  i1: {model: i1, train_on: *illustrated}
+  i1: {<<: *svm, model: i1}
   i2: {<<: *mm_res, model: i2, pretraining_updates: 0}
   i3: {<<: *mm_res, model: i3, pretraining_updates: 0}
-  m1: {model: m1, train_on: *illustrated}
+  m1: {<<: *svm, model: m1}
   m2: {<<: *bert, model: m2}
   m3: {<<: *mm_res, model: m3}
   m4: {<<: *bert, model: m4}

@@ -148,6 +148,9 @@ def test_the_experiments_have_every_row_ablation_and_sweep_under_one_search(name
     for listed in (workflow, grounding):
         searches = (method.model_extra.get("rate_factors") for method in listed.methods.values())
         assert len({tuple(search) for search in searches if search}) == 1
+    rows = [workflow.methods[workflow.first(model)] for model in mm_res.TABLE_3]
+    searches = [row.model_extra.get("rate_factors") or row.model_extra["cost_factors"] for row in rows]
+    assert len(set(map(len, searches))) == 1 and all(row.pretrain_on for row in rows)
 
 
 @pytest.mark.slow

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from stepgraph.core.graph import Edge
 from stepgraph.core.procedure import Procedure, Step
@@ -58,6 +58,7 @@ def _distances(count: int) -> np.ndarray:
 class SvmSettings(DecodedSettings):
     pairs: int = Field(ge=2)
     cost: float = Field(gt=0)
+    cost_factors: list[PositiveFloat] = Field(default=[1], min_length=1)
 
 
 class SvmState(State):
@@ -78,19 +79,43 @@ class Svm(WorkflowModel):
         images = [image_similarities(steps, features)] if self.reads_images else []
         return np.concatenate(text + images, -1)
 
-    def fit(self, data: TrainingData, features: Features) -> Curve:
-        from sklearn.svm import LinearSVC  # Only training needs this slow import.
+    @classmethod
+    def train(cls, data: TrainingData, features: Features, settings: Any) -> tuple[Self, Curve]:
+        """Keep the best of the costs. The first wins a tie, or when validation has nothing to score."""
+        trials = []
+        for factor in settings.cost_factors:
+            chosen = settings.model_copy(update={"cost": settings.cost * factor, "cost_factors": [1]})
+            trials.append(super().train(data, features, chosen))
+        return max(trials, key=lambda trial: trial[1][-1][1])
 
+    def fit(self, data: TrainingData, features: Features) -> Curve:
         self.state.distances = False  # The paper names none, and with them the SVM learns only the chain.
         if self.reads_text:
-            self.state.idf = inverse_frequencies([step for p in data.train for step in p.steps])
+            texts = data.pretraining or data.train
+            self.state.idf = inverse_frequencies([step for p in texts for step in p.steps])
         described = [self._describe(procedure.steps, features) for procedure in data.train]
-        pairs = sample_pairs(data.train, self.settings.pairs, self.settings.seed)
+        inputs = np.eye(described[0].shape[-1])
+        if self.reads_text and data.pretraining:
+            # An SVM's solution does not depend on where it starts. So what pretraining learnt is kept as one
+            # input, the text's score, in place of the text's features.
+            similarities = [text_similarities(p.steps, self.state.idf) for p in data.pretraining]
+            text_weights, _ = self._solve(data.pretraining, similarities)
+            inputs = np.vstack([text_weights @ inputs[: len(text_weights)], inputs[len(text_weights) :]])
+        weights, bias = self._solve(data.train, [pairs @ inputs.T for pairs in described])
+        self.weights = {"weights": weights @ inputs, "bias": bias}
+        return [(1, self.validation_f1(data, features))]
+
+    def _solve(
+        self, procedures: Sequence[Procedure], described: Sequence[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weights and the bias that tell the procedures' edges from their parallel pairs."""
+        from sklearn.svm import LinearSVC  # Only training needs this slow import.
+
+        pairs = sample_pairs(procedures, self.settings.pairs, self.settings.seed)
         svm = LinearSVC(C=self.settings.cost, dual=False).fit(
             [described[pair.document][pair.i, pair.j] for pair in pairs], [pair.sequential for pair in pairs]
         )
-        self.weights = {"weights": svm.coef_[0], "bias": svm.intercept_}
-        return [(1, self.validation_f1(data, features))]
+        return svm.coef_[0], svm.intercept_
 
     def edges(self, procedure: Procedure, features: Features) -> dict[Edge, float]:
         margins = self._describe(procedure.steps, features) @ self.weights["weights"] + self.weights["bias"]
